@@ -1,0 +1,1 @@
+//! Wire types and CRDs of costatus.

@@ -1,0 +1,1 @@
+//! The rules of costatus, with no I/O and no clock.

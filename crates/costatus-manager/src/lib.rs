@@ -1,0 +1,1 @@
+//! One true ClusterOperator status from many reconcilers.

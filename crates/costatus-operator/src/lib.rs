@@ -1,0 +1,1 @@
+//! The costatus operator: config reconcilers, bundles, mirrors, gates and HTTP.

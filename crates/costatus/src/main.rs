@@ -1,0 +1,3 @@
+//! The costatus binary.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! End-to-end tests: the built binary against a real API server. One test binary keeps linking quick.
