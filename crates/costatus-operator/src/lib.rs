@@ -1,1 +1,4 @@
 //! The costatus operator: config reconcilers, bundles, mirrors, gates and HTTP.
+
+pub mod bundle;
+pub mod files;
