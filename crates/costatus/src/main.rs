@@ -1,3 +1,16 @@
-//! The costatus binary.
+//! The costatus binary: the operator and the command line.
+#![allow(dead_code)]
 
-fn main() {}
+mod cli;
+mod commands;
+mod connect;
+mod exit;
+mod kinds;
+mod output;
+
+#[tokio::main]
+async fn main() -> std::process::ExitCode {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    exit::report(cli::parse().run().await)
+}

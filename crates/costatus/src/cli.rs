@@ -1,0 +1,62 @@
+//! The command line's grammar, and the way from it to a command.
+
+use std::path::Path;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::commands;
+use crate::connect::Connection;
+use crate::exit::Outcome;
+
+/// One true status for each cluster add-on: publish it, see why, wait for it, and edit it safely
+#[derive(Parser)]
+#[command(name = "costatus", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 good, 1 the answer is no, 2 it could not run.")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// A command's help is the doc comment of its `Args`.
+#[derive(Subcommand)]
+enum Command {
+    Completion(commands::completion::Args),
+}
+
+impl Cli {
+    #[allow(unused_variables, clippy::unused_async)]
+    pub async fn run(self) -> anyhow::Result<Outcome> {
+        let connection = &self.connection;
+        match self.command {
+            Command::Completion(args) => args.run(),
+        }
+    }
+}
+
+/// Parses the process's arguments, or exits with help or a usage error.
+pub fn parse() -> Cli {
+    let program = std::env::args_os().next().unwrap_or_default();
+    let matches = Cli::command().bin_name(usage_name(Path::new(&program))).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// What the user typed to start us. kubectl and oc run a plugin through a link named for it.
+fn usage_name(program: &Path) -> &'static str {
+    match program.file_stem().and_then(|stem| stem.to_str()) {
+        Some("kubectl-costatus") => "kubectl costatus",
+        Some("oc-costatus") => "oc costatus",
+        _ => "costatus",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_grammar_is_consistent() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,91 @@
+//! Everything that reaches the terminal. Results go to stdout, and the rest to stderr.
+//!
+//! Control characters are made visible on the way out, so text from a cluster can't drive the terminal.
+
+pub mod diff;
+mod text;
+
+use std::fmt::Write as _;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use anyhow::Context;
+use serde::Serialize;
+
+pub use text::{Style, Text, one_line};
+
+/// The reader of stdout has gone. As a command's error, it is a quiet exit.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+pub struct Closed;
+
+/// Prints a result, adding no newline. A closed pipe is ignored, so the exit status stays truthful.
+pub fn print(text: impl Into<Text>) -> anyhow::Result<()> {
+    stream(text).or_else(|error| if error.is::<Closed>() { Ok(()) } else { Err(error) })
+}
+
+/// Like [`print`], for a command that should stop once nobody reads: a closed pipe gives [`Closed`].
+pub fn stream(text: impl Into<Text>) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let text = text.into().render(colour(&stdout));
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+/// Prints a line to stderr.
+pub fn note(text: impl Into<Text>) {
+    let mut stderr = io::stderr().lock();
+    let line = text.into().plain("\n").render(colour(&stderr));
+    // There is nowhere left to report a failure.
+    _ = stderr.write_all(line.as_bytes());
+}
+
+/// Prints `error: ...` to stderr, on one line.
+pub fn error(message: &str) {
+    note(Text::new().styled(Style::Bad, "error: ").plain(one_line(message)));
+}
+
+/// Prints `warning: ...` to stderr, on one line.
+pub fn warning(message: &str) {
+    note(Text::new().styled(Style::Warn, "warning: ").plain(one_line(message)));
+}
+
+/// Indented JSON with a final newline, which printing leaves as it is.
+pub fn json(value: &impl Serialize) -> anyhow::Result<String> {
+    let mut out = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        // What JSON leaves unescaped can only be inside a string.
+        if text::is_unsafe(c) {
+            write!(out, "\\u{:04x}", u32::from(c))?;
+        } else {
+            out.push(c);
+        }
+    }
+    Ok(out + "\n")
+}
+
+/// One YAML document, which printing leaves as it is.
+pub fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
+    Ok(costatus_operator::files::to_yaml(&serde_json::to_value(value)?))
+}
+
+fn colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_and_yaml_keep_their_meaning_when_printed() {
+        let value = serde_json::json!({"message": "a\u{1b}[2J\u{7f}\u{9b}\u{202e}\r\n\tb"});
+        for text in [json(&value).unwrap(), yaml(&value).unwrap()] {
+            let printed = Text::from(text).render(false);
+            assert_eq!(costatus_operator::files::value_from_str("out", &printed).unwrap(), value);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Text with styles. The styles are kept apart, so no escape sequence in the text need be trusted.
+
+use std::fmt::Write;
+
+/// What a piece of text means. It is shown as colour where colour is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    Bold,
+    Dim,
+    Good,
+    Warn,
+    Bad,
+}
+
+/// Pieces of text, each with a style.
+#[derive(Clone, Debug, Default)]
+pub struct Text(Vec<(Style, String)>);
+
+impl Text {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn push(&mut self, style: Style, text: impl Into<String>) {
+        self.0.push((style, text.into()));
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    #[must_use]
+    pub fn styled(mut self, style: Style, text: impl Into<String>) -> Self {
+        self.push(style, text);
+        self
+    }
+
+    #[must_use]
+    pub fn plain(self, text: impl Into<String>) -> Self {
+        self.styled(Style::Plain, text)
+    }
+
+    /// What is written: no control character but newline, tab and, with `colour`, our own styles.
+    pub fn render(&self, colour: bool) -> String {
+        let mut out = String::new();
+        for (style, text) in &self.0 {
+            let code = match style {
+                Style::Plain => None,
+                Style::Bold => Some(1),
+                Style::Dim => Some(2),
+                Style::Bad => Some(31),
+                Style::Good => Some(32),
+                Style::Warn => Some(33),
+            };
+            match code.filter(|_| colour) {
+                Some(code) => _ = write!(out, "\x1b[{code}m{}\x1b[0m", clean(text)),
+                None => out.push_str(&clean(text)),
+            }
+        }
+        out
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::new().plain(text)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::new().plain(text)
+    }
+}
+
+/// Text that is safe to print and stays on one line, as in a table's cell.
+pub fn one_line(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    clean(&lines.join(" ").replace('\t', " "))
+}
+
+/// Controls, and the marks that reorder or break the text around them.
+pub(super) fn is_unsafe(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn clean(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) {
+            _ = write!(out, "\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_our_own_styles_reach_the_terminal() {
+        let text = Text::new().styled(Style::Bad, "é\x1b[2J\r").plain("\u{9b}\n");
+        assert_eq!(text.render(false), "é\\u001b[2J\\u000d\\u009b\n");
+        assert_eq!(text.render(true), "\x1b[31mé\\u001b[2J\\u000d\x1b[0m\\u009b\n");
+    }
+
+    #[test]
+    fn a_message_cannot_start_a_line_of_its_own() {
+        assert_eq!(one_line("a\r\n\n  b\tc\x07"), "a b c\\u0007");
+    }
+}
