@@ -1,1 +1,3 @@
 //! The rules of costatus, with no I/O and no clock.
+
+pub mod dropped;

@@ -22,14 +22,21 @@ pub struct Cli {
 /// A command's help is the doc comment of its `Args`.
 #[derive(Subcommand)]
 enum Command {
+    Condition(commands::condition::Args),
+    Patch(commands::patch::Args),
+    Export(commands::export::Args),
+    Restore(commands::restore::Args),
     Completion(commands::completion::Args),
 }
 
 impl Cli {
-    #[allow(unused_variables, clippy::unused_async)]
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let connection = &self.connection;
         match self.command {
+            Command::Condition(args) => args.run(connection).await,
+            Command::Patch(args) => args.run(connection).await,
+            Command::Export(args) => args.run(connection).await,
+            Command::Restore(args) => args.run(connection).await,
             Command::Completion(args) => args.run(),
         }
     }

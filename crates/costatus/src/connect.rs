@@ -155,6 +155,14 @@ impl Cluster {
         }
     }
 
+    /// Sends a request that [`kube::core::Request`] built, for an object of any kind.
+    pub async fn send<T: serde::de::DeserializeOwned>(
+        &self,
+        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<T, Failure> {
+        self.call(async { self.client.request(request.map_err(kube::Error::BuildRequest)?).await }).await
+    }
+
     /// Explains an error that did not come through [`Self::call`], such as a watch's.
     pub fn failure(&self, error: kube::Error) -> Failure {
         match error {

@@ -1,9 +1,9 @@
 //! The costatus binary: the operator and the command line.
-#![allow(dead_code)]
 
 mod cli;
 mod commands;
 mod connect;
+mod edit;
 mod exit;
 mod kinds;
 mod output;

@@ -1,0 +1,98 @@
+//! Editing the status of any object: what `condition`, `patch`, `export` and `restore` share.
+//!
+//! An [`Edit`] is a pure function from the live object to the status it should have. [`write`] runs it,
+//! again after each conflict, and checks the server's reply.
+
+pub mod conditions;
+pub mod generation;
+pub mod patch;
+mod refusal;
+pub mod report;
+pub mod target;
+pub mod write;
+
+use serde_json::Value;
+
+use crate::connect::Connection;
+use crate::exit::Outcome;
+use crate::{kinds, output};
+use target::{Reference, Target};
+
+/// A change to a status.
+pub trait Edit {
+    /// Whether it gives a whole saved status. Then its times stand, and the server's defaults are welcome.
+    const RESTORES: bool = false;
+
+    /// The status that `object` should have, or why the edit does not apply to it.
+    fn status(&self, target: &Target, object: &Value) -> Result<Draft, String>;
+}
+
+/// A status to write.
+pub struct Draft {
+    pub status: Value,
+    /// Where it departs from what the user gave.
+    pub warnings: Vec<String>,
+}
+
+impl From<Value> for Draft {
+    fn from(status: Value) -> Self {
+        Self { status, warnings: Vec::new() }
+    }
+}
+
+/// The flags of every command that writes.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Options {
+    /// Have the server check the write without storing it, and show the diff
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Print the result for a script
+    #[arg(short, long, value_name = "FORMAT")]
+    pub output: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+impl Format {
+    pub fn render(self, value: &impl serde::Serialize) -> anyhow::Result<String> {
+        match self {
+            Self::Json => output::json(value),
+            Self::Yaml => output::yaml(value),
+        }
+    }
+}
+
+/// Edits the one object that the user named, and reports on it.
+pub async fn run(
+    connection: &Connection,
+    object: &Reference,
+    edit: &impl Edit,
+    options: &Options,
+) -> anyhow::Result<Outcome> {
+    let cluster = connection.connect().await?;
+    let kind = kinds::resolve(&cluster, &object.kind).await?;
+    let target = Target::new(kind, cluster.client.default_namespace(), &object.name)?;
+    let report = write::write(&cluster, &target, edit, options.dry_run).await?;
+    report.show(options, "changed")?;
+    if let Some(format) = options.output {
+        output::print(format.render(&report)?)?;
+    }
+    Ok(Outcome::good_if(report.error.is_none()))
+}
+
+/// Whether restoring `saved` over `live` would change nothing.
+pub fn is_settled(live: &Value, saved: &Value) -> bool {
+    let mut draft = Draft::from(saved.clone());
+    conditions::settle(
+        live,
+        &mut draft,
+        &conditions::Fill { now: None, reason: false, message: false },
+        true,
+    );
+    draft.status == *live
+}
