@@ -1,1 +1,47 @@
 //! A real local Kubernetes control plane with simulated nodes.
+//!
+//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler run on loopback. Only the kubelet is
+//! simulated. No process or file outlives the program that started them, however it ends.
+//!
+//! ```no_run
+//! use costatus_devcluster::{Cluster, Operator, Options, PATIENCE};
+//!
+//! # async fn example() -> anyhow::Result<()> {
+//! let cluster = Cluster::start(Options::default()).await?;
+//! cluster.install_crds("target/debug/costatus").await?;
+//! let _operator = Operator::command(["target/debug/costatus"]).start(&cluster).await?;
+//! let history = cluster.history("dns").await?;
+//! cluster.apply(&std::fs::read_to_string("dns.yaml")?).await?;
+//! history.wait_until("dns to be available", PATIENCE, |status| status.is("Available")).await?;
+//! # Ok(()) }
+//! ```
+
+mod audit;
+mod background;
+mod cluster;
+mod cluster_operator;
+mod etcd;
+mod history;
+mod identity;
+mod kubelet;
+mod loopback;
+mod operator;
+mod process;
+mod tools;
+mod wait;
+
+pub use audit::{AuditEvent, AuditMark};
+pub use cluster::{Cluster, Options, Output};
+pub use cluster_operator::{ClusterOperator, Condition, Status, Version};
+pub use history::{History, Record};
+pub use identity::Identity;
+pub use kubelet::{Behaviour, Kubelet};
+pub use loopback::free_port;
+pub use operator::{Launch, Operator};
+pub use tools::Tools;
+pub use wait::{PATIENCE, wait_for};
+
+/// Locks a mutex even after a holder panicked: one failed test must not fail all that share its cluster.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
