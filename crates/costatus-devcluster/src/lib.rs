@@ -27,6 +27,9 @@ mod kubelet;
 mod loopback;
 mod operator;
 mod process;
+mod proxy;
+pub mod soak;
+pub mod story;
 mod tools;
 mod wait;
 
@@ -38,6 +41,7 @@ pub use identity::Identity;
 pub use kubelet::{Behaviour, Kubelet};
 pub use loopback::free_port;
 pub use operator::{Launch, Operator};
+pub use proxy::{Effect, Fault, Injected, Proxy};
 pub use tools::Tools;
 pub use wait::{PATIENCE, wait_for};
 

@@ -46,6 +46,14 @@ impl Launch {
         Self { bare: true, ..self }
     }
 
+    /// Like [`Cluster::install_crds`], with this command.
+    pub async fn install_crds(&self, cluster: &Cluster) -> Result<()> {
+        let (program, leading) = self.prefix.split_first().context("the operator's command is empty")?;
+        let leading: Option<Vec<_>> = leading.iter().map(|word| word.to_str()).collect();
+        let leading = leading.context("the operator's command is not UTF-8")?;
+        cluster.install_crds_from(Path::new(program), &leading).await
+    }
+
     /// Starts the operator, and waits until `/readyz` answers 200 over plain HTTP.
     pub async fn start(&self, cluster: &Cluster) -> Result<Operator> {
         retry_port_race(|| async {
@@ -110,6 +118,11 @@ impl Operator {
     /// Its output so far.
     pub fn logs(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    /// An error with the end of the operator's log added.
+    pub fn explain(&self, error: &anyhow::Error) -> anyhow::Error {
+        anyhow::anyhow!("{error:#}\nThe operator's log ends:\n{}", tail(&self.logs(), 30))
     }
 
     /// The status code and body of a GET.

@@ -56,8 +56,7 @@ impl Cluster {
         self.install_crds_from(costatus.as_ref(), &[]).await
     }
 
-    /// Like [`Cluster::install_crds`], for a command that needs leading arguments.
-    pub async fn install_crds_from(&self, program: &Path, leading: &[&str]) -> Result<()> {
+    pub(crate) async fn install_crds_from(&self, program: &Path, leading: &[&str]) -> Result<()> {
         let upstream = std::env::var_os("COSTATUS_UPSTREAM_CRDS").filter(|folder| !folder.is_empty());
         let args: &[&str] = if upstream.is_some() { &["crds"] } else { &["crds", "--with-openshift"] };
         let printed = self.run(program, &[leading, args].concat(), "").await?.ok();

@@ -4,6 +4,7 @@
 mod api;
 mod kubelet;
 mod leaks;
+mod proxy;
 
 use costatus_devcluster::{Cluster, Options};
 use tokio::sync::OnceCell;

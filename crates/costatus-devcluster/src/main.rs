@@ -1,0 +1,160 @@
+//! The local cluster's command line.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, Parser};
+use costatus_devcluster::story::{self, Audience};
+use costatus_devcluster::{Cluster, Operator, Options, Tools, soak};
+use tokio::signal::unix::{SignalKind, signal};
+
+const OUT: Audience = Audience::Terminal;
+
+/// A real local Kubernetes control plane with simulated nodes.
+///
+/// Set COSTATUS_TOOLS to use your own etcd and Kubernetes programs, and COSTATUS_UPSTREAM_CRDS to use
+/// OpenShift's own CRDs.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Install etcd, Kubernetes and oc if need be, and print their folder
+    Tools,
+    /// Run a cluster, the operator and the example until Ctrl-C
+    Up(Example),
+    /// Break and repair the example, checking its ClusterOperator at each step
+    Demo(Example),
+    /// Run two replicas under faults, and check every status that they publish
+    Soak {
+        /// How long to go on, such as 90s or 10m
+        #[arg(long, default_value = "10m", value_parser = duration)]
+        duration: Duration,
+        /// Repeats an earlier run's changes and faults [default: random]
+        #[arg(long)]
+        seed: Option<u64>,
+        #[command(flatten)]
+        operator: OperatorCommand,
+    },
+}
+
+#[derive(Args)]
+struct Example {
+    /// The folder that holds the bundle example-network
+    #[arg(long, value_name = "DIR", default_value = "manifests/bundles")]
+    bundles: PathBuf,
+    #[command(flatten)]
+    operator: OperatorCommand,
+}
+
+#[derive(Args)]
+struct OperatorCommand {
+    /// The operator's program, and any arguments before `run` [default: costatus beside this program]
+    #[arg(value_name = "OPERATOR", trailing_var_arg = true)]
+    words: Vec<OsString>,
+}
+
+impl OperatorCommand {
+    fn resolve(self) -> Result<Vec<OsString>> {
+        if !self.words.is_empty() {
+            return Ok(self.words);
+        }
+        let beside = std::env::current_exe()?.with_file_name("costatus");
+        ensure!(beside.is_file(), "there is no {}: run `cargo build --workspace`", beside.display());
+        Ok(vec![beside.into()])
+    }
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    Ok(text.parse::<jiff::SignedDuration>()?.try_into()?)
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Command::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command) -> Result<()> {
+    // Before any signal handler, so that Ctrl-C ends an install at once.
+    let tools = Tools::find()?;
+    let ends_by_signal = matches!(command, Command::Up(_));
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::select! {
+        outcome = Box::pin(perform(command, &tools)) => return outcome,
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    ensure!(ends_by_signal, "interrupted");
+    Ok(())
+}
+
+async fn perform(command: Command, tools: &Tools) -> Result<()> {
+    match command {
+        Command::Tools => OUT.say(&tools.bin().to_string_lossy()),
+        Command::Up(example) => up(example).await?,
+        Command::Demo(example) => {
+            let (operator, cluster) = start(example).await?;
+            story::play(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
+            OUT.say("\nEvery step checked out.");
+        }
+        Command::Soak { duration, seed, operator } => {
+            let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
+            OUT.say(
+                &soak::run(&Operator::command(operator.resolve()?), duration, seed, OUT).await?.to_string(),
+            );
+        }
+    }
+    Ok(())
+}
+
+async fn start(example: Example) -> Result<(Operator, Cluster)> {
+    // An operator with leading arguments may run in a container, where the folder is its own.
+    let bundle = example.bundles.join(story::NAME);
+    let visible = example.operator.words.len() > 1 || bundle.is_dir();
+    ensure!(visible, "there is no {}: name the folder of bundles with --bundles", bundle.display());
+    let launch =
+        Operator::command(example.operator.resolve()?).args([Path::new("--bundles"), &example.bundles]);
+    let cluster = OUT.waiting("the control plane", Cluster::start(Options::default())).await?;
+    OUT.waiting("the CRDs", launch.install_crds(&cluster)).await?;
+    let operator = OUT.waiting("the operator", launch.start(&cluster)).await?;
+    Ok((operator, cluster))
+}
+
+async fn up(example: Example) -> Result<()> {
+    let (mut operator, cluster) = start(example).await?;
+    story::install(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
+    let cli = cluster.tools().cli();
+    let name = cli.file_name().context("no client program")?.to_string_lossy();
+    OUT.say(&format!(
+        "\nThe cluster runs until Ctrl-C. In another terminal:\n\n\
+         export KUBECONFIG={}\nexport PATH={}:\"$PATH\"\n{name} get clusteroperator\n\n\
+         An image whose tag contains `crashloop` or `missing` fails in that way.\n\
+         Operator log: {}\nMetrics: http://127.0.0.1:{}/metrics",
+        quoted(cluster.kubeconfig()),
+        quoted(cluster.tools().bin()),
+        operator.log_path().display(),
+        operator.port(),
+    ));
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        if let Some(status) = operator.exit_status() {
+            bail!(operator.explain(&anyhow::anyhow!("the operator ended ({status})")));
+        }
+    }
+}
+
+/// A path as one word of a shell command.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+        return text.into_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -1,0 +1,97 @@
+//! The proxy's connections and requests.
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, bail};
+use http::{Request, Response, StatusCode, header};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use kube::client::Body;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use super::{Effect, State};
+use crate::lock;
+
+pub(super) async fn accept(listener: TcpListener, state: Arc<Mutex<State>>) {
+    let mut connections = JoinSet::new();
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        let (cut, mute) = {
+            let state = lock(&state);
+            (state.cut.clone(), state.mute.clone())
+        };
+        let state = state.clone();
+        connections.spawn(async move {
+            let service = service_fn(|request| answer(request, &state));
+            let connection = pin!(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+            tokio::select! {
+                biased;
+                () = cut.cancelled() => {}
+                // The connection stays open, and is no longer driven.
+                () = mute.cancelled() => cut.cancelled().await,
+                _ = connection => {}
+            }
+        });
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+/// An error closes the connection, which is also how the caller learns that the API server is down.
+async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Response<Body>> {
+    let (mut head, body) = request.into_parts();
+    let body = body.collect().await?.to_bytes();
+    let target = head.uri.to_string();
+    let (effect, client) = {
+        let mut state = lock(state);
+        let effect = state.faults.iter_mut().find_map(|fault| fault.hit(head.method.as_str(), &target));
+        let token = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let user = token.and_then(|token| state.users.get(token));
+        if user.is_some() {
+            head.headers.remove(header::AUTHORIZATION);
+        }
+        (effect, user.unwrap_or(&state.anonymous).clone())
+    };
+    match effect {
+        Some(Effect::Status(code)) => return refusal(code, target.contains("watch=true")),
+        Some(Effect::Drop) => bail!("dropped"),
+        Some(Effect::Silence) => std::future::pending().await,
+        Some(Effect::LoseAnswer) | None => {}
+    }
+    for name in [header::HOST, header::ACCEPT_ENCODING, header::TRANSFER_ENCODING] {
+        head.headers.remove(name);
+    }
+    let response = client.send(Request::from_parts(head, body.into())).await?;
+    if effect == Some(Effect::LoseAnswer) {
+        bail!("dropped");
+    }
+    Ok(response)
+}
+
+fn refusal(code: u16, watch: bool) -> Result<Response<Body>> {
+    let reason = match code {
+        410 => "Expired".to_owned(),
+        500 => "InternalError".to_owned(),
+        _ => StatusCode::from_u16(code)?.canonical_reason().unwrap_or_default().replace(' ', ""),
+    };
+    let status = json!({
+        "apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure",
+        "code": code, "reason": reason, "message": "injected by the proxy",
+    });
+    let (code, body) =
+        if watch && code == 410 { (200, json!({"type": "ERROR", "object": status})) } else { (code, status) };
+    let mut response = Response::builder().status(code).header(header::CONTENT_TYPE, "application/json");
+    if code == 429 {
+        response = response.header(header::RETRY_AFTER, "1");
+    }
+    Ok(response.body(format!("{body}\n").into_bytes().into())?)
+}

@@ -1,0 +1,166 @@
+//! The faults. Each has ended by the time its injection returns.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::checker::{Event, Tampering};
+use super::{LEASE, NAME, Soak};
+use crate::proxy::{self, Effect};
+use crate::{PATIENCE, wait_for};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fault {
+    Kill,
+    Terminate,
+    Freeze,
+    /// Both replicas are killed, and the next leader cannot read the cluster config at first.
+    SlowRestart,
+    RestartApiServer,
+    CompactedWatch,
+    DropConnections,
+    SilenceConnections,
+    LoseAnswers,
+    Refuse(u16),
+    Gone,
+    Tamper(Tampering),
+}
+
+impl Fault {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Kill => "kill -9",
+            Self::Terminate => "SIGTERM",
+            Self::Freeze => "SIGSTOP",
+            Self::SlowRestart => "restart with a late source",
+            Self::RestartApiServer => "API server restart",
+            Self::CompactedWatch => "compacted watch",
+            Self::DropConnections => "dropped connections",
+            Self::SilenceConnections => "silenced connections",
+            Self::LoseAnswers => "lost answers to writes",
+            Self::Refuse(429) => "429",
+            Self::Refuse(_) => "500",
+            Self::Gone => "410",
+            Self::Tamper(Tampering::Conditions) => "edited status",
+            Self::Tamper(Tampering::Ledger) => "corrupt ledger",
+            Self::Tamper(Tampering::Deletion) => "deleted status",
+        }
+    }
+}
+
+impl Soak<'_> {
+    pub(super) async fn inject(&mut self, fault: Fault) -> Result<()> {
+        let moment = Duration::from_millis(self.random.u64(300..1500));
+        match fault {
+            Fault::Kill => self.replicas[self.leader().await?].respawn()?,
+            Fault::Terminate => {
+                let leader = &mut self.replicas[self.leader().await?];
+                let status = leader.terminate().await?;
+                ensure!(status.success(), "SIGTERM ended the leader with {status}");
+                leader.respawn()?;
+            }
+            Fault::Freeze => {
+                let leader = self.leader().await?;
+                self.replicas[leader].freeze()?;
+                // Long enough for the standby to take over, so that the old leader wakes with a stale view.
+                sleep(LEASE + moment).await;
+                self.replicas[leader].thaw()?;
+            }
+            Fault::SlowRestart => self.slow_restart().await?,
+            Fault::RestartApiServer => self.cluster.restart_api_server().await?,
+            Fault::CompactedWatch => {
+                // After the restart, neither etcd nor the watch cache has what the watches would resume from.
+                wait_for("the journal", PATIENCE, || self.journal.catch_up()).await?;
+                self.cluster.compact_etcd().await?;
+                self.cluster.restart_api_server().await?;
+            }
+            Fault::DropConnections => self.proxy.drop_connections(),
+            Fault::SilenceConnections => {
+                self.proxy.silence_connections();
+                sleep(moment).await;
+                self.proxy.drop_connections();
+            }
+            Fault::LoseAnswers => self.disturb(proxy::Fault::new(Effect::LoseAnswer).writes(), moment).await,
+            Fault::Refuse(code) => {
+                self.journal.note(Event::Refusals).await?;
+                self.disturb(proxy::Fault::new(Effect::Status(code)), moment).await;
+            }
+            Fault::Gone => self.disturb(proxy::Fault::new(Effect::Status(410)).watches(), moment).await,
+            Fault::Tamper(how) => self.tamper(how).await?,
+        }
+        Ok(())
+    }
+
+    /// Open connections are dropped first, so that the watches meet the fault as well.
+    async fn disturb(&self, fault: proxy::Fault, duration: Duration) {
+        self.proxy.inject(fault);
+        self.proxy.drop_connections();
+        sleep(duration).await;
+        self.proxy.heal();
+    }
+
+    async fn leader(&self) -> Result<usize> {
+        wait_for("a leader", PATIENCE, || async {
+            for (index, replica) in self.replicas.iter().enumerate() {
+                let metrics = replica.metrics().await.unwrap_or_default();
+                if metrics.lines().any(|line| line == "costatus_leader 1") {
+                    return Ok(index);
+                }
+            }
+            anyhow::bail!("no replica exports costatus_leader 1")
+        })
+        .await
+    }
+
+    async fn slow_restart(&mut self) -> Result<()> {
+        let late = self.proxy.inject(proxy::Fault::new(Effect::Silence).path("/networks"));
+        self.replicas.iter_mut().for_each(crate::Operator::kill);
+        let killed = Timestamp::now();
+        self.replicas.iter_mut().try_for_each(crate::Operator::respawn)?;
+        let leases = Api::<Lease>::namespaced(self.cluster.client()?, "costatus");
+        let taken = || async {
+            let renewed = leases.get("costatus").await?.spec.and_then(|spec| spec.renew_time);
+            ensure!(renewed.is_some_and(|time| time.0 > killed), "the Lease is still the old leader's");
+            Ok(())
+        };
+        wait_for("a new leader", PATIENCE, taken).await?;
+        late.wait_for_hits(1).await?;
+        // Room for the other sources to report, and for a write.
+        sleep(Duration::from_millis(2500)).await;
+        self.proxy.heal();
+        self.proxy.drop_connections();
+        Ok(())
+    }
+
+    async fn tamper(&self, how: Tampering) -> Result<()> {
+        let kind = GroupVersionKind::gvk("config.openshift.io", "v1", "ClusterOperator");
+        let api = Api::<DynamicObject>::all_with(self.cluster.client()?, &ApiResource::from_gvk(&kind));
+        let status = match how {
+            Tampering::Deletion => {
+                self.journal.note(Event::Tampered(how)).await?;
+                return Ok(api.delete(NAME, &DeleteParams::default()).await.map(drop)?);
+            }
+            Tampering::Ledger => json!({"extension": {"costatus": "corrupt"}}),
+            Tampering::Conditions => {
+                let present = self.journal.status()?.conditions;
+                let flipped = present.iter().map(|condition| {
+                    let status = if condition.status == "True" { "False" } else { "True" };
+                    json!({"type": condition.type_, "status": status, "reason": "Edited",
+                           "lastTransitionTime": "2020-01-01T00:00:00Z"})
+                });
+                json!({"conditions": flipped.collect::<Vec<_>>()})
+            }
+        };
+        let patch = Patch::Merge(json!({"status": status}));
+        let written = api.patch_status(NAME, &PatchParams::default(), &patch).await?;
+        let revision = written.resource_version().context("no resourceVersion")?.parse()?;
+        self.journal.claim(revision, how);
+        Ok(())
+    }
+}
