@@ -1,1 +1,4 @@
 //! End-to-end tests: the built binary against a real API server. One test binary keeps linking quick.
+
+mod edit;
+mod support;

@@ -100,10 +100,10 @@ fn canonical(status: &Value) -> Option<&'static str> {
 }
 
 /// What we add to an edited condition that lacks it. Schemas differ, so a refusal may adjust it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fill {
-    /// Absent if the schema has no `lastTransitionTime`.
-    pub now: Option<String>,
+    pub now: String,
+    pub time: bool,
     pub reason: bool,
     pub message: bool,
 }
@@ -137,7 +137,7 @@ pub fn settle(before: &Value, draft: &mut Draft, fill: &Fill, own_times: bool) {
             Some(&condition[TIME]).filter(|time| !time.is_null() && (own_times || **time != old[TIME]));
         let time = match given {
             Some(time) if own_times || moved || old[TIME].is_null() => time.clone(),
-            None if moved => fill.now.clone().into(),
+            None if moved => fill.time.then(|| fill.now.clone()).into(),
             Some(_) => {
                 draft
                     .warnings
@@ -197,12 +197,7 @@ mod tests {
 
     fn settled(status: Value, own_times: bool) -> Draft {
         let mut draft = Draft::from(status);
-        settle(
-            &before(),
-            &mut draft,
-            &Fill { now: Some("now".into()), reason: false, message: false },
-            own_times,
-        );
+        settle(&before(), &mut draft, &Fill { now: "now".into(), time: true, ..Fill::default() }, own_times);
         draft
     }
 
@@ -254,7 +249,7 @@ mod tests {
         for (name, expected) in [("B", 3), ("A", 1)] {
             let mut draft =
                 Draft::from(set(&twice, name, "False", [("reason", None), ("message", None)]).unwrap());
-            settle(&twice, &mut draft, &Fill { now: None, reason: false, message: false }, false);
+            settle(&twice, &mut draft, &Fill::default(), false);
             assert_eq!(list(&draft.status).len(), expected);
         }
     }

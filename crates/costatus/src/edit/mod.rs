@@ -88,11 +88,6 @@ pub async fn run(
 /// Whether restoring `saved` over `live` would change nothing.
 pub fn is_settled(live: &Value, saved: &Value) -> bool {
     let mut draft = Draft::from(saved.clone());
-    conditions::settle(
-        live,
-        &mut draft,
-        &conditions::Fill { now: None, reason: false, message: false },
-        true,
-    );
+    conditions::settle(live, &mut draft, &conditions::Fill::default(), true);
     draft.status == *live
 }

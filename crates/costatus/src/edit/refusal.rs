@@ -38,7 +38,9 @@ fn without_echo(message: &str) -> &str {
 pub fn adjust(fill: &Fill, explanation: &str) -> Fill {
     let requires = |field| explanation.contains(&format!("].{field}: Required value"));
     Fill {
-        now: fill.now.clone().filter(|_| !explanation.contains("].lastTransitionTime\"")),
+        now: fill.now.clone(),
+        time: (fill.time || requires("lastTransitionTime"))
+            && !explanation.contains("].lastTransitionTime\""),
         reason: fill.reason || requires("reason"),
         message: fill.message || requires("message"),
     }

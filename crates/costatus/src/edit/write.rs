@@ -35,7 +35,9 @@ pub async fn write<E: Edit>(
     dry_run: bool,
 ) -> Result<Report, Failure> {
     let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    let fill = Fill { now: Some(now), reason: false, message: false };
+    // A restored status gains no time that it did not have, unless the schema insists.
+    let fill = Fill { now, time: !E::RESTORES, ..Fill::default() };
+    let mut tried = vec![fill.clone()];
     let mut writer = Writer { cluster, target, fill, report: Report::of(target, dry_run) };
     let mut conflicts = 0;
     let (verdict, error) = loop {
@@ -64,9 +66,10 @@ pub async fn write<E: Edit>(
             _ => {
                 let explanation = refusal::explain(&status);
                 let fill = refusal::adjust(&writer.fill, &explanation);
-                if fill == writer.fill {
+                if tried.contains(&fill) {
                     break (Verdict::Failed, explanation);
                 }
+                tried.push(fill.clone());
                 writer.fill = fill;
             }
         }
