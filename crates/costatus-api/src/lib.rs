@@ -1,1 +1,36 @@
-//! Wire types and CRDs of costatus.
+//! The wire types of costatus, and the CRDs generated from them.
+
+mod cluster_operator;
+mod condition;
+mod network;
+mod operator_config;
+mod schema;
+
+pub use cluster_operator::{
+    ClusterOperator, ClusterOperatorSpec, ClusterOperatorStatus, OperandVersion, RelatedObject,
+};
+pub use condition::{Condition, ConditionStatus, OperatorCondition};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+pub use network::{ClusterNetworkEntry, Network, NetworkSpec};
+pub use operator_config::{
+    BundleRef, ClusterConfigKind, ClusterConfigRef, ManagementState, OperatorConfig, OperatorConfigSpec,
+    OperatorConfigStatus, TimeoutsSpec, WorkloadKind, WorkloadRef,
+};
+
+/// Annotation that says whose an object is: `config/<name>` or `library/<name>`.
+pub const OWNER_ANNOTATION: &str = "costatus.dev/owner";
+/// Annotation on an OperatorConfig that allows the one unsafe change which its token names.
+pub const ALLOW_UNSAFE_ANNOTATION: &str = "costatus.dev/allow-unsafe-change";
+/// Annotation that marks a bundle's workload as one that can't degrade its component.
+pub const NON_CRITICAL_ANNOTATION: &str = "costatus.dev/non-critical";
+
+/// The CRDs in the `costatus.dev` group.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![OperatorConfig::crd()]
+}
+
+/// Stand-ins for the two OpenShift kinds, for clusters that don't serve them.
+pub fn openshift_crds() -> Vec<CustomResourceDefinition> {
+    vec![ClusterOperator::crd(), Network::crd()]
+}

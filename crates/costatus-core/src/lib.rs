@@ -1,3 +1,19 @@
-//! The rules of costatus, with no I/O and no clock.
+//! The rules of costatus. Nothing here does I/O or reads a clock: time is always an argument.
+//!
+//! Start with [`status::merge`]. This crate is the inside of `costatus-manager` and the operator; only the
+//! items that `costatus-manager` re-exports are a stable interface.
 
+pub mod config;
 pub mod dropped;
+mod finding;
+pub mod lease;
+mod reason;
+pub mod selector;
+pub mod status;
+pub mod text;
+pub mod time;
+pub mod workload;
+
+pub use finding::{Finding, Impact, Timing};
+pub use reason::Reason;
+pub use time::Timeouts;

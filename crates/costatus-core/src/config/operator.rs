@@ -1,0 +1,140 @@
+//! Validation of an OperatorConfig. It repeats the schema's rules, for files that no API server has seen.
+
+use costatus_api::{ManagementState, OperatorConfigSpec, WorkloadKind, WorkloadRef};
+
+use super::Violation;
+use crate::Timeouts;
+use crate::selector::{Selector, is_dns_name};
+use crate::time::parse_duration;
+use crate::workload::{Expected, Pick};
+
+/// The parts of a valid spec that need parsing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckedConfig {
+    /// `spec.timeouts`, with the defaults filled in.
+    pub timeouts: Timeouts,
+    /// `spec.workloads`.
+    pub workloads: Vec<(WorkloadKind, Expected)>,
+}
+
+/// The parsed parts of `spec`, or every rule that it breaks.
+pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<Violation>> {
+    let mut found = Vec::new();
+    let mut checked = CheckedConfig::default();
+    if spec.bundle.is_none() && spec.workloads.is_empty() && spec.management_state != ManagementState::Removed
+    {
+        found.push(Violation::new("spec", "set bundle, workloads or both"));
+    }
+    let odd = |version: &&String| {
+        version.is_empty()
+            || version.len() > 128
+            || version.trim() != *version
+            || version.contains(char::is_control)
+    };
+    if let Some(version) = spec.version.as_ref().filter(odd) {
+        found.push(Violation::new(
+            "spec.version",
+            format!("{version:?} must be 1 to 128 printable characters, with no space at either end"),
+        ));
+    }
+    if let Some(reference) =
+        spec.cluster_config.as_ref().filter(|reference| !is_dns_name(&reference.name, 253))
+    {
+        found.push(Violation::new(
+            "spec.clusterConfig.name",
+            format!("{:?} is not a valid name", reference.name),
+        ));
+    }
+    let folder = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    if let Some(bundle) = spec.bundle.as_ref().filter(|bundle| !folder(&bundle.name)) {
+        found.push(Violation::new(
+            "spec.bundle.name",
+            format!("{:?} is not the plain name of a folder", bundle.name),
+        ));
+    }
+    for (at, workload) in spec.workloads.iter().enumerate() {
+        match expected(workload) {
+            Ok(expected) => checked.workloads.push((workload.kind, expected)),
+            Err(Violation { field, problem }) => {
+                found.push(Violation::new(format!("spec.workloads[{at}]{field}"), problem))
+            }
+        }
+    }
+    let (given, into) = (spec.timeouts.clone().unwrap_or_default(), &mut checked.timeouts);
+    for (name, text, slot) in [
+        ("error", given.error, &mut into.error),
+        ("outage", given.outage, &mut into.outage),
+        ("rollout", given.rollout, &mut into.rollout),
+        ("shortfall", given.shortfall, &mut into.shortfall),
+    ] {
+        match text.as_deref().map(parse_duration) {
+            Some(Ok(duration)) => *slot = duration,
+            Some(Err(problem)) => found.push(Violation::new(format!("spec.timeouts.{name}"), problem)),
+            None => {}
+        }
+    }
+    if found.is_empty() { Ok(checked) } else { Err(found) }
+}
+
+fn expected(workload: &WorkloadRef) -> Result<Expected, Violation> {
+    if !is_dns_name(&workload.namespace, 63) || workload.namespace.contains('.') {
+        return Err(Violation::new(
+            ".namespace",
+            format!("{:?} is not a valid namespace", workload.namespace),
+        ));
+    }
+    let pick = match (&workload.name, &workload.selector) {
+        (Some(name), None) if is_dns_name(name, 253) => Pick::Name(name.clone()),
+        (Some(name), None) => return Err(Violation::new(".name", format!("{name:?} is not a valid name"))),
+        (None, Some(selector)) => Pick::Labels(
+            Selector::new(selector)
+                .map_err(|error| Violation::new(format!(".selector.{}", error.field), error.problem))?,
+        ),
+        _ => return Err(Violation::new("", "set either name or selector")),
+    };
+    Ok(Expected { critical: workload.critical, ..Expected::new(&workload.namespace, pick) })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_violation_names_its_field() {
+        let spec = json!({
+            "version": "1\n", "bundle": {"name": "../etc"}, "timeouts": {"error": "1m", "rollout": "0s"},
+            "workloads": [
+                {"kind": "DaemonSet", "namespace": "a", "name": "fine"},
+                {"kind": "DaemonSet", "namespace": "a"},
+                {"kind": "DaemonSet", "namespace": "a.b", "name": "x"},
+                {"kind": "DaemonSet", "namespace": "a", "name": "x..y"},
+                {"kind": "Deployment", "namespace": "a", "selector": {"matchExpressions": [{"key": "k", "operator": "Is"}]}},
+            ],
+        });
+        let found = validate_config(&serde_json::from_value(spec).unwrap()).unwrap_err();
+        let fields: Vec<_> = found.iter().map(|violation| violation.field.as_str()).collect();
+        assert_eq!(
+            fields,
+            [
+                "spec.version",
+                "spec.bundle.name",
+                "spec.workloads[1]",
+                "spec.workloads[2].namespace",
+                "spec.workloads[3].name",
+                "spec.workloads[4].selector.matchExpressions[0]",
+                "spec.timeouts.rollout",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_config_needs_something_to_report_on() {
+        assert_eq!(validate_config(&OperatorConfigSpec::default()).unwrap_err()[0].field, "spec");
+    }
+}

@@ -1,0 +1,120 @@
+//! One thing that a source has to say.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Reason, text};
+
+const MESSAGE_LIMIT: usize = 2048;
+const OBJECT_LIMIT: usize = 512;
+
+/// What a finding does to the status once it counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Impact {
+    /// Degraded and Failing are True.
+    Degraded,
+    /// Available is False.
+    Unavailable,
+    /// Progressing is True.
+    Progressing,
+    /// Upgradeable is False.
+    NotUpgradeable,
+    /// The install is not finished. It means nothing afterwards.
+    Startup,
+    /// The version stays where it is, by the user's choice.
+    Held,
+    /// The version stays where it is for now.
+    Waiting,
+    /// Nothing but a line in Progressing's message.
+    Note,
+}
+
+/// When a finding starts to count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    /// Once it has been reported for this long without a break.
+    Grace(Duration),
+    /// The source runs the timer. A later `since` starts it again.
+    Own {
+        /// When the trouble began.
+        since: Timestamp,
+        /// When its grace ends.
+        due: Timestamp,
+        /// Whether a fresh read has shown the trouble since then.
+        proven: bool,
+    },
+}
+
+/// One thing that is wrong, or changing, in the part of a component that a source knows.
+///
+/// ```
+/// # use {costatus_core::Finding, std::time::Duration};
+/// let finding = Finding::degraded("BackupFailed", "the bucket refuses our key")
+///     .about("nightly")
+///     .after(Duration::from_mins(5));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[must_use]
+pub struct Finding {
+    pub(crate) impact: Impact,
+    pub(crate) object: String,
+    pub(crate) reason: Reason,
+    pub(crate) message: String,
+    pub(crate) timing: Timing,
+    pub(crate) holds_version: bool,
+}
+
+impl Finding {
+    /// Something is broken: Degraded turns True.
+    pub fn degraded(reason: impl Into<Reason>, message: impl AsRef<str>) -> Self {
+        Self::new(Impact::Degraded, reason.into(), message)
+    }
+
+    /// The component does not do its job at all: Available turns False.
+    pub fn unavailable(reason: impl Into<Reason>, message: impl AsRef<str>) -> Self {
+        Self::new(Impact::Unavailable, reason.into(), message)
+    }
+
+    /// A change is under way: Progressing turns True, and a new version waits for the change to end.
+    pub fn progressing(reason: impl Into<Reason>, message: impl AsRef<str>) -> Self {
+        Self::new(Impact::Progressing, reason.into(), message)
+    }
+
+    /// Upgradeable turns False. On OpenShift, that blocks minor upgrades of the whole cluster.
+    pub fn not_upgradeable(reason: impl Into<Reason>, message: impl AsRef<str>) -> Self {
+        Self::new(Impact::NotUpgradeable, reason.into(), message)
+    }
+
+    /// Names the object that the finding is about. Each object has its own timer, which keeps running when
+    /// the reason or message changes.
+    pub fn about(mut self, object: impl AsRef<str>) -> Self {
+        self.object = text::one_line(object.as_ref(), OBJECT_LIMIT);
+        self
+    }
+
+    /// Lets the finding count only once it has been reported for `grace` without a break.
+    pub fn after(mut self, grace: Duration) -> Self {
+        self.timing = Timing::Grace(grace);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn new(impact: Impact, reason: Reason, message: impl AsRef<str>) -> Self {
+        Self {
+            impact,
+            object: String::new(),
+            reason,
+            message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
+            timing: Timing::Grace(Duration::ZERO),
+            holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
+        }
+    }
+
+    /// Findings of one source with the same key share a timer.
+    pub(crate) fn key(&self) -> (Impact, &str) {
+        (self.impact, &self.object)
+    }
+}

@@ -1,0 +1,121 @@
+//! The five conditions, read off the ledger.
+
+use costatus_api::OperatorCondition;
+use jiff::Timestamp;
+
+use super::ledger::Ledger;
+use super::message::Message;
+use crate::time::whole_seconds;
+use crate::{Impact, Reason};
+
+/// The component does its job.
+pub const AVAILABLE: &str = "Available";
+/// The component is being changed.
+pub const PROGRESSING: &str = "Progressing";
+/// Something has been wrong for longer than its grace.
+pub const DEGRADED: &str = "Degraded";
+/// Degraded, under its original name.
+pub const FAILING: &str = "Failing";
+/// The cluster may be upgraded.
+pub const UPGRADEABLE: &str = "Upgradeable";
+
+pub(super) const OURS: [&str; 5] = [AVAILABLE, PROGRESSING, DEGRADED, FAILING, UPGRADEABLE];
+/// The name on lines that the merge adds itself.
+const MANAGER: &str = "StatusManager";
+
+type Verdict = (bool, Reason, String);
+
+pub(super) fn derive(
+    ledger: &Ledger,
+    silent: &[&str],
+    with_failing: bool,
+    previous: &[OperatorCondition],
+    now: Timestamp,
+) -> Vec<OperatorCondition> {
+    let condition = |type_: &str, (status, reason, message): Verdict| {
+        let mut next = OperatorCondition::new(type_, status.into(), whole_seconds(now));
+        if let Some(same) = previous.iter().find(|old| old.type_ == type_ && old.status == next.status) {
+            next.last_transition_time = same.last_transition_time;
+        }
+        (next.reason, next.message) = (reason.into(), message);
+        next
+    };
+    let degraded = any(ledger, Impact::Degraded, true);
+    let mut all = vec![
+        condition(AVAILABLE, available(ledger, silent)),
+        condition(PROGRESSING, progressing(ledger)),
+        condition(DEGRADED, degraded.clone()),
+    ];
+    all.extend(with_failing.then(|| condition(FAILING, degraded)));
+    all.push(condition(UPGRADEABLE, any(ledger, Impact::NotUpgradeable, false)));
+    all
+}
+
+/// The status is `unhealthy` if any finding of that impact counts.
+fn any(ledger: &Ledger, impact: Impact, unhealthy: bool) -> Verdict {
+    match oldest(ledger, impact) {
+        Some(reason) => (unhealthy, reason, lines(ledger, &[impact]).finish()),
+        None if impact == Impact::NotUpgradeable => (!unhealthy, Reason::AsExpected, String::new()),
+        None => (!unhealthy, healthy(ledger), String::new()),
+    }
+}
+
+fn available(ledger: &Ledger, silent: &[&str]) -> Verdict {
+    if ledger.installed || ledger.removed {
+        return any(ledger, Impact::Unavailable, false);
+    }
+    let mut message = lines(ledger, &[Impact::Unavailable, Impact::Startup]);
+    for name in silent.iter().filter(|name| !message.names(name)).collect::<Vec<_>>() {
+        message.add(name, "has not reported yet");
+    }
+    (false, Reason::Startup, message.finish())
+}
+
+fn progressing(ledger: &Ledger) -> Verdict {
+    let held = ledger.is_behind() && oldest(ledger, Impact::Held).is_some();
+    let (status, reason) = match oldest(ledger, Impact::Progressing) {
+        Some(reason) => (true, reason),
+        None if held => (false, Reason::Held),
+        None if ledger.is_behind() => (true, Reason::Deploying),
+        None => (false, healthy(ledger)),
+    };
+    let journey =
+        ledger.target.as_ref().filter(|_| ledger.is_behind()).map(|target| match (&ledger.version, status) {
+            (Some(version), true) => format!("moving from version {version} to {target}"),
+            (None, true) => format!("installing version {target}"),
+            (_, false) => format!("version {target} is held back"),
+        });
+    let mut message = lines(ledger, &[Impact::Progressing, Impact::Held, Impact::Waiting, Impact::Note]);
+    if let Some(journey) = &journey {
+        message.add(MANAGER, journey);
+    }
+    (status, reason, message.finish())
+}
+
+fn healthy(ledger: &Ledger) -> Reason {
+    if ledger.removed { Reason::Removed } else { Reason::AsExpected }
+}
+
+/// The reason of the finding that has stood longest. Ties go by source and object, never by arrival.
+fn oldest(ledger: &Ledger, impact: Impact) -> Option<Reason> {
+    let inherited =
+        ledger.inherited.iter().filter(|old| old.impact == impact).map(|old| (old.since, &old.reason));
+    let entries = ledger.sources.values().flat_map(|source| &source.findings);
+    let counting = entries.filter(|entry| entry.impact == impact && entry.counts());
+    let all = inherited.chain(counting.map(|entry| (entry.since, &entry.reason)));
+    all.min_by_key(|(since, _)| *since).map(|(_, reason)| reason.clone())
+}
+
+fn lines<'a>(ledger: &'a Ledger, impacts: &[Impact]) -> Message<'a> {
+    let mut message = Message::default();
+    for (name, source) in &ledger.sources {
+        for entry in source.findings.iter().filter(|entry| entry.counts() && impacts.contains(&entry.impact))
+        {
+            message.add(name, &entry.message);
+        }
+    }
+    for old in ledger.inherited.iter().filter(|old| impacts.contains(&old.impact)) {
+        message.inherit(&old.message);
+    }
+    message
+}

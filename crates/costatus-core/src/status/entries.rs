@@ -1,0 +1,100 @@
+//! Timers: which of a source's findings count, and when the others will.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::inputs::{Faulted, SOURCE_ITSELF, Start, Voice};
+use super::ledger::{Entry, Inherited, SourceLedger};
+use crate::time::after;
+use crate::{Finding, Timing};
+
+/// Longer than it takes the writer's own watch to notice a silent connection, so that an outage of the whole
+/// API server is always known for what it is.
+const UNANSWERED_AT_LEAST: Duration = Duration::from_secs(40);
+
+pub(super) struct Timers<'a> {
+    pub now: Timestamp,
+    pub contact_since: Option<Timestamp>,
+    pub inherited: &'a [Inherited],
+    pub deadline: Option<Timestamp>,
+}
+
+impl Timers<'_> {
+    pub fn run(&mut self, voice: &Voice, stored: &SourceLedger) -> SourceLedger {
+        let mut source = match &voice.said {
+            None => stored.clone(),
+            Some(said) => {
+                // A source that can't see its input can't confirm that a failure has lasted.
+                let confirmed = voice.fault.is_none();
+                let findings = said.report.findings.iter().zip(&said.starts);
+                SourceLedger {
+                    findings: findings
+                        .map(|(finding, start)| self.entry(finding, *start, confirmed, stored))
+                        .collect(),
+                    workloads: said.report.workloads.clone(),
+                    omitted: 0,
+                }
+            }
+        };
+        if let Some(fault) = &voice.fault {
+            source.findings.retain(|entry| entry.object != SOURCE_ITSELF);
+            source.findings.extend(self.fault(fault, stored));
+            source.findings.sort_by(|a, b| a.key().cmp(&b.key()));
+        }
+        source
+    }
+
+    fn entry(&mut self, finding: &Finding, start: Start, confirmed: bool, stored: &SourceLedger) -> Entry {
+        let before = stored.find(finding.impact, &finding.object);
+        let (since, due, matured) = match finding.timing {
+            Timing::Grace(grace) => {
+                let since =
+                    before.filter(|_| start.resumes).map_or(start.at, |before| before.since.min(start.at));
+                let due = after(since, grace);
+                (since, due, grace.is_zero() || (confirmed && self.now >= due))
+            }
+            Timing::Own { since, due, proven } => (since, due, confirmed && proven),
+        };
+        // The timer is the object's, so a failure that counts goes on counting when its cause changes.
+        let counted = before.is_some_and(|before| before.counts() && since <= before.since);
+        let counts = matured || counted || (start.resumes && before.is_none() && self.was_published(finding));
+        if !counts && confirmed && matches!(finding.timing, Timing::Grace(_)) {
+            self.deadline = Some(self.deadline.map_or(due, |earliest| earliest.min(due)));
+        }
+        Entry {
+            impact: finding.impact,
+            object: finding.object.clone(),
+            reason: finding.reason.clone(),
+            message: finding.message.clone(),
+            since,
+            counts_at: (!counts).then_some(due),
+        }
+    }
+
+    fn fault(&mut self, fault: &Faulted, stored: &SourceLedger) -> Option<Entry> {
+        let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.counts());
+        let (Some(last), Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
+            return Some(self.entry(&fault.finding, fault.start, true, stored));
+        };
+        // No answer is a failure only if it goes on while the API server answers the writer.
+        let alone =
+            |contact: Timestamp| last >= after(contact.max(fault.start.at), grace.max(UNANSWERED_AT_LEAST));
+        let entry = self.entry(&fault.finding, fault.start, false, stored);
+        let counted = before.is_some() && entry.counts();
+        (counted || self.contact_since.is_some_and(alone)).then_some(Entry { counts_at: None, ..entry })
+    }
+
+    /// With the ledger lost, the published message is the only evidence that a failure was past its grace.
+    fn was_published(&self, finding: &Finding) -> bool {
+        self.inherited.iter().filter(|old| old.impact == finding.impact).any(|old| {
+            let named = old
+                .message
+                .split([' ', '\n'])
+                .any(|word| word.trim_end_matches([':', ',']) == finding.object);
+            let by_source_timer = matches!(finding.timing, Timing::Own { .. });
+            old.message.contains(&finding.message)
+                || if by_source_timer { named } else { old.reason == finding.reason }
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! What the merge is given: each source's voice, and the goal.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use costatus_api::RelatedObject;
+use jiff::Timestamp;
+
+use crate::workload::Memory;
+use crate::{Finding, Reason};
+
+/// Everything but the previous status and the time.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    /// `None` until the owner has read its config. The stored goal stands until then.
+    pub goal: Option<Arc<Goal>>,
+    /// Every source that exists, whether it has spoken or not.
+    pub sources: BTreeMap<String, Voice>,
+    /// Since when the writer itself has reached the API server without a break.
+    pub contact_since: Option<Timestamp>,
+    /// Leaves out the Failing condition.
+    pub without_failing: bool,
+}
+
+/// Where the component is meant to be.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Goal {
+    /// Rises with each change of plan. A report about an earlier revision can't release the version.
+    pub revision: u64,
+    /// The version to reach.
+    pub target: Target,
+    /// What to publish as relatedObjects. `None` keeps what is there.
+    pub related: Option<Vec<RelatedObject>>,
+    /// The operands have been uninstalled.
+    pub removed: bool,
+}
+
+/// The version to reach.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// There is none.
+    #[default]
+    None,
+    /// This one.
+    Version(String),
+    /// The version label that the critical workloads share.
+    FromLabels,
+}
+
+/// All that one source has to say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// What is wrong or changing.
+    pub findings: Vec<Finding>,
+    /// The revision of the goal that this answers; `None` if it does not depend on the goal.
+    pub revision: Option<u64>,
+    /// What a workload source needs to go on after a restart.
+    pub workloads: BTreeMap<String, Memory>,
+    /// Totals over a workload source's workloads.
+    pub tally: Tally,
+}
+
+/// Totals over workloads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// How many are ready.
+    pub ready: usize,
+    /// How many are expected.
+    pub desired: usize,
+    /// The version labels of the critical ones.
+    pub labels: Agreement,
+    /// The release annotations of those that have one.
+    pub releases: Agreement,
+}
+
+/// Whether several workloads name one version.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Agreement {
+    /// There are no such workloads.
+    #[default]
+    Empty,
+    /// They all name this one.
+    On(String),
+    /// They don't.
+    Split,
+}
+
+impl Agreement {
+    fn and(self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Empty, other) => other.clone(),
+            (this, other) if *other == Self::Empty || this == *other => this,
+            _ => Self::Split,
+        }
+    }
+}
+
+impl Tally {
+    pub(super) fn and(self, other: &Self) -> Self {
+        Self {
+            ready: self.ready + other.ready,
+            desired: self.desired + other.desired,
+            labels: self.labels.and(&other.labels),
+            releases: self.releases.and(&other.releases),
+        }
+    }
+}
+
+/// Why a source can't renew its report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Its input is refused, not served or garbled.
+    Unreadable(String, Duration),
+    /// Its requests get no answer, which may only mean that the API server is away.
+    Unreachable(String, Duration),
+    /// It has died.
+    Dead(String, Duration),
+}
+
+/// A source's latest words, each with the time it was first said.
+#[derive(Clone, Debug, Default)]
+pub struct Voice {
+    pub(super) said: Option<Arc<Said>>,
+    pub(super) fault: Option<Arc<Faulted>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Said {
+    pub report: Report,
+    /// One for each finding, in the same order.
+    pub starts: Vec<Start>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Faulted {
+    pub finding: Finding,
+    pub start: Start,
+    /// When the API server last failed to answer, if that is the fault.
+    pub unanswered: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Start {
+    pub at: Timestamp,
+    /// This process has never seen the source without it, so a stored timer goes on.
+    pub resumes: bool,
+}
+
+/// Whether `name` may name a source: CamelCase, and at most 64 characters.
+pub fn is_source_name(name: &str) -> bool {
+    crate::reason::is_camel_case(name)
+}
+
+impl Voice {
+    /// Replaces all that the source has said. Returns whether that changes anything.
+    ///
+    /// Times are taken here, not in the merge, so that a recovery between two merges still resets a timer.
+    pub fn report(&mut self, mut report: Report, now: Timestamp) -> bool {
+        report.findings.sort_unstable();
+        report.findings.dedup();
+        if self.fault.take().is_none() && self.said.as_ref().is_some_and(|said| said.report == report) {
+            return false;
+        }
+        let start = |finding: &Finding| {
+            let earlier = self.said.as_ref().and_then(|said| {
+                let found = said.report.findings.binary_search_by(|old| old.key().cmp(&finding.key()));
+                said.starts.get(found.ok()?).copied()
+            });
+            earlier.unwrap_or(Start { at: now, resumes: self.said.is_none() })
+        };
+        let starts = report.findings.iter().map(start).collect();
+        self.said = Some(Arc::new(Said { report, starts }));
+        true
+    }
+
+    /// Keeps the last report, and adds the fault to it until the next one.
+    pub fn fail(&mut self, fault: Fault, now: Timestamp) {
+        let unanswered = matches!(fault, Fault::Unreachable(..)).then_some(now);
+        let finding = match fault {
+            Fault::Unreadable(message, grace) | Fault::Unreachable(message, grace) => {
+                Finding::degraded(Reason::WatchError, message).after(grace)
+            }
+            Fault::Dead(message, grace) => Finding::degraded(Reason::InternalError, message).after(grace),
+        };
+        let start = match &self.fault {
+            // Time spent without an API server is not time spent being refused.
+            Some(old) if old.unanswered.is_some() && unanswered.is_none() => Start { at: now, resumes: true },
+            Some(old) => old.start,
+            None => Start { at: now, resumes: self.said.is_none() },
+        };
+        self.fault = Some(Arc::new(Faulted { finding: finding.about(SOURCE_ITSELF), start, unanswered }));
+    }
+
+    /// Pulls start times back to `now`, so that a clock set back does not hold off a timeout.
+    pub fn clamp(&mut self, now: Timestamp) {
+        if let Some(said) = self.said.as_mut().filter(|said| said.starts.iter().any(|start| start.at > now)) {
+            Arc::make_mut(said).starts.iter_mut().for_each(|start| start.at = start.at.min(now));
+        }
+        if let Some(fault) = self.fault.as_mut().filter(|fault| fault.start.at > now) {
+            Arc::make_mut(fault).start.at = now;
+        }
+    }
+
+    /// Whether the source has reported or failed since the start.
+    pub fn has_spoken(&self) -> bool {
+        self.said.is_some() || self.fault.as_ref().is_some_and(|fault| fault.unanswered.is_none())
+    }
+
+    pub(super) fn latest(&self) -> Option<&Report> {
+        self.said.as_deref().map(|said| &said.report)
+    }
+
+    /// Whether the source has reported on this revision of the goal.
+    pub(super) fn answers(&self, revision: u64) -> bool {
+        self.latest().is_some_and(|report| report.revision.is_none_or(|answered| answered == revision))
+    }
+}
+
+/// The object of a fault's finding.
+pub(super) const SOURCE_ITSELF: &str = "(source)";

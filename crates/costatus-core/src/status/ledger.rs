@@ -1,0 +1,212 @@
+//! What a restart continues from: `status.extension.costatus`.
+
+use std::collections::BTreeMap;
+use std::ops::Not;
+
+use costatus_api::ClusterOperatorStatus;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::workload::Memory;
+use crate::{Impact, Reason};
+
+pub(super) const KEY: &str = "costatus";
+const FORMAT: u32 = 1;
+/// Leaves room under 128 KiB for source names and the inherited conditions.
+const ENTRY_BUDGET: usize = 80 * 1024;
+
+/// The exceptions that stand. What is healthy is not listed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ledger {
+    /// When this was written. A workload created later is one that the writer never saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_at: Option<Timestamp>,
+    /// Whether the first install has finished.
+    pub installed: bool,
+    /// Whether the operands have been uninstalled.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub removed: bool,
+    /// The version that has been reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The version to reach.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// Every source, with its findings.
+    #[serde(default)]
+    pub sources: BTreeMap<String, SourceLedger>,
+    /// Conditions that were found without a ledger. They stand until every source has reported.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Inherited>,
+}
+
+/// One source's part of the ledger.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceLedger {
+    /// Sorted by impact and object.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Entry>,
+    /// The workloads that are rolling, short or missing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub workloads: BTreeMap<String, Memory>,
+    /// How many findings did not fit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub omitted: usize,
+}
+
+/// A finding, with its timer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// What it does to the status.
+    pub impact: Impact,
+    /// What it is about.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub object: String,
+    /// Its cause, for alerts.
+    pub reason: Reason,
+    /// Its cause, for people.
+    pub message: String,
+    /// When it began.
+    pub since: Timestamp,
+    /// When its grace ends. Absent once it counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts_at: Option<Timestamp>,
+}
+
+/// An unhealthy condition whose findings are not known.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inherited {
+    /// What it does to the status.
+    pub impact: Impact,
+    /// The condition's reason.
+    pub reason: Reason,
+    /// The condition's message.
+    pub message: String,
+    /// The condition's transition time.
+    pub since: Timestamp,
+}
+
+/// Why a stored ledger can't be used.
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableLedger {
+    /// A later release wrote it.
+    #[error("it has format {0}, and this release reads format {FORMAT}")]
+    Format(u32),
+    /// It is damaged.
+    #[error(transparent)]
+    Shape(#[from] serde_json::Error),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    body: T,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
+impl Entry {
+    /// Whether it is past its grace.
+    pub fn counts(&self) -> bool {
+        self.counts_at.is_none()
+    }
+
+    pub(super) fn key(&self) -> (Impact, &str) {
+        (self.impact, &self.object)
+    }
+}
+
+impl SourceLedger {
+    /// The timer of that impact and object.
+    pub fn find(&self, impact: Impact, object: &str) -> Option<&Entry> {
+        let first = self.findings.partition_point(|entry| entry.key() < (impact, object));
+        let same = self.findings[first..].iter().take_while(|entry| entry.key() == (impact, object));
+        same.min_by_key(|entry| entry.counts_at)
+    }
+
+    /// Whether a failure of this source is past its grace.
+    pub fn is_degraded(&self) -> bool {
+        self.findings.iter().any(|entry| entry.impact == Impact::Degraded && entry.counts())
+    }
+}
+
+impl Ledger {
+    /// The ledger in `status`, if there is one.
+    pub fn read(status: &ClusterOperatorStatus) -> Result<Option<Self>, UnreadableLedger> {
+        let Some(stored) = status.extension.as_ref().and_then(|extension| extension.get(KEY)) else {
+            return Ok(None);
+        };
+        match Versioned::<()>::deserialize(stored)?.format {
+            FORMAT => {
+                let mut ledger = Self::deserialize(stored)?;
+                for source in ledger.sources.values_mut() {
+                    source.findings.sort_by(|a, b| a.key().cmp(&b.key()));
+                }
+                Ok(Some(ledger))
+            }
+            other => Err(UnreadableLedger::Format(other)),
+        }
+    }
+
+    /// The stored form, cut down to size.
+    pub(super) fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(Versioned { format: FORMAT, body: self.bounded() }).unwrap_or_default()
+    }
+
+    /// Keeps the oldest findings. Each source and impact takes turns, so that every condition still has its
+    /// cause after a restart.
+    fn bounded(&self) -> Self {
+        let mut ranked = Vec::new();
+        for (name, source) in &self.sources {
+            let mut entries: Vec<&Entry> = source.findings.iter().collect();
+            entries.sort_by_key(|entry| (entry.impact, !entry.counts(), entry.since));
+            for same_impact in entries.chunk_by(|a, b| a.impact == b.impact) {
+                ranked
+                    .extend(same_impact.iter().enumerate().map(|(turn, entry)| (turn, name, source, *entry)));
+            }
+        }
+        ranked.sort_by_key(|(turn, _, _, entry)| (*turn, !entry.counts(), entry.impact));
+
+        let empty = |source: &SourceLedger| SourceLedger {
+            omitted: source.omitted + source.findings.len(),
+            ..SourceLedger::default()
+        };
+        let mut sources: BTreeMap<_, _> =
+            self.sources.iter().map(|(name, all)| (name.clone(), empty(all))).collect();
+        let mut room = ENTRY_BUDGET;
+        for (_, name, all, entry) in ranked {
+            let Some(kept) = sources.get_mut(name) else { continue };
+            let memory = all
+                .workloads
+                .get_key_value(&entry.object)
+                .filter(|(key, _)| !kept.workloads.contains_key(*key));
+            let Some(left) = room.checked_sub(json_size(&(entry, memory))) else { break };
+            room = left;
+            kept.omitted -= 1;
+            kept.findings.push(entry.clone());
+            kept.workloads.extend(memory.map(|(key, memory)| (key.clone(), memory.clone())));
+        }
+        for kept in sources.values_mut() {
+            kept.findings.sort_by(|a, b| a.key().cmp(&b.key()));
+        }
+        Self {
+            sources,
+            version: self.version.clone(),
+            target: self.target.clone(),
+            inherited: self.inherited.clone(),
+            ..*self
+        }
+    }
+}
+
+fn json_size(value: &impl Serialize) -> usize {
+    // The API server writes each of these three as a six-byte escape.
+    let size = |byte: &u8| if b"<>&".contains(byte) { 6 } else { 1 };
+    serde_json::to_vec(value).map_or(0, |json| json.iter().map(size).sum())
+}

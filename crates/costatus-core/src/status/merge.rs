@@ -1,0 +1,110 @@
+//! The merge: one pure function from the sources' voices, the previous status and the time to the next status.
+
+use jiff::Timestamp;
+
+use super::conditions;
+use super::entries::Timers;
+use super::inputs::{Agreement, Inputs, Tally, Target, Voice};
+use super::ledger::{Ledger, SourceLedger};
+use super::state::State;
+use crate::Impact;
+
+/// The outcome of a merge.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Merged {
+    /// The status to publish.
+    pub state: State,
+    /// When to merge again even if nothing is reported.
+    pub deadline: Option<Timestamp>,
+    /// Every source has reported on the goal's revision, or has a fault that is published.
+    pub answered: bool,
+    /// Every source stands behind the goal, and nothing keeps the version from the target.
+    pub rolled_out: bool,
+    /// Totals over all the workload sources.
+    pub tally: Tally,
+}
+
+/// Merges the voices. `previous` must be a status that was really published, or the default.
+pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
+    let stored = &previous.ledger;
+    let goal = inputs.goal.as_deref();
+    let voices = || inputs.sources.values();
+    let reports = || voices().filter_map(Voice::latest);
+
+    // Walking the sources that exist drops the entries of those that don't.
+    let mut timers =
+        Timers { now, contact_since: inputs.contact_since, inherited: &stored.inherited, deadline: None };
+    let nothing = SourceLedger::default();
+    let run = |(name, voice): (&String, &Voice)| {
+        (name.clone(), timers.run(voice, stored.sources.get(name).unwrap_or(&nothing)))
+    };
+    let mut ledger = Ledger { sources: inputs.sources.iter().map(run).collect(), ..Ledger::default() };
+
+    // Silence is not health: only a source that sees its input, and has seen this goal, can vouch for it.
+    let answers = |voice: &Voice| goal.is_some_and(|goal| voice.answers(goal.revision));
+    let vouches = |voice: &Voice| answers(voice) && voice.fault.is_none();
+    let silent: Vec<&str> =
+        inputs.sources.iter().filter(|(_, voice)| !vouches(voice)).map(|(name, _)| &**name).collect();
+    let complete = goal.is_some() && silent.is_empty();
+    let tally = reports().fold(Tally::default(), |sum, report| sum.and(&report.tally));
+    let findings = || reports().flat_map(|report| &report.findings);
+
+    ledger.written_at = stored.written_at;
+    ledger.removed = goal.map_or(stored.removed, |goal| goal.removed);
+    ledger.installed = !ledger.removed
+        && (stored.installed || (complete && findings().all(|finding| finding.impact != Impact::Startup)));
+    if voices().any(|voice| voice.said.is_none()) {
+        ledger.inherited.clone_from(&stored.inherited);
+    }
+
+    ledger.target = match (goal.map(|goal| &goal.target), &tally.labels) {
+        (Some(Target::Version(version)), _) => Some(version.clone()),
+        (Some(Target::FromLabels), Agreement::On(version)) if complete => Some(version.clone()),
+        (Some(Target::FromLabels), _) if complete => None,
+        (Some(Target::None), _) => None,
+        _ => stored.target.clone(),
+    };
+    let releases_match = match (&tally.releases, &ledger.target) {
+        (Agreement::Empty, _) | (_, None) => true,
+        (Agreement::On(release), Some(target)) => release == target,
+        (Agreement::Split, Some(_)) => false,
+    };
+    let rolled_out =
+        complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
+    ledger.version = match (ledger.removed, rolled_out) {
+        (true, _) => None,
+        (false, true) => ledger.target.clone(),
+        (false, false) => stored.version.clone(),
+    };
+
+    let (installed, behind) = (ledger.installed, ledger.is_behind());
+    for source in ledger.sources.values_mut() {
+        source.findings.retain(|entry| match entry.impact {
+            Impact::Startup => !installed,
+            Impact::Waiting => behind,
+            _ => true,
+        });
+    }
+
+    let answered =
+        goal.is_some()
+            && inputs.sources.iter().zip(ledger.sources.values()).all(|((_, voice), source)| {
+                vouches(voice) || (voice.fault.is_some() && source.is_degraded())
+            });
+    let conditions = conditions::derive(&ledger, &silent, !inputs.without_failing, &previous.conditions, now);
+    let related = goal.and_then(|goal| goal.related.as_ref()).unwrap_or(&previous.related).clone();
+    Merged {
+        state: State { conditions, related, ledger },
+        deadline: timers.deadline,
+        answered,
+        rolled_out,
+        tally,
+    }
+}
+
+impl Ledger {
+    /// Whether there is a target that the version has not reached.
+    pub fn is_behind(&self) -> bool {
+        self.target.is_some() && self.target != self.version
+    }
+}

@@ -1,0 +1,17 @@
+//! From what the sources say to the status of a ClusterOperator.
+
+mod conditions;
+mod entries;
+mod inputs;
+mod ledger;
+mod merge;
+mod message;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub use conditions::{AVAILABLE, DEGRADED, FAILING, PROGRESSING, UPGRADEABLE};
+pub use inputs::{Agreement, Fault, Goal, Inputs, Report, Tally, Target, Voice, is_source_name};
+pub use ledger::{Entry, Inherited, Ledger, SourceLedger, UnreadableLedger};
+pub use merge::{Merged, merge};
+pub use state::{Change, State};

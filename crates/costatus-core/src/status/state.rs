@@ -1,0 +1,124 @@
+//! Our part of a status, and how it is read from and laid over the stored object.
+
+use costatus_api::{ClusterOperatorStatus, OperandVersion, OperatorCondition, RelatedObject};
+
+use super::conditions::{AVAILABLE, DEGRADED, OURS, PROGRESSING, UPGRADEABLE};
+use super::ledger::{self, Inherited, Ledger, UnreadableLedger};
+use super::message;
+use crate::{Impact, Reason, text};
+
+/// All that a StatusManager publishes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct State {
+    /// Our conditions.
+    pub conditions: Vec<OperatorCondition>,
+    /// What `oc adm inspect` collects.
+    pub related: Vec<RelatedObject>,
+    /// The whole ledger, before it is cut down to size.
+    pub ledger: Ledger,
+}
+
+/// How much two states differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    /// Not at all.
+    None,
+    /// In wording, counts or timers. That can wait a moment.
+    Detail,
+    /// In a status, a reason, the version, or which sources are failing.
+    Verdict,
+}
+
+impl State {
+    /// Continues from a stored status. Without a readable ledger, its conditions are inherited.
+    pub fn restore(status: &ClusterOperatorStatus) -> (Self, Option<UnreadableLedger>) {
+        let (ledger, error) = match Ledger::read(status) {
+            Ok(ledger) => (ledger, None),
+            Err(error) => (None, Some(error)),
+        };
+        let state = Self {
+            conditions: OURS.iter().filter_map(|type_| status.condition(type_)).cloned().collect(),
+            related: status.related_objects.clone(),
+            ledger: ledger.unwrap_or_else(|| inherit(status)),
+        };
+        (state, error)
+    }
+
+    /// The status to write over `live`. Conditions and extension keys that others wrote stay.
+    pub fn over(&self, live: &ClusterOperatorStatus) -> ClusterOperatorStatus {
+        let mut status = ClusterOperatorStatus::default();
+        let foreign = live.conditions.iter().filter(|condition| !OURS.contains(&condition.type_.as_str()));
+        status.conditions = self.conditions.iter().chain(foreign).cloned().collect();
+        let version = |version: &String| OperandVersion { name: "operator".into(), version: version.clone() };
+        status.versions = self.ledger.version.iter().map(version).collect();
+        status.related_objects.clone_from(&self.related);
+        let others = live.extension.iter().flatten().filter(|(key, _)| *key != ledger::KEY);
+        let others = others.map(|(key, value)| (key.clone(), value.clone()));
+        status.extension = Some(others.chain([(ledger::KEY.to_owned(), self.ledger.to_json())]).collect());
+        status
+    }
+
+    /// Whether `live` shows this state. The order of conditions is not ours to insist on.
+    pub fn is_shown_by(&self, live: &ClusterOperatorStatus) -> bool {
+        let wanted = self.over(live);
+        wanted.conditions.len() == live.conditions.len()
+            && wanted.conditions.iter().all(|condition| live.conditions.contains(condition))
+            && (&wanted.versions, &wanted.related_objects) == (&live.versions, &live.related_objects)
+            && wanted.extension == live.extension
+    }
+
+    /// How much this differs from `before`.
+    pub fn change_from(&self, before: &Self) -> Change {
+        fn verdicts(state: &State) -> impl Iterator<Item = (&String, &String, &String)> {
+            state.conditions.iter().map(|condition| (&condition.type_, &condition.status, &condition.reason))
+        }
+        fn degraded(state: &State) -> impl Iterator<Item = &String> {
+            state.ledger.sources.iter().filter(|(_, source)| source.is_degraded()).map(|(name, _)| name)
+        }
+        let same = verdicts(self).eq(verdicts(before)) && degraded(self).eq(degraded(before));
+        if !same || self.ledger.version != before.ledger.version {
+            Change::Verdict
+        } else if self == before {
+            Change::None
+        } else {
+            Change::Detail
+        }
+    }
+
+    /// Our condition of that type.
+    pub fn condition(&self, type_: &str) -> Option<&OperatorCondition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}
+
+fn inherit(status: &ClusterOperatorStatus) -> Ledger {
+    let reason = |type_| status.condition(type_).map(|condition| Reason::from(condition.reason.as_str()));
+    let version = status.version().map(|version| text::one_line(version, 256));
+    let removed = reason(AVAILABLE) == Some(Reason::Removed);
+    let served = status.is_true(AVAILABLE) || reason(AVAILABLE) == Some(Reason::WorkloadUnavailable);
+    let unhealthy = [
+        (DEGRADED, "True", Impact::Degraded),
+        (AVAILABLE, "False", Impact::Unavailable),
+        (PROGRESSING, "True", Impact::Progressing),
+        (UPGRADEABLE, "False", Impact::NotUpgradeable),
+    ];
+    let inherited = unhealthy.into_iter().filter_map(|(type_, unhealthy, impact)| {
+        let condition = status.condition(type_).filter(|condition| condition.status == unhealthy)?;
+        let reason = Reason::from(condition.reason.as_str());
+        let message = text::cut(condition.message.clone(), message::LIMIT);
+        (reason != Reason::Startup).then_some(Inherited {
+            impact,
+            reason,
+            message,
+            since: condition.last_transition_time,
+        })
+    });
+    Ledger {
+        installed: !removed && (served || version.is_some()),
+        removed,
+        target: version.clone(),
+        version,
+        inherited: inherited.collect(),
+        ..Ledger::default()
+    }
+}

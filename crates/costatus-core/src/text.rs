@@ -1,0 +1,59 @@
+//! Text that is bounded, and that can't pose as anything but text.
+
+use std::fmt::Display;
+
+use sha2::{Digest, Sha256};
+
+/// `text` on one line and within `limit` bytes, so that it can't forge another source's line.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let head = &text[..text.floor_char_boundary(limit.saturating_add(4))];
+    let breaks_lines = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    cut(head.trim().replace(breaks_lines, " "), limit)
+}
+
+/// `text` within `limit` bytes, cut on a character boundary and marked where it was cut.
+pub fn cut(mut text: String, limit: usize) -> String {
+    if text.len() > limit {
+        text.truncate(text.floor_char_boundary(limit.saturating_sub(3)));
+        text.push_str(&"..."[..limit.min(3)]);
+    }
+    text
+}
+
+/// The first `most` items, then "and N more".
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+/// "1 pod" or "2 pods".
+pub fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A short digest that is the same in every release, because it is stored.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..8])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_cannot_add_a_line() {
+        assert_eq!(one_line("a\nDaemonSets: b\x1b[2J", 99), "a DaemonSets: b [2J");
+    }
+
+    #[test]
+    fn a_cut_falls_between_characters() {
+        for limit in 0..12 {
+            assert!(one_line("ééééééé", limit).len() <= limit);
+        }
+        assert_eq!(cut("ééééééé".into(), 8), "éé...");
+    }
+}

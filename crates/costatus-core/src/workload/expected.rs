@@ -1,0 +1,74 @@
+//! Which workloads a source is to judge.
+
+use crate::Timeouts;
+use crate::selector::Selector;
+
+/// The work of one workload source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// The revision of the goal that this belongs to; `None` if the goal never changes.
+    pub revision: Option<u64>,
+    /// The workloads, all of one kind.
+    pub expected: Vec<Expected>,
+    /// How long their trouble may last.
+    pub timeouts: Timeouts,
+    /// The version to reach, if it does not come from their labels.
+    pub target: Option<String>,
+}
+
+/// One workload by name, or several by their labels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expected {
+    /// Where it is.
+    pub namespace: String,
+    /// How to find it.
+    pub pick: Pick,
+    /// Whether it can make the component Degraded or unavailable.
+    pub critical: bool,
+    /// What our own apply returned, if we deploy it.
+    pub applied: Option<Applied>,
+    /// It joined the config while no tracker ran, so nothing shows that it has ever served.
+    pub added: bool,
+}
+
+/// How to find a workload in its namespace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pick {
+    /// By its name.
+    Name(String),
+    /// By its labels.
+    Labels(Selector),
+}
+
+/// The outcome of our apply, which the watch may not have shown yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Applied {
+    /// The object's UID.
+    pub uid: String,
+    /// Its generation after the apply.
+    pub generation: i64,
+    /// Whether this process wrote it, rather than found it right.
+    pub written: bool,
+}
+
+impl Expected {
+    /// A critical workload that something else deploys.
+    pub fn new(namespace: &str, pick: Pick) -> Self {
+        Self { namespace: namespace.to_owned(), pick, critical: true, applied: None, added: false }
+    }
+
+    /// Whether the workload `namespace/name` could be the one meant, for all that its name says.
+    pub fn may_be(&self, key: &str) -> bool {
+        key.split_once('/').is_some_and(|(namespace, name)| {
+            namespace == self.namespace && !matches!(&self.pick, Pick::Name(other) if other != name)
+        })
+    }
+
+    /// How findings name it: `namespace/name` or `namespace/[selector]`.
+    pub fn key(&self) -> String {
+        match &self.pick {
+            Pick::Name(name) => format!("{}/{name}", self.namespace),
+            Pick::Labels(selector) => format!("{}/[{selector}]", self.namespace),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! One workload, cut down to what the rules need, and the same for all three kinds.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use costatus_api::WorkloadKind;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::selector::Selector;
+use crate::text;
+
+const VERSION_LABEL: &str = "app.kubernetes.io/version";
+
+/// A DaemonSet, Deployment or StatefulSet.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Workload {
+    /// `namespace/name`.
+    pub key: Box<str>,
+    /// How many pods it wants.
+    pub desired: u32,
+    /// How many pods have the current template.
+    pub updated: u32,
+    /// How many pods are available.
+    pub available: u32,
+    /// How many pods have an earlier template.
+    pub old: u32,
+    /// Where the user has told its rollouts to stop.
+    pub stop: Option<Stop>,
+    pub(super) uid: Box<str>,
+    pub(super) generation: i64,
+    pub(super) observed_generation: i64,
+    pub(super) created: Timestamp,
+    pub(super) template: Box<str>,
+    pub(super) release: Option<Box<str>>,
+    /// Old pods exist that its controller will replace by itself.
+    pub(super) replacing: bool,
+    /// Its controller says that the last rollout ended.
+    pub(super) said_done: bool,
+    labels: Box<[(Box<str>, Box<str>)]>,
+    pod_selector: Box<str>,
+}
+
+/// A user's way to stop a rollout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// `spec.paused`.
+    Paused,
+    /// The `OnDelete` strategy.
+    OnDelete,
+    /// A StatefulSet's partition.
+    Partition(u32),
+}
+
+impl Workload {
+    /// Reads the object's JSON. Most of it is skipped, not built.
+    pub fn decode(kind: WorkloadKind, json: &str) -> serde_json::Result<Self> {
+        let Wire { metadata, spec, status } = serde_json::from_str(json)?;
+        let strategy = spec.update_strategy.unwrap_or_default();
+        let partition = strategy.rolling_update.and_then(|rolling| rolling.partition).filter(|at| *at > 0);
+        let stop = match (spec.paused, strategy.type_.as_deref()) {
+            (true, _) => Some(Stop::Paused),
+            (_, Some("OnDelete")) => Some(Stop::OnDelete),
+            _ => partition.map(Stop::Partition),
+        };
+        let (desired, existing, updated, available) = match kind {
+            WorkloadKind::DaemonSet => (
+                status.desired_number_scheduled,
+                status.current_number_scheduled,
+                status.updated_number_scheduled,
+                status.number_available,
+            ),
+            _ => (
+                spec.replicas.unwrap_or(1),
+                status.replicas,
+                status.updated_replicas,
+                status.available_replicas,
+            ),
+        };
+        // A StatefulSet counts a terminating pod as existing but not as updated, so there the difference
+        // means old pods only while it has two revisions.
+        let one_revision =
+            kind == WorkloadKind::StatefulSet && status.current_revision == status.update_revision;
+        let old = if one_revision { 0 } else { existing.saturating_sub(updated) };
+        let replacing = match stop {
+            None => old > 0,
+            Some(Stop::Partition(at)) => old > 0 && status.current_replicas > at,
+            Some(_) => false,
+        };
+        let labels = metadata.labels.unwrap_or_default();
+        let mut reasons =
+            status.conditions.iter().flatten().filter_map(|condition| condition.reason.as_deref());
+        Ok(Self {
+            key: format!("{}/{}", metadata.namespace, metadata.name).into(),
+            desired,
+            updated,
+            available,
+            old,
+            stop,
+            uid: metadata.uid.into(),
+            generation: metadata.generation,
+            observed_generation: status.observed_generation,
+            created: metadata.creation_timestamp.unwrap_or_default(),
+            template: text::digest(spec.template.map_or("", RawValue::get)).into(),
+            release: metadata.annotations.and_then(|annotations| annotations.release),
+            replacing,
+            said_done: reasons.any(|reason| reason == "NewReplicaSetAvailable"),
+            labels: labels.into_iter().collect(),
+            pod_selector: spec.selector.map_or("{}", RawValue::get).into(),
+        })
+    }
+
+    /// Its namespace and name.
+    pub fn names(&self) -> (&str, &str) {
+        self.key.split_once('/').unwrap_or_default()
+    }
+
+    /// The value of one of its own labels.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.iter().find(|(has, _)| **has == *key).map(|(_, value)| &**value)
+    }
+
+    /// What selects its pods.
+    pub fn pod_selector(&self) -> Option<Selector> {
+        Selector::new(&serde_json::from_str(&self.pod_selector).ok()?).ok()
+    }
+
+    /// Whether its status is about its present spec.
+    pub fn is_observed(&self) -> bool {
+        self.observed_generation >= self.generation
+    }
+
+    /// Whether all the pods that it wants are there, updated and available, and no others.
+    pub fn is_complete(&self) -> bool {
+        self.is_observed() && self.old == 0 && self.updated >= self.desired && !self.is_short()
+    }
+
+    /// Whether it wants no pods, or has one available.
+    pub fn is_serving(&self) -> bool {
+        // A DaemonSet that its controller has never seen only seems to want none.
+        self.available > 0 || (self.desired == 0 && self.observed_generation > 0)
+    }
+
+    pub(super) fn is_short(&self) -> bool {
+        self.available < self.desired
+    }
+
+    /// Whether a rollout has gone as far as the user lets it.
+    pub(super) fn is_stopped(&self) -> bool {
+        let has_old = self.is_observed() && self.old > 0;
+        match self.stop {
+            None => false,
+            Some(Stop::Paused) => true,
+            Some(Stop::OnDelete) => has_old,
+            Some(Stop::Partition(at)) => {
+                has_old && self.updated >= self.desired.saturating_sub(at) && !self.is_short()
+            }
+        }
+    }
+
+    pub(super) fn version_label(&self) -> Option<&str> {
+        self.label(VERSION_LABEL).filter(|version| !version.is_empty())
+    }
+}
+
+#[derive(Deserialize)]
+struct Wire<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a>,
+    #[serde(default, borrow)]
+    spec: Spec<'a>,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata<'a> {
+    #[serde(borrow)]
+    namespace: Cow<'a, str>,
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    #[serde(borrow)]
+    uid: Cow<'a, str>,
+    generation: i64,
+    creation_timestamp: Option<Timestamp>,
+    labels: Option<BTreeMap<Box<str>, Box<str>>>,
+    annotations: Option<Annotations>,
+}
+
+#[derive(Deserialize)]
+struct Annotations {
+    #[serde(rename = "release.openshift.io/version")]
+    release: Option<Box<str>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec<'a> {
+    replicas: Option<u32>,
+    paused: bool,
+    update_strategy: Option<Strategy>,
+    #[serde(borrow)]
+    selector: Option<&'a RawValue>,
+    #[serde(borrow)]
+    template: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Strategy {
+    #[serde(rename = "type")]
+    type_: Option<String>,
+    rolling_update: Option<RollingUpdate>,
+}
+
+#[derive(Deserialize)]
+struct RollingUpdate {
+    partition: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: i64,
+    desired_number_scheduled: u32,
+    current_number_scheduled: u32,
+    updated_number_scheduled: u32,
+    number_available: u32,
+    replicas: u32,
+    current_replicas: u32,
+    updated_replicas: u32,
+    available_replicas: u32,
+    current_revision: Option<String>,
+    update_revision: Option<String>,
+    conditions: Option<Vec<Condition>>,
+}
+
+#[derive(Deserialize)]
+struct Condition {
+    reason: Option<String>,
+}

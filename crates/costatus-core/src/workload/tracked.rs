@@ -1,0 +1,223 @@
+//! One expected workload: when to take a fresh look at it, and what a look proves.
+//!
+//! No timer turns into a failure on the word of a cache. A watch can be dead without anyone knowing, so each
+//! timer ends in a direct read.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::pods::Diagnosis;
+use super::{Applied, Expected, Memory, Phase, PodFacts, Workload};
+use crate::time::after;
+use crate::{Reason, Timeouts};
+
+const LOOK_EVERY: Duration = Duration::from_secs(30);
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+/// A request to read one workload, and perhaps its pods, from the API server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Look {
+    /// What to read.
+    pub what: Expected,
+    /// Whether to read its pods too.
+    pub pods: bool,
+    /// When it was asked for.
+    pub at: Timestamp,
+}
+
+/// What a [`Look`] found.
+#[derive(Clone, Debug)]
+pub enum Sight {
+    /// There is no such workload.
+    Absent {
+        /// Its namespace is not there either.
+        no_namespace: bool,
+    },
+    /// The workload, and its pods or why they can't be listed.
+    Present(Box<Workload>, Option<Result<Vec<PodFacts>, String>>),
+    /// The read failed.
+    Nothing,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tracked {
+    pub critical: bool,
+    pub seen: Option<Arc<Workload>>,
+    /// Our apply, until the watch has shown it.
+    pub awaited: Option<Applied>,
+    pub memory: Memory,
+    /// Boxed, because most workloads never need it.
+    pub trouble: Option<Box<Trouble>>,
+}
+
+#[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
+pub(super) struct Trouble {
+    pub diagnosis: Diagnosis,
+    pub no_namespace: bool,
+    pub outage: bool,
+    /// The stored failure, which stands until the first look.
+    pub stored: Option<(Reason, String)>,
+    pub looked: Option<Timestamp>,
+    urgent: bool,
+    in_flight: bool,
+    not_before: Option<Timestamp>,
+}
+
+impl Tracked {
+    pub fn see(&mut self, workload: Option<Arc<Workload>>, now: Timestamp) {
+        let (before, old) = (self.memory.phase, self.seen.as_ref().map_or(0, |seen| seen.old));
+        let progressed = self.memory.step(workload.as_deref(), old, now);
+        let shows = |applied: &Applied, seen: &Workload| {
+            *applied.uid == *seen.uid && seen.generation >= applied.generation
+        };
+        self.awaited.take_if(|applied| workload.as_ref().is_some_and(|seen| shows(applied, seen)));
+        self.seen = workload;
+
+        if self.memory.phase == Phase::Settled {
+            self.trouble = None;
+        }
+        let blamed = self.trouble.as_ref().is_some_and(|trouble| trouble.blames_pods());
+        if progressed && !blamed {
+            self.memory.failing_since = None;
+        }
+        let Some(trouble) = &mut self.trouble else { return };
+        trouble.outage &= self.memory.down_since.is_some();
+        // One pod can go on failing while the others make progress, so only a look can clear that.
+        trouble.urgent |= self.memory.failing_since.is_some() && (progressed || before != self.memory.phase);
+        if before != self.memory.phase || self.memory.failing_since.is_none() {
+            trouble.stored = None;
+        }
+        if (progressed && !blamed) || self.memory.phase == Phase::Missing {
+            trouble.diagnosis = Diagnosis::default();
+        }
+    }
+
+    /// The running timer of a failure that is not yet past its grace: its start and its end.
+    pub fn timer(&self, timeouts: &Timeouts) -> (Timestamp, Timestamp) {
+        let since = self.memory.excused_from.unwrap_or(self.memory.since);
+        let grace = match self.memory.phase {
+            Phase::Rolling => timeouts.rollout,
+            Phase::Short => timeouts.shortfall,
+            _ => timeouts.error,
+        };
+        (since, after(since, grace))
+    }
+
+    pub fn outage_timer(&self, timeouts: &Timeouts) -> Option<(Timestamp, Timestamp)> {
+        let since = self.memory.down_since.filter(|_| self.critical && !self.memory.never_served)?;
+        Some((since, after(since, timeouts.outage)))
+    }
+
+    pub fn next_look(&self, timeouts: &Timeouts) -> Option<Timestamp> {
+        let calm = Trouble::default();
+        let trouble = self.trouble.as_deref().unwrap_or(&calm);
+        if self.memory.phase == Phase::Settled || trouble.in_flight {
+            return None;
+        }
+        let failing = self.memory.failing_since.is_some();
+        let stuck = after(self.memory.since, timeouts.error);
+        let timers = [
+            Some(stuck),
+            self.critical.then(|| self.timer(timeouts).1),
+            self.outage_timer(timeouts).map(|(_, due)| due),
+        ];
+        let ahead =
+            timers.into_iter().flatten().filter(|due| trouble.looked.is_none_or(|looked| looked < *due));
+        let again = match trouble.looked {
+            None => failing.then_some(Timestamp::MIN),
+            Some(looked) if trouble.urgent => Some(after(looked, LOOK_AGAIN)),
+            Some(looked) => (failing || looked >= stuck)
+                .then(|| after(looked, timeouts.error.clamp(LOOK_AGAIN, LOOK_EVERY))),
+        };
+        ahead.chain(again).min().map(|next| next.max(trouble.not_before.unwrap_or(next)))
+    }
+
+    pub fn start_look(&mut self, what: Expected, timeouts: &Timeouts, now: Timestamp) -> Look {
+        let trouble = self.trouble.get_or_insert_default();
+        (trouble.in_flight, trouble.urgent) = (true, false);
+        let stuck = now >= after(self.memory.since, timeouts.error).min(self.timer(timeouts).1);
+        Look { what, pods: stuck || self.memory.failing_since.is_some(), at: now }
+    }
+
+    pub fn end_look(&mut self, at: Timestamp, sight: Sight, timeouts: &Timeouts, now: Timestamp) {
+        let agrees = match (&sight, &self.seen) {
+            (Sight::Absent { .. }, None) => true,
+            (Sight::Present(fresh, _), Some(seen)) => {
+                let facts = |w: &Workload| (w.generation, w.observed_generation, w.desired, w.old);
+                let no_better = fresh.updated <= seen.updated && fresh.available <= seen.available;
+                fresh.uid == seen.uid && facts(fresh) == facts(seen) && no_better
+            }
+            _ => false,
+        };
+        let outage = self.outage_timer(timeouts).is_some_and(|(_, due)| at >= due);
+        let Some(trouble) = self.trouble.as_mut().filter(|trouble| trouble.in_flight) else { return };
+        trouble.in_flight = false;
+        if !agrees {
+            let pause = if matches!(sight, Sight::Nothing) { 4 * LOOK_AGAIN } else { LOOK_AGAIN };
+            (trouble.not_before, trouble.urgent) = (Some(after(now, pause)), true);
+            return;
+        }
+        (trouble.looked, trouble.not_before) = (Some(at), None);
+        trouble.outage |= outage;
+
+        let mut excuse = None;
+        match sight {
+            Sight::Absent { no_namespace } => trouble.no_namespace = no_namespace,
+            Sight::Present(workload, Some(Ok(mut pods))) => {
+                trouble.stored = None;
+                trouble.diagnosis.take_in(&mut pods);
+                excuse = trouble.diagnosis.excuse(&pods, workload.desired, timeouts.shortfall, at);
+            }
+            Sight::Present(_, Some(Err(why))) if !trouble.blames_pods() => {
+                (trouble.stored, trouble.diagnosis.text) = (None, why);
+            }
+            Sight::Present(_, Some(Err(_))) => {}
+            // It was a look for the outage timer alone.
+            Sight::Present(_, None) | Sight::Nothing => return,
+        }
+        if self.critical {
+            self.judge(excuse, timeouts, at);
+        }
+    }
+
+    fn judge(&mut self, excuse: Option<Timestamp>, timeouts: &Timeouts, at: Timestamp) {
+        let blamed = self.trouble.as_ref().is_some_and(|trouble| trouble.blames_pods());
+        let memory = &mut self.memory;
+        memory.excused_from = excuse.filter(|_| memory.phase == Phase::Short).map(|from| {
+            // Later than the failure that it ends, or the merge would take it for the same timer.
+            let floor = memory.failing_since.map(|since| after(since, Duration::from_millis(1)));
+            from.max(memory.since).max(floor.or(memory.excused_from).unwrap_or(from))
+        });
+        let moved_on = memory.phase == Phase::Rolling
+            && memory.old_before.is_none()
+            && memory.failing_since.is_some_and(|failing| failing < memory.since);
+        if memory.excused_from.is_some() || (moved_on && !blamed) {
+            memory.failing_since = None;
+        }
+        let stuck = at >= after(memory.since, timeouts.error);
+        if self.memory.excused_from.is_none() && ((blamed && stuck) || at >= self.timer(timeouts).1) {
+            self.memory.failing_since.get_or_insert(self.memory.since);
+        }
+    }
+
+    pub fn clamp(&mut self, now: Timestamp) {
+        self.memory.clamp(now);
+        if let Some(trouble) = &mut self.trouble {
+            trouble.looked.take_if(|looked| *looked > now);
+            trouble.not_before.take_if(|then| *then > after(now, LOOK_EVERY));
+        }
+    }
+}
+
+impl Trouble {
+    pub fn restored(stored: Option<(Reason, String)>, outage: bool) -> Self {
+        Self { outage, stored, ..Self::default() }
+    }
+
+    pub fn blames_pods(&self) -> bool {
+        self.diagnosis.is_failing() || matches!(self.stored, Some((Reason::PodsFailing, _)))
+    }
+}

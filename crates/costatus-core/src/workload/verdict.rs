@@ -1,0 +1,143 @@
+//! The findings about one expected workload, and their wording.
+
+use super::tracked::{Tracked, Trouble};
+use super::{Phase, Plan, Stop, Workload};
+use crate::text::count;
+use crate::{Finding, Impact, Reason, Timing};
+
+impl Tracked {
+    /// Whether there is anything to say. Healthy workloads are never visited again.
+    pub fn is_exception(&self, plan: &Plan) -> bool {
+        self.memory.phase != Phase::Settled || self.awaited.is_some() || self.holds_version(plan)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.memory.phase == Phase::Settled && self.seen.as_ref().is_some_and(|seen| seen.is_observed())
+    }
+
+    fn holds_version(&self, plan: &Plan) -> bool {
+        self.seen.as_ref().map_or(self.critical, |seen| {
+            let behind =
+                if self.critical { !seen.is_complete() } else { seen.old > 0 || !seen.is_observed() };
+            behind || other_release(seen, plan).is_some()
+        })
+    }
+
+    pub fn findings(&self, key: &str, plan: &Plan, out: &mut Vec<Finding>) {
+        let state = self.describe(key, plan);
+        let finding = |impact, reason, message: &str| Finding::new(impact, reason, message).about(key);
+        let phase = self.memory.phase;
+        let held = self.seen.as_ref().is_some_and(|seen| is_held(seen));
+        let holds_version = self.holds_version(plan);
+        out.extend(match phase {
+            Phase::Rolling => {
+                Some(Finding { holds_version, ..finding(Impact::Progressing, Reason::Deploying, &state) })
+            }
+            _ if held => Some(Finding { holds_version, ..finding(Impact::Held, Reason::Held, &state) }),
+            _ if holds_version => Some(finding(Impact::Waiting, Reason::Deploying, &state)),
+            Phase::Settled => None,
+            _ => Some(finding(Impact::Note, Reason::AsExpected, &state)),
+        });
+        if !self.critical || phase == Phase::Settled {
+            return;
+        }
+        if phase != Phase::Short || held || self.memory.down_since.is_some() {
+            out.push(finding(Impact::Startup, Reason::Startup, &state));
+        }
+        if let Some((since, due)) = self.outage_timer(&plan.timeouts) {
+            let proven = self.trouble.as_ref().is_some_and(|trouble| trouble.outage);
+            let message =
+                if phase == Phase::Missing { state.clone() } else { format!("{key} has no available pod") };
+            let outage = finding(Impact::Unavailable, Reason::WorkloadUnavailable, &message);
+            out.push(Finding { timing: Timing::Own { since, due, proven }, ..outage });
+        }
+        let (since, due) = self.timer(&plan.timeouts);
+        let failing = self.memory.failing_since;
+        let (reason, message) = self.failure(key, state, due);
+        let timing = Timing::Own { since: failing.unwrap_or(since), due, proven: failing.is_some() };
+        out.push(Finding { timing, ..finding(Impact::Degraded, reason, &message) });
+    }
+
+    fn failure(&self, key: &str, state: String, due: jiff::Timestamp) -> (Reason, String) {
+        let trouble = self.trouble.as_deref();
+        if let Some(stored) = trouble.and_then(|trouble| trouble.stored.clone()) {
+            return stored;
+        }
+        let Some(seen) = &self.seen else { return (Reason::WorkloadMissing, state) };
+        let failing = self.memory.failing_since.is_some();
+        if failing && trouble.is_some_and(Trouble::blames_pods) {
+            return (Reason::PodsFailing, state);
+        }
+        // A failure that began earlier goes on during a young rollout, but that rollout is not hung.
+        let young = failing && trouble.is_none_or(|trouble| trouble.looked.is_none_or(|looked| looked < due));
+        if self.memory.phase == Phase::Short || (young && seen.is_short()) {
+            return (Reason::PodsUnavailable, state);
+        }
+        (Reason::RolloutHung, format!("{key} makes no progress: {}{}", counts(seen), self.pods()))
+    }
+
+    fn describe(&self, key: &str, plan: &Plan) -> String {
+        let Some(seen) = &self.seen else {
+            let no_namespace = self.trouble.as_ref().is_some_and(|trouble| trouble.no_namespace);
+            let verb = if key.ends_with(']') { "matches nothing" } else { "does not exist" };
+            return format!(
+                "{key} {verb}{}",
+                if no_namespace { " (its namespace does not exist)" } else { "" }
+            );
+        };
+        let pods = self.pods();
+        if self.memory.phase == Phase::Rolling {
+            return format!("{key} is rolling out: {}{pods}", counts(seen));
+        }
+        if let Some(stop) = seen.stop.filter(|_| is_held(seen)) {
+            let by = match stop {
+                Stop::Paused => "is paused".to_owned(),
+                Stop::OnDelete => "is updated OnDelete".to_owned(),
+                Stop::Partition(at) => format!("is stopped at partition {at}"),
+            };
+            let old = count(seen.old, "old pod");
+            return format!("{key} {by} with {old}; {} of {} available{pods}", seen.available, seen.desired);
+        }
+        match other_release(seen, plan) {
+            _ if seen.is_short() => {
+                format!("{key} has {} of {} available{pods}", seen.available, count(seen.desired, "pod"))
+            }
+            Some(release) => format!("{key} is annotated with release {release}"),
+            None => format!("{key} is catching up: {}", counts(seen)),
+        }
+    }
+
+    fn pods(&self) -> String {
+        let text =
+            self.trouble.as_ref().map(|trouble| &trouble.diagnosis.text).filter(|text| !text.is_empty());
+        text.map(|text| format!("; {text}")).unwrap_or_default()
+    }
+}
+
+fn is_held(workload: &Workload) -> bool {
+    match workload.stop {
+        Some(Stop::Paused) => {
+            workload.old > 0 || (workload.is_observed() && workload.updated < workload.desired)
+        }
+        Some(_) => workload.old > 0,
+        None => false,
+    }
+}
+
+fn other_release<'a>(workload: &'a Workload, plan: &Plan) -> Option<&'a str> {
+    let target = plan.target.as_deref().or(workload.version_label())?;
+    workload.release.as_deref().filter(|release| *release != target)
+}
+
+fn counts(workload: &Workload) -> String {
+    let Workload { desired, updated, available, old, .. } = *workload;
+    if !workload.is_observed() {
+        return format!("its controller has not seen generation {} yet", workload.generation);
+    }
+    let old = if old > 0 && updated >= desired {
+        format!(", {} left", count(old, "old pod"))
+    } else {
+        String::new()
+    };
+    format!("{updated} of {} updated, {available} available{old}", count(desired, "pod"))
+}

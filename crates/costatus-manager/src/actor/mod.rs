@@ -1,0 +1,280 @@
+//! The one writer of a ClusterOperator.
+//!
+//! Each turn merges afresh from the last status that is known to have landed. Nothing is queued, so a write
+//! that fails can't come back stale.
+
+#[cfg(test)]
+mod simulation;
+mod store;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use costatus_core::status::{Change, Inputs, Ledger, Merged, State, Voice, merge};
+use costatus_core::time::until;
+use jiff::Timestamp;
+pub(crate) use store::{ClusterStore, Owner};
+use store::{News, Store, Stored};
+use tokio::time::Instant;
+
+use crate::api::{ApiError, Failure};
+use crate::board::{Board, Ownership, lock};
+use crate::retry::{Backoff, Pace, rest};
+
+/// After a start, one source's recovery should not go out before another's failure is known.
+const FIRST_REPORTS: Duration = Duration::from_secs(3);
+const DETAIL_EVERY: Duration = Duration::from_secs(2);
+/// Keeps the heartbeat going, and bounds how long a step of the clock goes unnoticed.
+const LONGEST_REST: Duration = Duration::from_secs(10);
+
+enum Live {
+    Unknown,
+    Absent,
+    Present(Arc<Stored>),
+}
+
+pub(crate) struct Actor<S> {
+    board: Arc<Board>,
+    store: S,
+    owner: Owner,
+    live: Live,
+    /// The last status known to have landed. Edits by others never get in here.
+    published: Option<Arc<State>>,
+    /// Whether `live` shows `published`; `None` when that has to be worked out again.
+    intact: Option<bool>,
+    /// A write that we did not see land may have: our own that got no answer, or the last leader's.
+    unsure: bool,
+    watch_is_down: bool,
+    contact_since: Option<Timestamp>,
+    hold_until: Instant,
+    last_error: Option<ApiError>,
+    backoff: Backoff,
+    details: Pace,
+    repairs: Pace,
+    writes: Pace,
+}
+
+impl<S: Store> Actor<S> {
+    pub fn new(board: Arc<Board>, store: S, owner: Owner) -> Self {
+        Self {
+            board,
+            store,
+            owner,
+            live: Live::Unknown,
+            published: None,
+            intact: None,
+            unsure: true,
+            watch_is_down: false,
+            contact_since: None,
+            hold_until: Instant::now(),
+            last_error: None,
+            backoff: Backoff::default(),
+            details: Pace::new(1, DETAIL_EVERY),
+            repairs: Pace::new(5, DETAIL_EVERY),
+            writes: Pace::new(30, Duration::from_millis(100)),
+        }
+    }
+
+    pub async fn run(mut self) -> Infallible {
+        loop {
+            lock(&self.board.desk).heartbeat = Some(Instant::now());
+            match self.turn().await {
+                Ok(wait) => {
+                    self.last_error = None;
+                    rest(&self.board.wake, Some(wait.min(LONGEST_REST))).await;
+                }
+                Err(error) => {
+                    let pause = self.failed(error);
+                    tokio::time::sleep(pause).await;
+                }
+            }
+        }
+    }
+
+    fn failed(&mut self, error: ApiError) -> Duration {
+        self.live = Live::Unknown;
+        let raced = error.failure == Failure::Conflict;
+        self.board.snapshot.send_modify(|snapshot| {
+            *if raced { &mut snapshot.writes.conflict } else { &mut snapshot.writes.error } += 1;
+        });
+        if raced {
+            return self.writes.wait();
+        }
+        if error.failure == Failure::Unreachable {
+            self.contact_since = None;
+        }
+        if self.last_error.as_ref() != Some(&error) {
+            tracing::warn!(%error, "the status can't be published, and is being retried");
+        }
+        self.last_error = Some(error);
+        self.backoff.delay()
+    }
+
+    /// Returns how long to rest.
+    async fn turn(&mut self) -> Result<Duration, ApiError> {
+        self.hear();
+        let Some(live) = self.own().await? else { return Ok(LONGEST_REST) };
+        let published = self.continue_from(&live);
+        let intact = *self.intact.get_or_insert_with(|| published.is_shown_by(&live.status));
+
+        let (inputs, now) = self.inputs();
+        let hold = self.hold_until.saturating_duration_since(Instant::now());
+        if !hold.is_zero() && !inputs.sources.values().all(Voice::has_spoken) {
+            return Ok(hold);
+        }
+        self.hold_until = Instant::now();
+        let mut merged = merge(&inputs, &published, now);
+        let next_deadline = merged.deadline.map_or(LONGEST_REST, |deadline| until(now, deadline));
+        let change = merged.state.change_from(&published);
+        let pace = match (change, intact) {
+            (Change::None, true) => {
+                self.announce(&inputs, &merged, published, false);
+                return Ok(next_deadline);
+            }
+            (Change::Verdict, _) => &self.writes,
+            (_, true) => &self.details,
+            (_, false) => &self.repairs,
+        };
+        let wait = pace.wait().max(self.writes.wait());
+        if !wait.is_zero() {
+            return Ok(wait.min(next_deadline));
+        }
+
+        if !intact && !published.conditions.is_empty() {
+            self.repairs.spend();
+            let fight = !self.repairs.wait().is_zero();
+            let what = if fight {
+                "another writer keeps changing the status; repairs are slowed down"
+            } else {
+                "repairing the status"
+            };
+            tracing::warn!("{what}");
+        }
+        self.writes.spend();
+        merged.state.ledger.written_at = Some(now);
+        let unsure = std::mem::replace(&mut self.unsure, true);
+        let written =
+            self.store.write(&live, merged.state.over(&live.status)).await.inspect_err(|error| {
+                self.unsure = unsure || error.failure == Failure::Unreachable;
+            })?;
+        self.details = Pace::new(1, DETAIL_EVERY);
+        self.details.spend();
+        self.backoff.reset();
+        // Taken as intact even if the server dropped a field: writing it again would not help.
+        (self.live, self.intact, self.unsure) = (Live::Present(Arc::new(written)), Some(true), false);
+        let state = Arc::new(std::mem::take(&mut merged.state));
+        self.announce(&inputs, &merged, state, true);
+        Ok(merged.deadline.map_or(LONGEST_REST, |deadline| until(self.board.now(), deadline)))
+    }
+
+    fn hear(&mut self) {
+        let news = self.store.news();
+        self.watch_is_down = matches!(news, News::Unreachable);
+        let News::Seen { object, relisted } = news else { return };
+        let order = |stored: &Stored| stored.resource_version.parse::<u128>().ok();
+        self.live = match (&self.live, object) {
+            (Live::Unknown, _) | (Live::Absent, None) => return,
+            (Live::Present(known), Some(seen)) if known.resource_version == seen.resource_version => return,
+            (Live::Present(known), Some(seen)) => match order(known).zip(order(&seen)) {
+                Some((known, newer)) if newer > known => Live::Present(seen),
+                // The echo of an earlier write.
+                Some(_) if !relisted => return,
+                _ => Live::Unknown,
+            },
+            _ => Live::Unknown,
+        };
+        self.intact = None;
+    }
+
+    /// The stored object, once it exists and is ours.
+    async fn own(&mut self) -> Result<Option<Arc<Stored>>, ApiError> {
+        let ours = self.owner.annotation(&self.board.name);
+        let ownership = loop {
+            let stored = match &self.live {
+                Live::Unknown => self.store.read().await?,
+                Live::Absent if lock(&self.board.desk).deletion_is_final => break Ownership::Gone,
+                Live::Absent => {
+                    tokio::time::sleep(self.repairs.wait()).await;
+                    Some(self.store.create(&ours).await?)
+                }
+                Live::Present(live) => match &live.owner {
+                    Some(owner) if *owner == ours => return Ok(Some(live.clone())),
+                    None if self.owner == Owner::Library => {
+                        tokio::time::sleep(self.repairs.wait()).await;
+                        self.repairs.spend();
+                        Some(self.store.claim(live, &ours).await?)
+                    }
+                    other => break Ownership::Taken(other.clone()),
+                },
+            };
+            (self.live, self.intact) =
+                (stored.map_or(Live::Absent, |stored| Live::Present(Arc::new(stored))), None);
+        };
+        self.board.snapshot.send_if_modified(|snapshot| {
+            let changed = snapshot.ownership != ownership;
+            if let (true, Ownership::Taken(owner)) = (changed, &ownership) {
+                tracing::error!(?owner, "the ClusterOperator is someone else's, and is left alone");
+            }
+            snapshot.ownership = ownership;
+            changed
+        });
+        Ok(None)
+    }
+
+    fn continue_from(&mut self, live: &Stored) -> Arc<State> {
+        let landed_unseen = |known: &State| {
+            let stored = || Ledger::read(&live.status).ok().flatten();
+            self.unsure
+                && self.intact.is_none()
+                && stored().is_some_and(|ledger| ledger.written_at != known.ledger.written_at)
+        };
+        let state = self.published.clone().filter(|known| !landed_unseen(known)).unwrap_or_else(|| {
+            let (state, unreadable) = State::restore(&live.status);
+            if let Some(error) = unreadable {
+                tracing::warn!(error = ?error.to_string(), "the ledger is unreadable, and is being rebuilt");
+            }
+            Arc::new(state)
+        });
+        if self.published.replace(state.clone()).is_none() {
+            self.hold_until = Instant::now() + FIRST_REPORTS;
+        }
+        self.board.snapshot.send_if_modified(|snapshot| {
+            snapshot.state.get_or_insert_with(|| state.clone());
+            std::mem::replace(&mut snapshot.ownership, Ownership::Ours) != Ownership::Ours
+        });
+        state
+    }
+
+    fn inputs(&mut self) -> (Inputs, Timestamp) {
+        let inputs = &mut lock(&self.board.desk).inputs;
+        // Read under the lock, so that no report is later than the merge that sees it.
+        let now = self.board.now();
+        inputs.sources.values_mut().for_each(|voice| voice.clamp(now));
+        self.contact_since =
+            (!self.watch_is_down).then(|| self.contact_since.map_or(now, |since| since.min(now)));
+        (Inputs { contact_since: self.contact_since, ..inputs.clone() }, now)
+    }
+
+    fn announce(&mut self, inputs: &Inputs, merged: &Merged, state: Arc<State>, wrote: bool) {
+        let revision = inputs.goal.as_ref().map(|goal| goal.revision);
+        self.published = Some(state.clone());
+        let mut next = self.board.snapshot();
+        for new in &state.conditions {
+            let old = next.state.as_ref().and_then(|old| old.condition(&new.type_));
+            let moved = old.is_some_and(|old| old.status != new.status);
+            *next.transitions.entry(new.type_.clone()).or_default() += u64::from(moved);
+            if moved {
+                tracing::info!(condition = new.type_, status = new.status, reason = new.reason, detail = ?new.message, "a condition changed");
+            }
+        }
+        next.writes.ok += u64::from(wrote);
+        (next.state, next.verified) = (Some(state), true);
+        (next.answered, next.rolled_out) =
+            (revision.filter(|_| merged.answered), revision.filter(|_| merged.rolled_out));
+        if merged.answered {
+            (next.ready, next.desired) = (merged.tally.ready, merged.tally.desired);
+        }
+        self.board.snapshot.send_if_modified(|snapshot| std::mem::replace(snapshot, next) != *snapshot);
+    }
+}

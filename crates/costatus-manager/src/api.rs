@@ -1,0 +1,113 @@
+//! Every request has a deadline, and every failure says what to do about it.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use costatus_core::text;
+use kube::core::{ApiResource, Status};
+
+/// With the longest backoff, this keeps recovery from a lost request within 15 s.
+const DEADLINE: Duration = Duration::from_secs(10);
+
+/// A failed request.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    /// What kind of failure it is.
+    pub failure: Failure,
+    /// One line, for a status or a log.
+    pub message: String,
+}
+
+/// The kinds of failure that callers treat differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// No answer, or one that says to come back later. A write may have landed all the same.
+    Unreachable,
+    /// A permission is missing.
+    Denied,
+    /// The object, or its whole kind, does not exist.
+    NotFound,
+    /// Someone else wrote first.
+    Conflict,
+    /// The resource version is too old.
+    Gone,
+    /// The server will not take the request as it is.
+    Refused,
+}
+
+/// Runs one request. `verb` and `resource` are as RBAC names them.
+pub async fn call<T>(
+    verb: &str,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ApiError> {
+    call_within(DEADLINE, verb, resource, namespace, request).await
+}
+
+/// [`call`] with another deadline.
+pub async fn call_within<T>(
+    deadline: Duration,
+    verb: &str,
+    resource: &ApiResource,
+    namespace: Option<&str>,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ApiError> {
+    let (failure, cause) = match tokio::time::timeout(deadline, request).await {
+        Ok(Ok(reply)) => return Ok(reply),
+        Ok(Err(kube::Error::Api(status))) => classify(&status, verb),
+        Ok(Err(kube::Error::SerdeError(error))) => {
+            (Failure::Refused, format!("the reply can't be decoded: {error}"))
+        }
+        Ok(Err(kube::Error::BuildRequest(error))) => (Failure::Refused, error.to_string()),
+        Ok(Err(error)) => {
+            let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+            (Failure::Unreachable, root.map_or_else(|| error.to_string(), ToString::to_string))
+        }
+        Err(_) => (Failure::Unreachable, format!("no answer in {deadline:?}")),
+    };
+    Err(ApiError::new(failure, verb, resource, namespace, &cause))
+}
+
+impl ApiError {
+    pub(crate) fn new(
+        failure: Failure,
+        verb: &str,
+        resource: &ApiResource,
+        namespace: Option<&str>,
+        cause: &str,
+    ) -> Self {
+        let (plural, subresource) = resource.plural.split_once('/').unwrap_or((&resource.plural, ""));
+        let join = |separator, part: &str| {
+            if part.is_empty() { String::new() } else { format!("{separator}{part}") }
+        };
+        let what = format!("{plural}{}{}", join(".", &resource.group), join("/", subresource));
+        let place = join(" in namespace ", namespace.unwrap_or_default());
+        let message = match failure {
+            Failure::Denied => format!("missing permission: grant \"{cause}\" on {what}{place}"),
+            _ => format!("can't {verb} {what}{place}: {cause}"),
+        };
+        Self { failure, message: text::one_line(&message, 1024) }
+    }
+}
+
+pub(crate) fn classify(status: &Status, verb: &str) -> (Failure, String) {
+    let failure = match status.code {
+        // Admission and quotas answer 403 too, and no grant helps there.
+        403 if status.message.contains(" cannot ") && status.message.contains("resource \"") => {
+            // An apply that creates is checked for two verbs; only the server knows which one failed.
+            let denied = status.message.split(" cannot ").nth(1).and_then(|rest| rest.split(' ').next());
+            return (Failure::Denied, denied.unwrap_or(verb).to_owned());
+        }
+        404 if matches!(verb, "list" | "watch") => {
+            return (Failure::NotFound, "the cluster does not serve that kind; install its CRD".into());
+        }
+        404 => Failure::NotFound,
+        409 => Failure::Conflict,
+        410 => Failure::Gone,
+        408 | 429 | 500.. => Failure::Unreachable,
+        _ => Failure::Refused,
+    };
+    (failure, status.message.clone())
+}

@@ -1,0 +1,225 @@
+//! List, then watch, for ever. Any failure leads to a new list, so "live" always means caught up.
+
+use std::borrow::Cow;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::DashMap;
+use futures::{AsyncBufRead, AsyncBufReadExt};
+use http::header::{ACCEPT_ENCODING, HeaderValue};
+use jiff::Timestamp;
+use kube::api::{DynamicObject, ListParams, WatchParams};
+use kube::core::{ApiResource, Request};
+use kube::{Client, Resource};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, timeout_at};
+
+use super::feed::{Feed, Objects};
+use super::{Decode, Decoded, Health, Query};
+use crate::api::{ApiError, Failure, call, classify};
+use crate::retry::Backoff;
+
+/// A page is the most JSON that is in memory at once.
+const PAGE: u32 = 250;
+/// The server ends each watch after this long. That is the only sign of life on a quiet connection.
+const RENEW_SECONDS: u32 = 20;
+const SILENT_AFTER: Duration = Duration::from_secs(RENEW_SECONDS as u64 + 4);
+const STEADY_AFTER: Duration = Duration::from_secs(5);
+
+type Contact = Arc<DashMap<String, Timestamp>>;
+
+pub(super) fn resource_name(resource: &ApiResource) -> String {
+    format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned()
+}
+
+pub(super) async fn run<T: Decode>(client: Client, query: Query, feed: Arc<Feed<T>>, contact: Contact) {
+    let request = Request::new(DynamicObject::url_path(&query.resource, query.namespace.as_deref()));
+    let mut stream = Stream { client, query, request, feed, contact, live_since: None };
+    let mut backoff = Backoff::default();
+    loop {
+        let Err(error) = stream.follow().await;
+        if stream.live_since.take().is_some_and(|since| since.elapsed() > STEADY_AFTER) {
+            backoff.reset();
+        }
+        if error.failure == Failure::Gone {
+            stream.feed.set_health(Health::Syncing);
+        } else {
+            let health = Health::Failed(error.clone());
+            if stream.feed.health() != health {
+                tracing::warn!(%error, "a watch failed, and is being retried");
+            }
+            stream.feed.set_health(health);
+        }
+        tokio::time::sleep(backoff.delay()).await;
+    }
+}
+
+struct Stream<T> {
+    client: Client,
+    query: Query,
+    request: Request,
+    feed: Arc<Feed<T>>,
+    contact: Contact,
+    live_since: Option<Instant>,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a>,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    type_: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Header<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata<'a> {
+    #[serde(borrow)]
+    namespace: Cow<'a, str>,
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    resource_version: String,
+    r#continue: String,
+}
+
+impl Metadata<'_> {
+    fn key(&self) -> Arc<str> {
+        if self.namespace.is_empty() {
+            (*self.name).into()
+        } else {
+            format!("{}/{}", self.namespace, self.name).into()
+        }
+    }
+}
+
+impl<T: Decode> Stream<T> {
+    async fn follow(&mut self) -> Result<std::convert::Infallible, ApiError> {
+        let (objects, mut version) = self.list().await?;
+        let mut listed = Some(objects);
+        loop {
+            let started = Instant::now();
+            let events = self.watch(&version).await?;
+            // Only now, or a role that allows list but not watch would look healthy after each retry.
+            if let Some(objects) = listed.take() {
+                self.feed.replace(objects);
+                self.live_since = Some(started);
+            }
+            self.contact.insert(resource_name(&self.query.resource), Timestamp::now());
+            self.receive(events, &mut version, started + SILENT_AFTER).await?;
+            if started.elapsed() < Duration::from_secs(1) {
+                return Err(self.error(Failure::Unreachable, "watch", "the server ended the watch at once"));
+            }
+        }
+    }
+
+    async fn list(&self) -> Result<(Objects<T>, String), ApiError> {
+        let mut params = ListParams::default().limit(PAGE);
+        (params.label_selector, params.field_selector) =
+            (self.query.labels.clone(), self.query.fields.clone());
+        let mut objects = Objects::new();
+        loop {
+            let request = if T::METADATA_ONLY {
+                self.request.list_metadata(&params)
+            } else {
+                self.request.list(&params)
+            };
+            let text = self.send("list", request, |request| self.client.request_text(request)).await?;
+            let page: Page = self.parse("list", &text)?;
+            for item in page.items.into_iter().flatten() {
+                let Header { metadata } = self.parse("list", item.get())?;
+                objects.insert(metadata.key(), self.decode(item));
+            }
+            if page.metadata.r#continue.is_empty() {
+                return Ok((objects, page.metadata.resource_version));
+            }
+            params.continue_token = Some(page.metadata.r#continue);
+        }
+    }
+
+    async fn watch(&self, version: &str) -> Result<impl AsyncBufRead + use<T>, ApiError> {
+        let mut params = WatchParams::default().timeout(RENEW_SECONDS);
+        (params.label_selector, params.field_selector) =
+            (self.query.labels.clone(), self.query.fields.clone());
+        let request = if T::METADATA_ONLY {
+            self.request.watch_metadata(&params, version)
+        } else {
+            self.request.watch(&params, version)
+        };
+        self.send("watch", request, |request| self.client.request_stream(request)).await
+    }
+
+    async fn receive(
+        &self,
+        events: impl AsyncBufRead,
+        version: &mut String,
+        silent: Instant,
+    ) -> Result<(), ApiError> {
+        let mut events = pin!(events);
+        let mut line = String::new();
+        loop {
+            line.clear();
+            match timeout_at(silent, events.read_line(&mut line)).await {
+                Ok(Ok(0)) => return Ok(()),
+                Ok(Ok(_)) => {}
+                Ok(Err(error)) => return Err(self.error(Failure::Unreachable, "watch", &error.to_string())),
+                Err(_) => {
+                    return Err(self.error(Failure::Unreachable, "watch", "the connection went silent"));
+                }
+            }
+            let Event { type_, object } = self.parse("watch", &line)?;
+            if type_ == "ERROR" {
+                let (failure, cause) = classify(&self.parse("watch", object.get())?, "watch");
+                return Err(self.error(failure, "watch", &cause));
+            }
+            let Header { metadata } = self.parse("watch", object.get())?;
+            match type_ {
+                "ADDED" | "MODIFIED" => self.feed.change(metadata.key(), Some(self.decode(object))),
+                "DELETED" => self.feed.change(metadata.key(), None),
+                _ => {}
+            }
+            *version = metadata.resource_version;
+        }
+    }
+
+    async fn send<R, F: Future<Output = kube::Result<R>>>(
+        &self,
+        verb: &str,
+        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+        send: impl FnOnce(http::Request<Vec<u8>>) -> F,
+    ) -> Result<R, ApiError> {
+        let mut request = request.map_err(|error| self.error(Failure::Refused, verb, &error.to_string()))?;
+        // Inside a cluster, compressing costs both ends more time than it saves.
+        request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        call(verb, &self.query.resource, self.query.namespace.as_deref(), send(request)).await
+    }
+
+    fn decode(&self, object: &RawValue) -> Decoded<T> {
+        T::decode(&self.query.resource.kind, object.get()).map(Arc::new).map_err(Arc::from)
+    }
+
+    fn parse<'a, P: Deserialize<'a>>(&self, verb: &str, json: &'a str) -> Result<P, ApiError> {
+        // The envelope comes from the API server, so a bad one is a reply that was cut short.
+        serde_json::from_str(json)
+            .map_err(|error| self.error(Failure::Unreachable, verb, &format!("a garbled reply: {error}")))
+    }
+
+    fn error(&self, failure: Failure, verb: &str, cause: &str) -> ApiError {
+        ApiError::new(failure, verb, &self.query.resource, self.query.namespace.as_deref(), cause)
+    }
+}
