@@ -7,8 +7,11 @@ use super::{Document, Error, Root, describe};
 /// A list has no name. That tells it from a custom resource whose kind happens to end in `List`.
 pub(super) fn is_list(object: &Map<String, Value>) -> bool {
     let kind = object.get("kind").and_then(Value::as_str).unwrap_or_default();
-    let named = object.get("metadata").and_then(|metadata| metadata.get("name")).is_some();
-    kind == "List" || (kind.ends_with("List") && object.contains_key("items") && !named)
+    kind == "List" || (kind.ends_with("List") && has_items_and_no_name(object))
+}
+
+fn has_items_and_no_name(object: &Map<String, Value>) -> bool {
+    object.contains_key("items") && object.get("metadata").and_then(|metadata| metadata.get("name")).is_none()
 }
 
 pub(super) fn flatten(root: Root, documents: &mut Vec<Document>) -> Result<(), Error> {
@@ -21,6 +24,10 @@ pub(super) fn flatten(root: Root, documents: &mut Vec<Document>) -> Result<(), E
         }
     };
     if !is_list(&object) {
+        // kubectl writes `kind` after `items`, so this is also what a download cut short looks like.
+        if has_items_and_no_name(&object) {
+            return Err(origin.error("the object has items, but not `kind: List`; is the file complete?"));
+        }
         documents.push(Document { origin, object });
         return Ok(());
     }

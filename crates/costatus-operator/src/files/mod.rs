@@ -205,7 +205,9 @@ pub(crate) fn documents(roots: Vec<Root>) -> Result<Vec<Document>, Error> {
 }
 
 fn roots(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<Root>, Error> {
-    let as_yaml = |budget: &mut Budget| yaml::parse(text, &yaml::File(file), budget);
+    let as_yaml = |budget: &mut Budget| {
+        yaml::parse(text, &yaml::File(file), budget).map_err(|error| text::with_hint(text, error))
+    };
     if !text.trim_start().starts_with(['{', '[']) {
         return as_yaml(budget);
     }

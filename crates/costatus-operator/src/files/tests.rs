@@ -74,7 +74,7 @@ fn anchors_and_merge_keys_expand_as_in_kubectl() {
 
 #[test]
 fn the_items_of_a_list_are_documents_with_their_own_lines() {
-    assert_eq!(lines("apiVersion: v1\nitems:\n- kind: A\n  items: [1]\n- kind: B\nkind: List\n"), [3, 5]);
+    assert_eq!(lines("apiVersion: v1\nitems:\n- kind: A\n  ports: [1]\n- kind: B\nkind: List\n"), [3, 5]);
     assert_eq!(lines("{\"kind\": \"List\", \"items\": [\n{},\n\n{}]}"), [2, 4]);
     assert!(lines("kind: List\nitems:\n").is_empty());
     assert_eq!(
@@ -108,6 +108,7 @@ fn errors_give_the_line_and_the_cause() {
         (b"a:\n\xc2\xa0\xc2\xa0b: 2\n", "f:2: a no-break space"),
         (b"{\"a\": 1\n\"b\": 2}", "f:2: invalid JSON: expected `,` or `}`"),
         (b"a: 1\nb: {{ values.b }}\n", "f:2: a key is a mapping; if this is {{ a template }}"),
+        (b"apiVersion: v1\nitems:\n- kind: A\n", "f:1: the object has items, but not `kind: List`"),
         (b"a: .inf\n", "f:1: infinity and NaN"),
         (b"a: &a [*a]\n", "f:1: an alias refers to a value that contains it"),
         (b"kind: List\nitem: []\n", "f:1: the List has no items field"),
@@ -115,6 +116,13 @@ fn errors_give_the_line_and_the_cause() {
         let actual = error(text);
         assert!(actual.starts_with(expected), "{actual}");
     }
+}
+
+#[test]
+fn a_slip_of_copy_and_paste_is_named() {
+    assert!(error("```yaml\na: 1\n```\n").ends_with("(line 1 has a Markdown fence)"));
+    assert!(error("// note\n{\n\"a\": 1}").ends_with("(line 1 has a comment that does not start with #)"));
+    assert!(error("a:\u{a0}1\nb: 2\n").ends_with("(line 1 has a no-break space after a colon)"));
 }
 
 #[test]

@@ -35,6 +35,24 @@ pub(crate) fn decode(file: &str, bytes: &[u8]) -> Result<String, Error> {
     Ok(text)
 }
 
+/// Names a slip of copy and paste near a syntax error, where the parser's own words would puzzle.
+pub(super) fn with_hint(text: &str, mut error: Error) -> Error {
+    let Some(last) = error.line.filter(|_| error.cause.starts_with("invalid YAML")) else { return error };
+    for (index, line) in text.lines().enumerate().take(last).skip(last.saturating_sub(3)) {
+        let slip = match line.trim_start() {
+            line if line.starts_with("```") => "a Markdown fence",
+            line if line.starts_with("//") || line.starts_with("/*") => {
+                "a comment that does not start with #"
+            }
+            line if line.contains(":\u{a0}") => "a no-break space after a colon",
+            _ => continue,
+        };
+        error.cause = format!("{} (line {} has {slip})", error.cause, index + 1);
+        break;
+    }
+    error
+}
+
 /// Finds the line of a byte offset.
 #[derive(Debug)]
 pub(crate) struct Lines(Vec<usize>);

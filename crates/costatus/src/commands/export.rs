@@ -1,6 +1,6 @@
 //! `costatus export`.
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use kube::api::{GetParams, ListParams};
 use kube::core::ListMeta;
 use serde::{Deserialize, Serialize};
@@ -81,7 +81,7 @@ impl Args {
                 object => vec![entry(&kind, &object?)],
             }
         } else {
-            self.list(&cluster, &kind, scope).await?
+            self.list(&cluster, &kind, scope).await.with_context(|| format!("cannot list {}", kind.name()))?
         };
 
         let total = found.len();

@@ -54,7 +54,11 @@ impl Text {
                 Style::Warn => Some(33),
             };
             match code.filter(|_| colour) {
-                Some(code) => _ = write!(out, "\x1b[{code}m{}\x1b[0m", clean(text)),
+                Some(code) => {
+                    // The style ends before the line does, in case the output is cut there.
+                    let (body, end) = text.split_at(text.trim_end_matches('\n').len());
+                    _ = write!(out, "\x1b[{code}m{}\x1b[0m{end}", clean(body));
+                }
                 None => out.push_str(&clean(text)),
             }
         }
