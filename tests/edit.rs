@@ -27,7 +27,8 @@ use kube::Api;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
 
-const COSTATUS: &str = env!("CARGO_BIN_EXE_costatus");
+use crate::support::COSTATUS;
+
 const API_VERSION: &str = "edit.example.com/v1";
 /// A time that the snapshots' filter leaves alone, so that they show whether it moved.
 const LONG_AGO: &str = "2001-01-01T00:00:00Z";

@@ -1,4 +1,5 @@
 //! End-to-end tests: the built binary against a real API server. One test binary keeps linking quick.
 
 mod edit;
+mod merging;
 mod support;

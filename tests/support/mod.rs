@@ -1,7 +1,13 @@
 //! What the end-to-end tests share.
 
+mod scene;
+
 use costatus_devcluster::{Cluster, Options};
+pub use scene::{Scene, workload};
 use tokio::sync::OnceCell;
+
+/// The binary under test.
+pub const COSTATUS: &str = env!("CARGO_BIN_EXE_costatus");
 
 /// The cluster of this test run. Each test keeps to names and namespaces of its own.
 #[expect(clippy::expect_used, reason = "no test can run without it")]
@@ -10,4 +16,12 @@ pub async fn cluster() -> &'static Cluster {
     CLUSTER
         .get_or_init(|| async { Cluster::start(Options::default()).await.expect("the cluster starts") })
         .await
+}
+
+/// The same cluster, once it serves the CRDs.
+pub async fn cluster_with_crds() -> anyhow::Result<&'static Cluster> {
+    static CRDS: OnceCell<()> = OnceCell::const_new();
+    let cluster = cluster().await;
+    CRDS.get_or_try_init(|| cluster.install_crds(COSTATUS)).await?;
+    Ok(cluster)
 }

@@ -113,6 +113,11 @@ impl Finding {
         }
     }
 
+    #[doc(hidden)]
+    pub fn failure_reason(&self) -> Option<&Reason> {
+        (self.impact == Impact::Degraded).then_some(&self.reason)
+    }
+
     /// Findings of one source with the same key share a timer.
     pub(crate) fn key(&self) -> (Impact, &str) {
         (self.impact, &self.object)

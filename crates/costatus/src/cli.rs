@@ -22,6 +22,8 @@ pub struct Cli {
 /// A command's help is the doc comment of its `Args`.
 #[derive(Subcommand)]
 enum Command {
+    Run(commands::run::Args),
+    Crds(commands::crds::Args),
     Condition(commands::condition::Args),
     Patch(commands::patch::Args),
     Export(commands::export::Args),
@@ -33,6 +35,8 @@ impl Cli {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let connection = &self.connection;
         match self.command {
+            Command::Run(args) => args.run(connection).await,
+            Command::Crds(args) => args.run(),
             Command::Condition(args) => args.run(connection).await,
             Command::Patch(args) => args.run(connection).await,
             Command::Export(args) => args.run(connection).await,

@@ -4,7 +4,9 @@ mod change;
 mod external;
 mod network;
 mod operator;
+mod record;
 mod summary;
+mod withheld;
 
 use std::fmt;
 
@@ -12,6 +14,7 @@ pub use change::{Accepted, UnsafeChange};
 pub use external::external_reports;
 pub use network::validate_network;
 pub use operator::{CheckedConfig, validate_config};
+pub use record::{Item, ObjectId, Record, UnreadableRecord};
 pub use summary::{READY, RECONCILING, STALLED, name_taken, summarize};
 
 /// The source that judges the cluster config.

@@ -28,6 +28,8 @@ pub struct Inputs {
 pub struct Goal {
     /// Rises with each change of plan. A report about an earlier revision can't release the version.
     pub revision: u64,
+    /// The generation of the config behind it, so that each edit is a new revision.
+    pub generation: i64,
     /// The version to reach.
     pub target: Target,
     /// What to publish as relatedObjects. `None` keeps what is there.

@@ -2,6 +2,8 @@
 
 pub mod completion;
 pub mod condition;
+pub mod crds;
 pub mod export;
 pub mod patch;
 pub mod restore;
+pub mod run;

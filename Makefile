@@ -1,0 +1,40 @@
+# Every target installs the programs that it needs. See docs/development.md.
+
+CARGO ?= cargo
+BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+# The end-to-end tests mostly wait, so more of them can run than there are cores.
+TEST_THREADS ?= 6
+
+.PHONY: build tools demo cluster test e2e soak lint manifests
+
+# With the tests' features, so that no dependency is compiled twice.
+build:
+	$(CARGO) build --locked --workspace --bins --examples
+
+tools: build
+	@$(BIN)/costatus-devcluster tools
+
+demo: build
+	@$(BIN)/costatus-devcluster demo
+
+cluster: build
+	@$(BIN)/costatus-devcluster up
+
+test: tools
+	$(CARGO) test --locked --workspace -- --test-threads $(TEST_THREADS)
+
+# For example: make e2e FILTER=bundles::
+e2e: tools
+	$(CARGO) test --locked --workspace --test e2e -- --test-threads $(TEST_THREADS) $(FILTER)
+
+soak: build
+	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)
+
+lint: build
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --workspace --no-deps --lib
+	hack/manifests.sh $(BIN)/costatus --check
+
+manifests: build
+	hack/manifests.sh $(BIN)/costatus

@@ -1,0 +1,153 @@
+//! The applied record: the config in force, and the objects that were made from it.
+
+use std::fmt;
+use std::ops::Not;
+
+use costatus_api::WorkloadKind;
+use serde::{Deserialize, Serialize};
+
+use super::Accepted;
+
+const FORMAT: u32 = 1;
+
+/// What the ConfigMap `applied-<name>` holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    /// The config in force.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Accepted>,
+    /// How many unsafe changes have been allowed.
+    #[serde(default)]
+    pub unsafe_changes: u64,
+    /// Every object that may exist because of us. Each is listed before it is first applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inventory: Vec<Item>,
+}
+
+/// Names an object, whatever its API version.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectId {
+    /// Empty for the core group.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    /// Its kind.
+    pub kind: String,
+    /// `None` if it is cluster-scoped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Its name.
+    pub name: String,
+}
+
+/// One object of the inventory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Item {
+    /// Which object.
+    #[serde(flatten)]
+    pub id: ObjectId,
+    /// Its resource, in the plural.
+    pub resource: String,
+    /// The bundle no longer renders it, so it waits to be pruned.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub stale: bool,
+    /// It is a workload that can't degrade the component.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub non_critical: bool,
+    /// Its UID after our last apply. Empty until there has been one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    /// A workload's generation after our last apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generation: Option<i64>,
+    /// A digest of the names of the fields that our last apply left us owning.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fields: String,
+}
+
+/// Why a stored record can't be used.
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableRecord {
+    /// A later release wrote it.
+    #[error("it has format {0}, and this release reads format {FORMAT}")]
+    Format(u32),
+    /// It is damaged.
+    #[error(transparent)]
+    Shape(#[from] serde_json::Error),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    body: T,
+}
+
+impl Record {
+    /// Reads the stored form.
+    pub fn from_json(json: &str) -> Result<Self, UnreadableRecord> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        match serde_json::from_str::<Header>(json)?.format {
+            FORMAT => Ok(serde_json::from_str(json)?),
+            other => Err(UnreadableRecord::Format(other)),
+        }
+    }
+
+    /// The stored form.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&Versioned { format: FORMAT, body: self }).unwrap_or_default()
+    }
+}
+
+impl ObjectId {
+    /// Its kind, if it is a workload.
+    pub fn workload_kind(&self) -> Option<WorkloadKind> {
+        WorkloadKind::named(&self.kind).filter(|_| self.group == "apps")
+    }
+
+    /// Whether it is a Secret, whose data must never be shown.
+    pub fn is_secret(&self) -> bool {
+        self.group.is_empty() && self.kind == "Secret"
+    }
+
+    /// Whether it is a CustomResourceDefinition.
+    pub fn is_crd(&self) -> bool {
+        self.group == "apiextensions.k8s.io" && self.kind == "CustomResourceDefinition"
+    }
+
+    /// Whether deleting it would take other people's data with it.
+    pub fn is_never_pruned(&self) -> bool {
+        self.is_crd()
+            || (self.group.is_empty() && matches!(self.kind.as_str(), "Namespace" | "PersistentVolumeClaim"))
+    }
+
+    /// Objects are applied in rising stages, so that each finds what it needs, and pruned in falling ones.
+    pub fn stage(&self) -> u8 {
+        match (self.group.as_str(), self.kind.as_str()) {
+            ("", "Namespace") => 0,
+            _ if self.is_crd() => 0,
+            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => 2,
+            ("apps" | "batch", _) | ("", "Pod" | "ReplicationController") => 3,
+            // A webhook that is registered before its server runs would refuse the rest of the bundle.
+            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => 4,
+            _ => 1,
+        }
+    }
+
+    /// `namespace/name`, or `name`.
+    pub fn key(&self) -> String {
+        self.namespace
+            .as_ref()
+            .map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.key())
+    }
+}

@@ -1,0 +1,104 @@
+//! Values that end up in a Secret stay out of the applied record. A digest stands in for each.
+
+use serde_json::{Map, Value};
+
+use super::Accepted;
+use crate::text;
+
+const MARK: &str = "costatus.dev/withheld:";
+
+impl Accepted {
+    /// A copy without the values that appear in `secrets`, the data of the rendered Secrets.
+    #[must_use]
+    pub fn withholding(&self, secrets: &[String]) -> Self {
+        self.map_values(&mut |path, value| {
+            let text = match value {
+                Value::String(text) => text.trim().to_owned(),
+                Value::Number(number) => number.to_string(),
+                _ => return,
+            };
+            // In a Secret that holds JSON or YAML, the value appears escaped.
+            let quoted = Value::from(&*text).to_string();
+            let escaped = quoted.trim_matches('"');
+            if !text.is_empty()
+                && secrets.iter().any(|secret| secret.contains(&text) || secret.contains(escaped))
+            {
+                *value = stand_in(path, value);
+            }
+        })
+    }
+
+    /// A copy with each withheld value put back, where `known` still has the same one.
+    #[must_use]
+    pub fn revealing(&self, known: &Map<String, Value>) -> Self {
+        let known = Value::Object(known.clone());
+        self.map_values(&mut |path, value| {
+            if let Some(real) =
+                known.pointer(path).filter(|real| is_stand_in(value) && stand_in(path, real) == *value)
+            {
+                *value = real.clone();
+            }
+        })
+    }
+
+    /// Whether it can't be rendered, because a value is withheld.
+    pub fn withholds(&self) -> bool {
+        let mut found = false;
+        let _ = self.map_values(&mut |_, value| found |= is_stand_in(value));
+        found
+    }
+
+    fn map_values(&self, visit: &mut dyn FnMut(&str, &mut Value)) -> Self {
+        let mut copy = self.clone();
+        if let Some(values) = copy.spec.bundle.as_mut().and_then(|bundle| bundle.values.as_mut()) {
+            walk_map("", values, visit);
+        }
+        copy
+    }
+}
+
+fn stand_in(path: &str, value: &Value) -> Value {
+    format!("{MARK}{}", text::digest(format!("{path}={value}"))).into()
+}
+
+fn is_stand_in(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with(MARK))
+}
+
+fn walk_map(path: &str, map: &mut Map<String, Value>, visit: &mut dyn FnMut(&str, &mut Value)) {
+    for (key, value) in map {
+        walk(&format!("{path}/{}", key.replace('~', "~0").replace('/', "~1")), value, visit);
+    }
+}
+
+fn walk(path: &str, value: &mut Value, visit: &mut dyn FnMut(&str, &mut Value)) {
+    match value {
+        Value::Object(map) => walk_map(path, map, visit),
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(at, item)| walk(&format!("{path}/{at}"), item, visit))
+        }
+        leaf => visit(path, leaf),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn accepted(password: &str) -> Accepted {
+        let spec =
+            json!({"bundle": {"name": "b", "values": {"mtu": 1400, "db/users": [{"password": password}]}}});
+        Accepted { spec: serde_json::from_value(spec).unwrap(), ..Accepted::default() }
+    }
+
+    #[test]
+    fn a_value_in_a_secret_is_withheld_until_the_same_one_is_given_again() {
+        let stored = accepted("hunter2").withholding(&["postgres://app:hunter2@db".into()]);
+        let json = serde_json::to_string(&stored).unwrap();
+        assert!(!json.contains("hunter2") && json.contains("1400"), "{json}");
+        assert!(stored.revealing(accepted("other").values().unwrap()).withholds());
+        assert_eq!(stored.revealing(accepted("hunter2").values().unwrap()), accepted("hunter2"));
+    }
+}

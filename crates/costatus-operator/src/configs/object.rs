@@ -1,0 +1,99 @@
+//! An OperatorConfig as the watch keeps it. A spec that can't be decoded does not hide the rest.
+
+use std::sync::Arc;
+
+use costatus_api::{ALLOW_UNSAFE_ANNOTATION, OperatorConfig, OperatorConfigSpec, OperatorConfigStatus};
+use costatus_core::text;
+use costatus_manager::internal::{Decode, Health, Query, Subscription, Wake, Watches, decode_json};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::ObjectMeta;
+use kube::core::ApiResource;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+#[derive(Debug)]
+pub(super) struct Config {
+    pub name: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: i64,
+    pub allowed_token: Option<String>,
+    pub status: OperatorConfigStatus,
+    /// Most changes are to the status, so the spec is decoded only by the one who needs it.
+    spec: Option<Box<RawValue>>,
+}
+
+impl Decode for Config {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Wire {
+            metadata: ObjectMeta,
+            spec: Option<Box<RawValue>>,
+            status: Option<Box<RawValue>>,
+        }
+        let Wire { metadata, spec, status } = decode_json(json)?;
+        let token = metadata.annotations.as_ref().and_then(|all| all.get(ALLOW_UNSAFE_ANNOTATION));
+        Ok(Self {
+            allowed_token: token.map(|token| token.trim().to_owned()),
+            name: metadata.name.unwrap_or_default(),
+            uid: metadata.uid.unwrap_or_default(),
+            resource_version: metadata.resource_version.unwrap_or_default(),
+            generation: metadata.generation.unwrap_or_default(),
+            status: status.map(|status| decode_json(status.get())).transpose()?.unwrap_or_default(),
+            spec,
+        })
+    }
+}
+
+impl Config {
+    /// The spec, or the path of the field that does not fit.
+    pub fn spec(&self) -> Result<OperatorConfigSpec, String> {
+        decode_json(self.spec.as_ref().map_or("{}", |spec| spec.get()))
+            .map_err(|why| text::cut(format!("spec.{why}"), 600))
+    }
+
+    pub fn reference(&self) -> ObjectReference {
+        let ApiResource { api_version, kind, .. } = resource();
+        let (name, uid) = (Some(self.name.clone()), Some(self.uid.clone()));
+        ObjectReference {
+            api_version: Some(api_version),
+            kind: Some(kind),
+            name,
+            uid,
+            ..ObjectReference::default()
+        }
+    }
+}
+
+pub(super) fn resource() -> ApiResource {
+    ApiResource::erase::<OperatorConfig>(&())
+}
+
+/// One task's view of one config.
+pub(super) struct ConfigWatch {
+    name: String,
+    subscription: Subscription<Config>,
+}
+
+/// What is known of a config.
+pub(super) enum Seen {
+    Present(Arc<Config>),
+    Deleted,
+    Undecodable(Arc<str>),
+    Blind(Health),
+}
+
+impl ConfigWatch {
+    pub fn new(watches: &Watches, name: &str, wake: &Wake) -> Self {
+        Self { name: name.to_owned(), subscription: watches.subscribe_to(Query::all(resource()), name, wake) }
+    }
+
+    pub fn look(&mut self) -> Seen {
+        match (self.subscription.poll().health, self.subscription.get(&self.name)) {
+            (Health::Live, Some(Ok(config))) => Seen::Present(config),
+            (Health::Live, Some(Err(why))) => Seen::Undecodable(why),
+            (Health::Live, None) => Seen::Deleted,
+            (health, _) => Seen::Blind(health),
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! One reconcile of an OperatorConfig, always from the whole desired state: accept, enforce, report.
+
+mod enforce;
+mod report;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use costatus_api::{ClusterOperator, ManagementState, NetworkSpec, OperatorConfigSpec, WorkloadKind};
+use costatus_core::config::{Accepted, ObjectId, Record};
+use costatus_core::{Finding, Reason};
+use costatus_manager::Reporter;
+use costatus_manager::internal::{ApiError, Ownership, Snapshot, Wake};
+use kube::core::ApiResource;
+
+use super::cluster_config::Found;
+use super::component::{Component, Wanted};
+use super::decide::{self, Present, refusal};
+use super::events::Events;
+use super::object::Config;
+use super::renderer::Renderer;
+use crate::operands::{Applier, Failed, Kinds, Mark, Prepared, RecordStore};
+
+/// What is to happen after a pass.
+pub(super) enum Next {
+    Rest,
+    Retry,
+    Finish,
+}
+
+pub(super) struct Reconciler {
+    component: Arc<Component>,
+    records: RecordStore,
+    renderer: Renderer,
+    kinds: Kinds,
+    applier: Applier,
+    events: Events,
+    /// The workloads that the record named when it was first read.
+    recorded_at_start: Option<BTreeSet<(WorkloadKind, String)>>,
+    /// The workloads that this process has written.
+    ever_written: BTreeSet<ObjectId>,
+    /// What has been done since the last log line and Event.
+    untold: Untold,
+    prune_gate: Option<Gate>,
+    /// They stand until the next attempt, however long the gate is shut.
+    prune_failures: Vec<Failed>,
+}
+
+/// What must be published before the stale objects go.
+#[derive(Clone, Copy)]
+enum Gate {
+    /// That what replaces them has rolled out.
+    RolledOut(u64),
+    /// That nothing expects them any more.
+    Answered(u64),
+}
+
+#[derive(Default)]
+struct Untold {
+    changed: BTreeSet<String>,
+    written: BTreeSet<ObjectId>,
+}
+
+impl Untold {
+    fn note(&mut self, before: Option<&Accepted>, now: &Accepted) {
+        self.changed
+            .extend(before.map_or_else(|| vec!["spec".to_owned()], |before| before.changed_fields(now)));
+    }
+}
+
+/// The state of one pass.
+struct Pass<'a> {
+    config: Option<&'a Config>,
+    present: Present,
+    network: Option<String>,
+    record: Record,
+    findings: Vec<Finding>,
+    failures: Vec<Failed>,
+    /// Whether the objects were made to match the config in force.
+    applied: bool,
+}
+
+impl Pass<'_> {
+    fn is_removing(&self) -> bool {
+        self.record
+            .accepted
+            .as_ref()
+            .is_some_and(|accepted| accepted.spec.management_state == ManagementState::Removed)
+    }
+}
+
+impl Reconciler {
+    pub fn new(component: Arc<Component>, wake: &Wake) -> Self {
+        let Component { context, name, claims, .. } = &*component;
+        Self {
+            records: RecordStore::new(context, name, wake),
+            renderer: Renderer::new(context.settings.clone()),
+            kinds: Kinds::default(),
+            applier: Applier::new(context.clone(), name, claims.clone(), wake.clone()),
+            events: Events::new(context.client.clone()),
+            recorded_at_start: None,
+            ever_written: BTreeSet::new(),
+            untold: Untold::default(),
+            prune_gate: None,
+            prune_failures: Vec::new(),
+            component,
+        }
+    }
+
+    pub fn has_news(&mut self) -> bool {
+        self.records.has_news() | self.applier.has_news()
+    }
+
+    pub fn fingerprints(&self) -> Vec<u64> {
+        self.renderer.fingerprints()
+    }
+
+    pub fn may_prune(&self, snapshot: &Snapshot) -> bool {
+        match self.prune_gate {
+            Some(Gate::RolledOut(revision)) => snapshot.rolled_out == Some(revision),
+            Some(Gate::Answered(revision)) => snapshot.answered == Some(revision),
+            None => false,
+        }
+    }
+
+    /// The error is an input that can't be read, or a record that can't be written.
+    pub async fn pass(
+        &mut self,
+        config: Option<&Config>,
+        ownership: &Ownership,
+        found: Option<&Found>,
+        reporter: &Reporter,
+    ) -> Result<Next, ApiError> {
+        match (ownership, config) {
+            (Ownership::Ours, _) => {}
+            (Ownership::Gone, None) => return self.records.delete().await.map(|()| Next::Finish),
+            (Ownership::Taken(_), None) => return Ok(Next::Finish),
+            _ => {
+                self.applier.stop_watching();
+                return Ok(Next::Rest);
+            }
+        }
+        let record = self.records.load().await?;
+        if config.is_none() && record.inventory.is_empty() {
+            return self.clean_up().await.map(|()| Next::Finish);
+        }
+        if self.recorded_at_start.is_none() {
+            let workloads = decide::expectations(&record, |_, expected| expected).workloads;
+            self.recorded_at_start =
+                Some(workloads.iter().map(|(kind, expected)| (*kind, expected.key())).collect());
+        }
+        let present = Present::of(&self.component.name, config);
+        let wanted = Wanted(present.network(&record));
+        self.component.network_wanted.send_if_modified(|known| known.replace(wanted.clone()) != *known);
+        let Some(found) = found.filter(|found| found.wanted == wanted) else { return Ok(Next::Rest) };
+
+        let findings = present.faults.clone();
+        let mut pass = Pass {
+            config,
+            present,
+            network: wanted.0,
+            record,
+            findings,
+            failures: Vec::new(),
+            applied: false,
+        };
+        self.renderer.follow(pass.present.spec.as_ref(), &pass.record);
+        let accepted = self.accept(&mut pass, found.values.as_ref()).await;
+        self.enforce(&mut pass, accepted).await?;
+        let mut revision = self.plan(&pass);
+        let mut next = if pass.failures.is_empty() { Next::Rest } else { Next::Retry };
+        self.prune_gate = None;
+        if accepted && pass.failures.is_empty() && pass.record.inventory.iter().any(|item| item.stale) {
+            self.prune_gate = if pass.is_removing() {
+                Some(Gate::Answered(revision))
+            } else {
+                pass.applied.then_some(Gate::RolledOut(revision))
+            };
+        }
+        if self.may_prune(&self.component.board.snapshot()) {
+            if !self.prune(&mut pass).await? {
+                next = Next::Retry;
+            }
+            revision = self.plan(&pass);
+        }
+        self.report(pass, revision, reporter).await;
+        Ok(next)
+    }
+
+    /// Puts the present config in force if it can be. Returns whether it is.
+    async fn accept(&mut self, pass: &mut Pass<'_>, valid_cluster: Option<&NetworkSpec>) -> bool {
+        let (Some(spec), Some(config)) = (pass.present.valid(), pass.config) else { return false };
+        let deploys = spec.bundle.is_some() || !pass.record.inventory.is_empty();
+        if spec.management_state == ManagementState::Removed
+            || (spec.management_state != ManagementState::Managed && deploys)
+        {
+            let frozen = decide::frozen(&pass.record, spec);
+            self.untold.note(pass.record.accepted.as_ref(), &frozen);
+            pass.record.accepted = Some(frozen);
+            return true;
+        }
+        let last_valid = pass.record.accepted.as_ref().and_then(|accepted| accepted.cluster.as_ref());
+        let cluster = spec.cluster_config.as_ref().and(valid_cluster.or(last_valid));
+        if spec.cluster_config.is_some() && cluster.is_none() {
+            return false;
+        }
+        match self.admit(spec, cluster, config, &pass.record).await {
+            Ok((prepared, allowed)) => {
+                self.untold.note(decide::baseline(&pass.record, &prepared).as_ref(), &prepared.accepted);
+                pass.record.unsafe_changes += u64::from(allowed);
+                pass.record.accepted = Some(prepared.recordable.clone());
+                self.renderer.put_in_force(prepared);
+                true
+            }
+            Err(findings) => {
+                pass.findings = findings;
+                false
+            }
+        }
+    }
+
+    async fn admit(
+        &mut self,
+        spec: &OperatorConfigSpec,
+        cluster: Option<&NetworkSpec>,
+        config: &Config,
+        record: &Record,
+    ) -> Result<(Arc<Prepared>, bool), Vec<Finding>> {
+        let unrenderable = |error: crate::files::Error| vec![refusal(Reason::RenderError, error.to_string())];
+        let prepared = self.renderer.present(spec, cluster).await.map_err(unrenderable)?;
+        self.kinds.place(&self.component.context.client, &prepared.objects).await.map_err(unrenderable)?;
+        let allowed = decide::admit(record, &prepared, config)?;
+        Ok((prepared, allowed))
+    }
+
+    /// Deletes the ClusterOperator and the record of a deleted config that has no operands.
+    async fn clean_up(&mut self) -> Result<(), ApiError> {
+        let Component { context, name, board, .. } = &*self.component;
+        board.set_deletion_final(true);
+        let resource = ApiResource::erase::<ClusterOperator>(&());
+        let stored = Mark::read(&context.client, &resource, None, name).await?;
+        if let Some(ours) = stored.filter(|stored| stored.owner == Some(format!("config/{name}"))) {
+            ours.delete(&context.client, &resource, None, name).await?;
+        }
+        tracing::info!("the config was deleted, and so are its ClusterOperator and record");
+        self.records.delete().await
+    }
+}

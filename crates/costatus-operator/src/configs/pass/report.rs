@@ -1,0 +1,92 @@
+//! Telling the StatusManager, the workload sources and the user what a pass has done.
+
+use costatus_core::config::Item;
+use costatus_core::status::{Goal, Report};
+use costatus_core::workload::{Applied, Expected};
+use costatus_core::{Finding, Impact, Reason, text};
+use costatus_manager::Reporter;
+use kube_runtime::events::EventType;
+
+use super::{Pass, Reconciler, Untold};
+use crate::configs::decide::{self, remark};
+use crate::configs::status::Progress;
+use crate::operands::Failed;
+
+impl Reconciler {
+    pub(super) fn goal(&self, pass: &Pass<'_>) -> Goal {
+        let release_version = self.component.context.settings.release_version.as_deref();
+        Goal {
+            generation: pass.config.map_or(0, |config| config.generation),
+            target: pass.present.target(pass.record.accepted.as_ref(), release_version),
+            removed: pass.is_removing() && pass.record.inventory.is_empty(),
+            ..Goal::default()
+        }
+    }
+
+    /// Sets the goal and hands the workloads to their sources. Returns the revision.
+    pub(super) fn plan(&self, pass: &Pass<'_>) -> u64 {
+        let as_applied = |item: &Item, expected: Expected| {
+            let what = item.id.to_string();
+            let intact = pass.applied && pass.failures.iter().all(|failed| failed.what != what);
+            let written = self.ever_written.contains(&item.id);
+            let applied = item.generation.filter(|_| intact).map(|generation| Applied {
+                uid: item.uid.clone(),
+                generation,
+                written,
+            });
+            Expected { applied, ..expected }
+        };
+        let mut checked = decide::expectations(&pass.record, as_applied);
+        // With no record to compare with, none is taken for new: that could hide an outage.
+        if let Some(known) = self.recorded_at_start.as_ref().filter(|known| !known.is_empty()) {
+            for (kind, expected) in &mut checked.workloads {
+                expected.added = !known.contains(&(*kind, expected.key()));
+            }
+        }
+        let related =
+            decide::related(&self.component.name, pass.network.as_deref(), &pass.record, &checked.workloads);
+        let goal = Goal { related: Some(related), ..self.goal(pass) };
+        self.component.board.plan(goal, checked.timeouts, Some(&checked.workloads))
+    }
+
+    pub(super) async fn report(&mut self, mut pass: Pass<'_>, revision: u64, reporter: &Reporter) {
+        let stale: Vec<_> =
+            pass.record.inventory.iter().filter(|item| item.stale).map(|item| item.id.to_string()).collect();
+        self.prune_failures.retain(|failed| stale.contains(&failed.what));
+        if pass.is_removing() && !stale.is_empty() {
+            let message = format!("removing {}", text::list(&stale, 5));
+            pass.findings.extend([remark(Impact::Progressing, &message), remark(Impact::Startup, &message)]);
+        }
+        let grace = decide::timeouts(&pass.record).error;
+        let finding = |Failed { what, error }: &Failed| {
+            Finding::degraded(Reason::ApplyError, format!("{what}: {error}")).about(what).after(grace)
+        };
+        let is_managed = pass.applied || pass.is_removing();
+        pass.findings.extend(
+            pass.failures.iter().chain(self.prune_failures.iter().filter(|_| is_managed)).map(finding),
+        );
+        reporter.send(Report { findings: pass.findings, revision: Some(revision), ..Report::default() });
+
+        let Some(config) = pass.config else { return };
+        let cluster = pass.record.accepted.and_then(|accepted| accepted.cluster);
+        let progress = Progress { uid: config.uid.clone(), generation: config.generation, revision, cluster };
+        self.component.progress.send_if_modified(|known| known.replace(progress) != *known);
+
+        let Untold { changed, written } = std::mem::take(&mut self.untold);
+        let objects = if written.is_empty() { "no object".to_owned() } else { text::list(&written, 12) };
+        if !changed.is_empty() {
+            let fields = text::list(&changed, 8);
+            tracing::info!(?fields, ?objects, "the config changed");
+            self.events
+                .emit(
+                    config,
+                    EventType::Normal,
+                    "ConfigApplied",
+                    &format!("Changed {fields}; wrote {objects}"),
+                )
+                .await;
+        } else if !written.is_empty() {
+            tracing::info!(?objects, "repaired");
+        }
+    }
+}

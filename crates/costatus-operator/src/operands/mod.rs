@@ -1,0 +1,16 @@
+//! A bundle's objects: preparing, applying, repairing and pruning them, and the record of all that.
+
+mod apply;
+mod kinds;
+mod mark;
+mod prepare;
+mod prune;
+mod record;
+
+pub use apply::FIELD_MANAGER;
+pub(crate) use apply::{Applier, Claims, Failed};
+pub use kinds::{Kinds, Placed, Placement};
+pub use mark::{DIGEST_ANNOTATION, MANAGED_LABEL, Mark};
+pub use prepare::{Object, Prepared, target_version};
+pub use record::read_record;
+pub(crate) use record::{RecordStore, ensure_namespace, recorded_names};

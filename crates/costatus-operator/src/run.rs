@@ -1,0 +1,122 @@
+//! The operator's life: check the cluster, serve HTTP, and lead.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use costatus_api::{ClusterOperator, OperatorConfig};
+use costatus_manager::Election;
+use costatus_manager::internal::{ApiError, Backoff, Failure, Watches, call};
+use kube::api::{DynamicObject, ListParams};
+use kube::core::ApiResource;
+use kube::{Api, Client};
+use tokio::time::Instant;
+
+use crate::metrics::Metrics;
+use crate::operands::ensure_namespace;
+use crate::{Settings, configs, http};
+
+const LEASE: &str = "costatus";
+/// A CRD that was applied a moment ago is not served yet.
+const START_WITHIN: Duration = Duration::from_secs(3);
+
+/// Why the operator can't run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The API server does not answer.
+    #[error("{0}")]
+    Unreachable(ApiError),
+    /// A CRD is missing.
+    #[error("the cluster has no {kind} CRD; install it with: costatus crds{flag} | kubectl apply -f -")]
+    NoCrd {
+        /// Its kind.
+        kind: String,
+        /// The flag that makes `crds` print it.
+        flag: &'static str,
+    },
+    /// The API server refuses a request that everything else depends on.
+    #[error(transparent)]
+    Refused(ApiError),
+    /// The address can't be used.
+    #[error("cannot listen on {0}: {1}; choose another address with --listen")]
+    Listen(std::net::SocketAddr, std::io::Error),
+    /// The metrics are defined wrongly.
+    #[error("cannot set up the metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+}
+
+/// What every reconciler of one term shares.
+#[derive(Clone)]
+pub(crate) struct Context {
+    /// It refuses to write once the term has ended.
+    pub client: Client,
+    pub watches: Watches,
+    pub settings: Arc<Settings>,
+    pub metrics: Arc<Metrics>,
+}
+
+/// Runs the operator until `stop` completes. Once it has started, no failed request ends it.
+pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    let mut stop = std::pin::pin!(stop);
+    let (settings, metrics) = (Arc::new(settings), Arc::new(Metrics::new()?));
+    let _server = http::serve(&settings, metrics.clone()).await?;
+    tokio::select! {
+        checked = check_cluster(&client, &settings) => checked?,
+        () = &mut stop => return Ok(()),
+    }
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %settings.listen, namespace = settings.namespace, "started");
+
+    let term = |client: Client| {
+        lead(Context {
+            watches: Watches::new(client.clone()),
+            client,
+            settings: settings.clone(),
+            metrics: metrics.clone(),
+        })
+    };
+    if let Some(duration) = settings.lease {
+        // A standby must be ready, or a rolling update would wait for ever for the old leader to go.
+        metrics.set_ready();
+        Election::new(client, &settings.namespace, LEASE).with_lease_duration(duration).run(stop, term).await;
+    } else {
+        tokio::select! {
+            never = term(client) => match never {},
+            () = stop => {}
+        }
+    }
+    tracing::info!("stopped");
+    Ok(())
+}
+
+async fn lead(context: Context) -> Infallible {
+    let _leading = context.metrics.lead(&context.watches);
+    configs::run(context.clone()).await
+}
+
+async fn check_cluster(client: &Client, settings: &Settings) -> Result<(), Error> {
+    let (end, mut backoff) = (Instant::now() + START_WITHIN, Backoff::default());
+    loop {
+        let checked = async {
+            check_served(client, ApiResource::erase::<OperatorConfig>(&()), "").await?;
+            check_served(client, ApiResource::erase::<ClusterOperator>(&()), " --with-openshift").await?;
+            ensure_namespace(client, &settings.namespace).await.map_err(Error::Refused)
+        };
+        match checked.await {
+            Err(_) if Instant::now() < end => {
+                tokio::time::sleep_until(end.min(Instant::now() + backoff.delay())).await
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+async fn check_served(client: &Client, resource: ApiResource, flag: &'static str) -> Result<(), Error> {
+    let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
+    let listed = call("list", &resource, None, api.list_metadata(&ListParams::default().limit(1))).await;
+    listed.map(drop).map_err(|error| match error.failure {
+        Failure::NotFound => Error::NoCrd { kind: resource.kind, flag },
+        Failure::Unreachable => Error::Unreachable(error),
+        _ => Error::Refused(error),
+    })
+}

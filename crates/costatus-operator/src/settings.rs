@@ -1,0 +1,28 @@
+//! What `costatus run` was told.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The operator's settings.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Where the applied records and the Lease are kept.
+    pub namespace: String,
+    /// The folder that holds a folder for each bundle.
+    pub bundles: PathBuf,
+    /// The version of a bundle whose config gives none.
+    pub release_version: Option<String>,
+    /// Where to serve metrics and probes.
+    pub listen: SocketAddr,
+    /// The lease duration, if there is to be a leader election.
+    pub lease: Option<Duration>,
+    /// Objects whose names don't start with this are left to another operator.
+    pub name_prefix: String,
+}
+
+impl Settings {
+    pub(crate) fn handles(&self, name: &str) -> bool {
+        name.starts_with(&self.name_prefix)
+    }
+}

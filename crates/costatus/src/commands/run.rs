@@ -1,0 +1,119 @@
+//! `costatus run`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use costatus_core::time::parse_duration;
+use costatus_operator::{Error, Settings};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::connect::Connection;
+use crate::exit::Outcome;
+
+/// Run the operator. Its own namespace is that of -n, or else costatus
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    bundles: Bundles,
+    /// Where to serve /metrics, /healthz and /readyz
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Work only while holding the Lease, so that several replicas can run
+    #[arg(long)]
+    leader_elect: bool,
+    /// How long a standby waits for a leader that has vanished
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
+    lease_duration: Duration,
+    /// The form of the log. RUST_LOG sets its level
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// Leave alone the objects whose names don't start with this, so that tests can share a cluster
+    #[arg(long, hide = true, default_value = "")]
+    name_prefix: String,
+}
+
+/// The flags that decide what a config renders to.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Bundles {
+    /// The folder that holds a folder for each bundle
+    #[arg(long = "bundles", value_name = "DIR", default_value = "bundles")]
+    pub folder: PathBuf,
+    /// The version of a bundle whose config gives none
+    #[arg(long, value_name = "VERSION", env = "RELEASE_VERSION")]
+    release_version: Option<String>,
+}
+
+impl Bundles {
+    pub fn release_version(&self) -> Option<&str> {
+        self.release_version.as_deref().map(str::trim).filter(|version| !version.is_empty())
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn lease_duration(text: &str) -> Result<Duration, String> {
+    let allowed = Duration::from_secs(1)..=Duration::from_hours(24);
+    Some(parse_duration(text)?)
+        .filter(|duration| allowed.contains(duration))
+        .ok_or_else(|| "it must be between 1s and 24h".into())
+}
+
+impl Args {
+    pub async fn run(self, connection: &Connection) -> anyhow::Result<Outcome> {
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        };
+        let mut config = connection.config().await?;
+        // kube would retry inside one await, with a body that has gone stale and no word to the caller.
+        config.default_retry = false;
+        let server = config.cluster_url.to_string();
+        let client = kube::Client::try_from(config)
+            .with_context(|| format!("cannot use the kubeconfig's settings for {server}"))?;
+        start_logging(self.log_format);
+        let settings = Settings {
+            namespace: connection.namespace().unwrap_or("costatus").to_owned(),
+            release_version: self.bundles.release_version().map(str::to_owned),
+            bundles: self.bundles.folder,
+            listen: self.listen,
+            lease: self.leader_elect.then_some(self.lease_duration),
+            name_prefix: self.name_prefix,
+        };
+        match costatus_operator::run(client, settings, stop).await {
+            Ok(()) => Ok(Outcome::good_if(true)),
+            Err(Error::Unreachable(error)) => {
+                bail!(
+                    "cannot reach the cluster at {server} ({error}); check that it is running, or choose another with --context or --kubeconfig"
+                )
+            }
+            Err(error) => bail!("{error}"),
+        }
+    }
+}
+
+fn start_logging(format: LogFormat) {
+    // kube logs each failed request, and whole replies that it can't decode. We log each cause once.
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
+    let filter = "kube_client=off".parse().into_iter().fold(filter, EnvFilter::add_directive);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .with_ansi(false);
+    match format {
+        LogFormat::Text => logs.init(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
+    }
+}
