@@ -7,7 +7,6 @@ TEST_THREADS ?= 6
 
 .PHONY: build tools demo cluster test e2e soak lint manifests
 
-# With the tests' features, so that no dependency is compiled twice.
 build:
 	$(CARGO) build --locked --workspace --bins --examples
 

@@ -1,0 +1,292 @@
+# Generated from the Rust types by "make manifests". Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: operatorconfigs.costatus.dev
+spec:
+  group: costatus.dev
+  names:
+    kind: OperatorConfig
+    plural: operatorconfigs
+    shortNames:
+    - opc
+    singular: operatorconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].reason"
+      name: Reason
+      type: string
+    - jsonPath: ".status.readyWorkloads"
+      name: Workloads-Ready
+      type: integer
+    - jsonPath: ".status.desiredWorkloads"
+      name: Workloads
+      type: integer
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Describes one component. costatus reports its health in the ClusterOperator of the same name.
+        properties:
+          spec:
+            description: What the component is made of. It needs a bundle, workloads or both.
+            properties:
+              bundle:
+                description: The manifests to deploy.
+                nullable: true
+                properties:
+                  name:
+                    description: A folder directly under the operator's --bundles folder.
+                    maxLength: 253
+                    pattern: "^[A-Za-z0-9][-A-Za-z0-9_.]*$"
+                    type: string
+                  values:
+                    description: What the bundle's templates see as `values`, laid over the bundle's defaults.
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - name
+                type: object
+              clusterConfig:
+                description: The cluster config to validate, and to render the bundle from.
+                nullable: true
+                properties:
+                  kind:
+                    default: Network
+                    description: Its kind, in the group config.openshift.io.
+                    enum:
+                    - Network
+                    type: string
+                  name:
+                    default: cluster
+                    description: Its name.
+                    maxLength: 253
+                    pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+                    type: string
+                type: object
+              managementState:
+                default: Managed
+                description: Managed applies the bundle. Unmanaged applies nothing and keeps reporting. Removed uninstalls.
+                enum:
+                - Managed
+                - Unmanaged
+                - Removed
+                type: string
+              timeouts:
+                description: How long trouble may last before it is reported.
+                nullable: true
+                properties:
+                  error:
+                    description: For a missing workload, failing pods, a failing apply or an unreadable input. The default is 2m.
+                    maxLength: 64
+                    nullable: true
+                    pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
+                    type: string
+                  outage:
+                    description: For a critical workload that serves nothing, until Available turns False. The default is 2m.
+                    maxLength: 64
+                    nullable: true
+                    pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
+                    type: string
+                  rollout:
+                    description: For a rollout that makes no progress. The default is 10m.
+                    maxLength: 64
+                    nullable: true
+                    pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
+                    type: string
+                  shortfall:
+                    description: For a workload that has fewer pods than it wants. The default is 15m.
+                    maxLength: 64
+                    nullable: true
+                    pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
+                    type: string
+                type: object
+              version:
+                description: The version to report once the workloads have rolled out.
+                maxLength: 128
+                minLength: 1
+                nullable: true
+                type: string
+              workloads:
+                description: Workloads that something else deploys. They are watched, never written.
+                items:
+                  description: One workload by name, or all that a selector matches.
+                  properties:
+                    critical:
+                      default: true
+                      description: If false, the workload can make the component Progressing, but never Degraded or unavailable.
+                      type: boolean
+                    kind:
+                      description: The kind of workload.
+                      enum:
+                      - DaemonSet
+                      - Deployment
+                      - StatefulSet
+                      type: string
+                    name:
+                      description: Its name.
+                      maxLength: 253
+                      nullable: true
+                      pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      maxLength: 63
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                      type: string
+                    selector:
+                      description: Matches the labels of the workloads themselves. Matching none counts as a missing workload.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                          items:
+                            description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                  required:
+                  - kind
+                  - namespace
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either name or selector
+                    rule: has(self.name) != has(self.selector)
+                maxItems: 10000
+                type: array
+            type: object
+            x-kubernetes-validations:
+            - message: set bundle, workloads or both
+              rule: has(self.bundle) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.managementState) && self.managementState == 'Removed')
+          status:
+            default:
+              observedGeneration: -1
+            description: A summary of the ClusterOperator, for GitOps tools.
+            nullable: true
+            properties:
+              clusterConfig:
+                description: The cluster config in force. It is output only, and never read back.
+                nullable: true
+                properties:
+                  clusterNetwork:
+                    description: The ranges that pods get their addresses from.
+                    items:
+                      description: One range of pod addresses.
+                      properties:
+                        cidr:
+                          description: The whole range, as a CIDR.
+                          type: string
+                        hostPrefix:
+                          default: 0
+                          description: The prefix length of each node's share. Zero if the plug-in does not divide the range.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    type: array
+                  networkType:
+                    description: The network plug-in that the cluster runs.
+                    type: string
+                  serviceNetwork:
+                    description: "The ranges that Services get their addresses from: one CIDR, or one for each IP family."
+                    items:
+                      type: string
+                    type: array
+                type: object
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled. Another program becomes a source by adding a condition whose type is
+                  its own name followed by Degraded, Progressing, Available or Upgradeable.
+                items:
+                  description: One answer about this object.
+                  properties:
+                    lastTransitionTime:
+                      description: When the answer last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that the answer is about.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    status:
+                      description: The answer.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The question that this condition answers.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              desiredWorkloads:
+                description: How many workloads are expected.
+                format: int64
+                nullable: true
+                type: integer
+              observedGeneration:
+                default: -1
+                description: The newest generation that every source has reported on; -1 before the first.
+                format: int64
+                type: integer
+              readyWorkloads:
+                description: How many expected workloads have all their pods available and no rollout under way.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: OperatorConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
