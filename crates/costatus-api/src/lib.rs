@@ -4,7 +4,9 @@ mod cluster_operator;
 mod condition;
 mod network;
 mod operator_config;
+mod readiness_gate;
 mod schema;
+mod status_mirror;
 
 pub use cluster_operator::{
     ClusterOperator, ClusterOperatorSpec, ClusterOperatorStatus, OperandVersion, RelatedObject,
@@ -17,6 +19,8 @@ pub use operator_config::{
     BundleRef, ClusterConfigKind, ClusterConfigRef, ManagementState, OperatorConfig, OperatorConfigSpec,
     OperatorConfigStatus, TimeoutsSpec, WorkloadKind, WorkloadRef,
 };
+pub use readiness_gate::{BUILT_IN_POD_CONDITIONS, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus, WaitFor};
+pub use status_mirror::{MirrorChildren, MirrorField, MirrorParent, StatusMirror, StatusMirrorSpec, StatusMirrorStatus};
 
 /// Annotation that says whose an object is: `config/<name>` or `library/<name>`.
 pub const OWNER_ANNOTATION: &str = "costatus.dev/owner";
@@ -27,7 +31,7 @@ pub const NON_CRITICAL_ANNOTATION: &str = "costatus.dev/non-critical";
 
 /// The CRDs in the `costatus.dev` group.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![OperatorConfig::crd()]
+    vec![OperatorConfig::crd(), StatusMirror::crd(), ReadinessGate::crd()]
 }
 
 /// Stand-ins for the two OpenShift kinds, for clusters that don't serve them.

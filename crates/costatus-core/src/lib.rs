@@ -3,10 +3,13 @@
 //! Start with [`status::merge`]. This crate is the inside of `costatus-manager` and the operator; only the
 //! items that `costatus-manager` re-exports are a stable interface.
 
+pub mod carry;
 pub mod config;
 pub mod dropped;
 mod finding;
+pub mod gate;
 pub mod lease;
+pub mod mirror;
 mod reason;
 pub mod selector;
 pub mod status;

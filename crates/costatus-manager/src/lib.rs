@@ -20,8 +20,11 @@
 mod actor;
 mod api;
 mod board;
+mod carry;
 mod election;
+pub mod gate;
 mod manager;
+pub mod mirror;
 mod reporter;
 mod retry;
 mod watch;
@@ -39,6 +42,7 @@ pub use workloads::{Workload, Workloads};
 pub mod internal {
     pub use crate::api::{ApiError, Failure, call, call_within};
     pub use crate::board::{Board, Observer, Ownership, Snapshot, Writes};
+    pub use crate::carry::{Sent, Write, Writer, patch_status};
     pub use crate::retry::{Backoff, Pace, rest};
     pub use crate::watch::{
         Changes, Decode, Decoded, Health, Query, Subscription, Wake, Watches, decode_json,

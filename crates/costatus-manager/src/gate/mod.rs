@@ -1,0 +1,175 @@
+//! Keeps pods from turning Ready until other pods are ready, or a ClusterOperator is Available.
+//!
+//! The pods must list the condition in `spec.readinessGates`. This needs none of the CRDs of costatus. It needs
+//! `list` and `watch` on pods and `patch` on `pods/status` in the namespace, and `list` and `watch` on
+//! ClusterOperators if it waits for one.
+//!
+//! ```no_run
+//! use costatus_manager::gate::{Gate, Problem, Spec, WaitFor};
+//! use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+//!
+//! # async fn operator(client: kube::Client) -> Result<(), Problem> {
+//! let app = |name: &str| LabelSelector {
+//!     match_labels: Some([("app".into(), name.into())].into()),
+//!     ..LabelSelector::default()
+//! };
+//! let spec = Spec::new(app("web"), "example.com/db-ready", WaitFor::pods(app("db"), 1));
+//! tokio::spawn(Gate::new(client, "shop", &spec)?.run(|report| println!("{report:?}")));
+//! # Ok(()) }
+//! ```
+
+use std::convert::Infallible;
+use std::fmt;
+use std::time::Duration;
+
+use costatus_api::ClusterOperator;
+pub use costatus_api::{ReadinessGateSpec as Spec, WaitFor};
+use costatus_core::carry::Identity;
+pub use costatus_core::carry::{Cause, Problem};
+pub use costatus_core::gate::Tally;
+use costatus_core::gate::{Pod, Rule};
+use costatus_core::selector::is_dns_name;
+use costatus_core::status::AVAILABLE;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1;
+use kube::Client;
+use kube::api::Patch;
+use kube::core::ApiResource;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::carry::{Blind, Sent, Write, Writer, on_change, patch_status, pause, read_all};
+use crate::watch::{Decode, Query, Subscription, Wake, Watches, decode_json};
+
+/// Sets one condition on the selected pods of one namespace.
+#[must_use = "nothing is written until it is run"]
+pub struct Gate {
+    watches: Watches,
+    namespace: String,
+    rule: Rule,
+}
+
+/// How a gate is doing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// What it sees; `None` while its inputs can't be read.
+    pub tally: Option<Tally>,
+    /// What is wrong. The gate keeps trying.
+    pub problem: Option<Problem>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Change {
+    open: bool,
+    transition: bool,
+}
+
+impl Gate {
+    /// A gate in `namespace`. It fails only if that name or `spec` breaks a rule.
+    pub fn new(client: Client, namespace: &str, spec: &Spec) -> Result<Self, Problem> {
+        if !is_dns_name(namespace, 63) {
+            return Err(Problem::new(Cause::InvalidSpec, format!("{namespace:?} is not a valid namespace")));
+        }
+        Ok(Self::sharing(Watches::new(client), namespace, Rule::new(spec)?))
+    }
+
+    #[doc(hidden)]
+    pub fn sharing(watches: Watches, namespace: &str, rule: Rule) -> Self {
+        Self { watches, namespace: namespace.to_owned(), rule }
+    }
+
+    /// Runs until it is dropped. `tell` is given the first report, and each that differs from the last.
+    pub async fn run(self, tell: impl FnMut(&Report)) -> Infallible {
+        self.run_passes(on_change(tell)).await
+    }
+
+    /// Like [`Self::run`], but tells of every pass and how long it took.
+    #[doc(hidden)]
+    pub async fn run_passes(self, mut tell: impl FnMut(Report, Duration)) -> Infallible {
+        let wake = Wake::default();
+        // Watches that differ only in their namespace get merged into one of the whole cluster. The field
+        // selector keeps these apart, so pods are never watched where there is no gate.
+        let fields = Some(format!("metadata.namespace={}", self.namespace));
+        let mut pods = self.watches.subscribe(Query { fields, ..Query::within(pod_resource(), &self.namespace) }, &wake);
+        let operators = Query::all(ApiResource::erase::<ClusterOperator>(&()));
+        let mut operator = self.rule.cluster_operator().map(|name| self.watches.subscribe_to(operators, name, &wake));
+        let mut writer = Writer::default();
+        loop {
+            let (started, mut wait) = (Instant::now(), None);
+            match self.pass(&mut pods, operator.as_mut(), &mut writer).await {
+                Ok((report, again)) => {
+                    wait = again;
+                    tell(report, started.elapsed());
+                }
+                Err(Blind::Failed(problem)) => tell(Report { tally: None, problem: Some(problem) }, started.elapsed()),
+                Err(Blind::Syncing) => {}
+            }
+            pause(&wake, wait).await;
+        }
+    }
+
+    async fn pass(
+        &self,
+        pods: &mut Subscription<Pod>,
+        operator: Option<&mut Subscription<Available>>,
+        writer: &mut Writer<Change>,
+    ) -> Result<(Report, Option<Duration>), Blind> {
+        let operator = operator.map(|operator| read_all("ClusterOperator", operator)).transpose();
+        let (pods, operator) = (read_all("Pod", pods)?, operator?);
+        let available = operator.iter().flatten().any(|available| available.0);
+        let plan = self.rule.plan(pods.iter().map(|pod| &**pod), available);
+        let open = plan.tally.open;
+        let needed = plan
+            .writes
+            .iter()
+            .map(|&(pod, transition)| Write { object: pod.identity.clone(), change: Change { open, transition } })
+            .collect();
+        let wait = writer.write(needed, |write| self.send(write)).await;
+        Ok((Report { tally: Some(plan.tally), problem: writer.problem().or(plan.problem) }, wait))
+    }
+
+    /// The server merges conditions by type, so this can't conflict with the kubelet or undo its work. The UID
+    /// keeps it from a later pod of the same name.
+    async fn send(&self, Write { object, change }: Write<Change>) -> Sent {
+        #[derive(Deserialize)]
+        struct Reply {
+            metadata: Identity,
+        }
+        let condition = self.rule.condition(change.open, change.transition.then(Timestamp::now));
+        let patch = Patch::Strategic(json!({"metadata": {"uid": object.uid}, "status": {"conditions": [condition]}}));
+        match patch_status(self.watches.client(), &pod_resource(), true, &object, &patch).await {
+            Ok(Some(Reply { metadata })) => Sent::Stored(metadata.resource_version),
+            Ok(None) => Sent::Overtaken,
+            Err(problem) => Sent::Failed(problem),
+        }
+    }
+}
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gate").field(&self.namespace).field(&self.rule).finish()
+    }
+}
+
+fn pod_resource() -> ApiResource {
+    ApiResource::erase::<v1::Pod>(&())
+}
+
+impl Decode for Pod {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        decode_json(json)
+    }
+}
+
+/// All that a gate may know of a ClusterOperator: whoever can write a gate need not be allowed to read one.
+struct Available(bool);
+
+impl Decode for Available {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        // The decoder's own error could quote the object.
+        let operator: ClusterOperator = serde_json::from_str(json).map_err(|_| "it is malformed")?;
+        Ok(Self(operator.status.is_some_and(|status| status.is_true(AVAILABLE))))
+    }
+}

@@ -1,0 +1,168 @@
+//! Shows counts from your workloads, such as ready replicas, in the status of your custom resources.
+//!
+//! This needs none of the CRDs of costatus. It needs `list` and `watch` on both kinds, and `patch` on the
+//! parent's status.
+//!
+//! ```no_run
+//! use costatus_manager::WorkloadKind;
+//! use costatus_manager::mirror::{Mirror, Problem, Spec};
+//!
+//! # async fn operator(client: kube::Client) -> Result<(), Problem> {
+//! let spec = Spec::new("example.com/v1", "Database", WorkloadKind::StatefulSet)
+//!     .field("status.readyReplicas", "status.readyReplicas");
+//! tokio::spawn(Mirror::new(client, &spec)?.run(|report| {
+//!     if let Some(problem) = &report.problem {
+//!         eprintln!("the mirror needs attention: {problem}");
+//!     }
+//! }));
+//! # Ok(()) }
+//! ```
+
+mod parents;
+
+use std::convert::Infallible;
+use std::fmt;
+use std::time::Duration;
+
+pub use costatus_api::StatusMirrorSpec as Spec;
+pub use costatus_core::carry::{Cause, Problem};
+use costatus_core::mirror::{Child, Parent, Rule};
+use costatus_core::selector::is_dns_name;
+use kube::Client;
+use kube::core::{ApiResource, GroupVersionKind};
+use parents::Served;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::carry::{Blind, Write, Writer, on_change, pause, read, read_all};
+use crate::retry::{Backoff, Pace};
+use crate::watch::{Decode, Query, Subscription, Wake, Watches, decode_json};
+
+/// While something is wrong, a changed CRD may be the cause.
+const REDISCOVER: Duration = Duration::from_secs(3);
+
+/// Keeps the listed fields of every parent equal to the sums over its children.
+#[must_use = "nothing is written until it is run"]
+pub struct Mirror {
+    watches: Watches,
+    rule: Rule,
+    namespace: Option<String>,
+}
+
+/// How a mirror is doing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many parents there are; `None` while the objects can't be read.
+    pub parents: Option<usize>,
+    /// What is wrong. The mirror keeps trying.
+    pub problem: Option<Problem>,
+}
+
+impl Mirror {
+    /// A mirror for the whole cluster. It fails only if `spec` breaks a rule.
+    pub fn new(client: Client, spec: &Spec) -> Result<Self, Problem> {
+        Ok(Self::sharing(Watches::new(client), Rule::new(spec)?))
+    }
+
+    #[doc(hidden)]
+    pub fn sharing(watches: Watches, rule: Rule) -> Self {
+        Self { watches, rule, namespace: None }
+    }
+
+    /// Looks only in one namespace, so that a Role is enough.
+    pub fn within(self, namespace: &str) -> Result<Self, Problem> {
+        if !is_dns_name(namespace, 63) {
+            return Err(Problem::new(Cause::InvalidSpec, format!("{namespace:?} is not a valid namespace")));
+        }
+        Ok(Self { namespace: Some(namespace.to_owned()), ..self })
+    }
+
+    /// Runs until it is dropped. `tell` is given the first report, and each that differs from the last.
+    pub async fn run(self, tell: impl FnMut(&Report)) -> Infallible {
+        self.run_passes(on_change(tell)).await
+    }
+
+    /// Like [`Self::run`], but tells of every pass and how long it took.
+    #[doc(hidden)]
+    pub async fn run_passes(self, mut tell: impl FnMut(Report, Duration)) -> Infallible {
+        let mut backoff = Backoff::default();
+        loop {
+            let started = Instant::now();
+            match self.discover().await {
+                Ok(served) => self.follow(&served, &mut tell).await,
+                Err(problem) => tell(Report { parents: None, problem: Some(problem) }, started.elapsed()),
+            }
+            tokio::time::sleep(backoff.delay()).await;
+        }
+    }
+
+    async fn discover(&self) -> Result<Served, Problem> {
+        Served::discover(self.watches.client(), &self.rule.spec().parent).await
+    }
+
+    /// Returns when the parent kind is no longer served as it was.
+    async fn follow(&self, served: &Served, tell: &mut impl FnMut(Report, Duration)) {
+        let wake = Wake::default();
+        let kind = GroupVersionKind::gvk("apps", "v1", self.rule.spec().children.kind.as_str());
+        let query = |resource, namespace| Query { namespace, ..Query::all(resource) };
+        let parents = query(served.resource.clone(), self.namespace.clone().filter(|_| served.namespaced));
+        let mut parents = self.watches.subscribe(parents, &wake);
+        let mut children = self.watches.subscribe(query(ApiResource::from_gvk(&kind), self.namespace.clone()), &wake);
+        let (mut writer, mut discoveries) = (Writer::default(), Pace::new(1, REDISCOVER));
+        loop {
+            let started = Instant::now();
+            let (report, wait) = match self.pass(served, &mut parents, &mut children, &mut writer).await {
+                Ok((report, wait)) => (Some(report), wait),
+                Err(Blind::Syncing) => (None, None),
+                Err(Blind::Failed(problem)) => (Some(Report { parents: None, problem: Some(problem) }), None),
+            };
+            let troubled = report.as_ref().is_some_and(|report| report.problem.is_some()) || writer.is_stuck();
+            if troubled && discoveries.wait().is_zero() {
+                discoveries.spend();
+                match self.discover().await {
+                    Ok(now) if now != *served => return,
+                    Err(problem) if problem.cause == Cause::ParentNotInstalled => return,
+                    _ => {}
+                }
+            }
+            if let Some(report) = report {
+                tell(report, started.elapsed());
+            }
+            pause(&wake, wait).await;
+        }
+    }
+
+    async fn pass(
+        &self,
+        served: &Served,
+        parents: &mut Subscription<Parent>,
+        children: &mut Subscription<Child>,
+        writer: &mut Writer<Value>,
+    ) -> Result<(Report, Option<Duration>), Blind> {
+        let children = read_all(self.rule.spec().children.kind.as_str(), children);
+        let ((parents, unreadable), children) = (read(&served.resource.kind, parents)?, children?);
+        let plan = self.rule.plan(parents.iter().map(|parent| &**parent), children.iter().map(|child| &**child));
+        let needed = plan.into_iter().map(|(parent, change)| Write { object: parent.identity.clone(), change }).collect();
+        let wait = writer.write(needed, |write| served.send(self.watches.client(), &self.rule, write)).await;
+        Ok((Report { parents: Some(parents.len()), problem: writer.problem().or(unreadable) }, wait))
+    }
+}
+
+impl fmt::Debug for Mirror {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mirror").field(self.rule.spec()).finish()
+    }
+}
+
+impl Decode for Parent {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        decode_json(json)
+    }
+}
+
+impl Decode for Child {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        decode_json(json)
+    }
+}
