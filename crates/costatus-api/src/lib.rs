@@ -19,8 +19,12 @@ pub use operator_config::{
     BundleRef, ClusterConfigKind, ClusterConfigRef, ManagementState, OperatorConfig, OperatorConfigSpec,
     OperatorConfigStatus, TimeoutsSpec, WorkloadKind, WorkloadRef,
 };
-pub use readiness_gate::{BUILT_IN_POD_CONDITIONS, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus, WaitFor};
-pub use status_mirror::{MirrorChildren, MirrorField, MirrorParent, StatusMirror, StatusMirrorSpec, StatusMirrorStatus};
+pub use readiness_gate::{
+    BUILT_IN_POD_CONDITIONS, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus, WaitFor,
+};
+pub use status_mirror::{
+    MirrorChildren, MirrorField, MirrorParent, StatusMirror, StatusMirrorSpec, StatusMirrorStatus,
+};
 
 /// Annotation that says whose an object is: `config/<name>` or `library/<name>`.
 pub const OWNER_ANNOTATION: &str = "costatus.dev/owner";

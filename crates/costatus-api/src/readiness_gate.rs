@@ -140,6 +140,12 @@ fn unobserved() -> i64 {
 
 impl Default for ReadinessGateStatus {
     fn default() -> Self {
-        Self { observed_generation: unobserved(), conditions: Vec::new(), open: None, pods: None, open_pods: None }
+        Self {
+            observed_generation: unobserved(),
+            conditions: Vec::new(),
+            open: None,
+            pods: None,
+            open_pods: None,
+        }
     }
 }

@@ -3,10 +3,13 @@
 //! This crate is the inside of the `costatus` binary. Its items may change in any release.
 
 pub mod bundle;
+mod carry;
 mod configs;
 pub mod files;
+mod gate;
 mod http;
 mod metrics;
+mod mirror;
 pub mod operands;
 mod run;
 mod settings;

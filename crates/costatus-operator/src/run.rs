@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use crate::metrics::Metrics;
 use crate::operands::ensure_namespace;
-use crate::{Settings, configs, http};
+use crate::{Settings, configs, gate, http, mirror};
 
 const LEASE: &str = "costatus";
 /// A CRD that was applied a moment ago is not served yet.
@@ -91,7 +91,11 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
 
 async fn lead(context: Context) -> Infallible {
     let _leading = context.metrics.lead(&context.watches);
-    configs::run(context.clone()).await
+    tokio::select! {
+        never = configs::run(context.clone()) => never,
+        never = mirror::run(context.clone()) => never,
+        never = gate::run(context.clone()) => never,
+    }
 }
 
 async fn check_cluster(client: &Client, settings: &Settings) -> Result<(), Error> {

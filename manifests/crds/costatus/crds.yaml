@@ -290,3 +290,398 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: statusmirrors.costatus.dev
+spec:
+  group: costatus.dev
+  names:
+    kind: StatusMirror
+    plural: statusmirrors
+    singular: statusmirror
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".spec.parent.kind"
+      name: Parent
+      type: string
+    - jsonPath: ".spec.children.kind"
+      name: Children
+      type: string
+    - jsonPath: ".status.parents"
+      name: Parents
+      type: integer
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].reason"
+      name: Reason
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Copies counts from the status of workloads to the status of the custom resources they belong to.
+        properties:
+          spec:
+            description: Which counts go from which workloads to which parents.
+            properties:
+              children:
+                description: The workloads whose status is read.
+                properties:
+                  kind:
+                    description: The kind of workload.
+                    enum:
+                    - DaemonSet
+                    - Deployment
+                    - StatefulSet
+                    type: string
+                  parentLabel:
+                    description: The label of a workload that holds its parent's name. Without it, owner references tie them.
+                    maxLength: 317
+                    minLength: 1
+                    nullable: true
+                    type: string
+                required:
+                - kind
+                type: object
+              fields:
+                description: The counts to copy. Each is summed over a parent's children, and an absent one is 0.
+                items:
+                  description: One count to copy.
+                  properties:
+                    from:
+                      description: An integer in the children's status, such as status.readyReplicas.
+                      maxLength: 256
+                      pattern: "^status(\\.[-A-Za-z0-9_]+)+$"
+                      type: string
+                    to:
+                      description: Where the sum goes in the parent's status, such as status.replicas.ready.
+                      maxLength: 256
+                      pattern: "^status(\\.[-A-Za-z0-9_]+)+$"
+                      type: string
+                  required:
+                  - from
+                  - to
+                  type: object
+                maxItems: 32
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - to
+                x-kubernetes-list-type: map
+              parent:
+                description: The custom kind whose status is written.
+                properties:
+                  apiVersion:
+                    description: Its group and version, such as example.com/v1.
+                    maxLength: 317
+                    pattern: "^[a-z0-9][-a-z0-9.]*/[a-z][-a-z0-9]*$"
+                    type: string
+                  kind:
+                    description: Its kind, such as Database.
+                    maxLength: 63
+                    pattern: "^[A-Za-z][-A-Za-z0-9]*$"
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                type: object
+            required:
+            - children
+            - fields
+            - parent
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Whether the mirror works.
+            nullable: true
+            properties:
+              conditions:
+                description: "Ready: True while the mirror works, or else False with what is wrong."
+                items:
+                  description: One answer about this object.
+                  properties:
+                    lastTransitionTime:
+                      description: When the answer last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that the answer is about.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    status:
+                      description: The answer.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The question that this condition answers.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: -1
+                description: The generation that this status is about; -1 before the first.
+                format: int64
+                type: integer
+              parents:
+                description: How many objects of the parent kind there are. Absent while they can't be read.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: StatusMirror
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: readinessgates.costatus.dev
+spec:
+  group: costatus.dev
+  names:
+    kind: ReadinessGate
+    plural: readinessgates
+    singular: readinessgate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: ".status.open"
+      name: Open
+      type: boolean
+    - jsonPath: ".status.openPods"
+      name: Pods-Open
+      type: integer
+    - jsonPath: ".status.pods"
+      name: Pods
+      type: integer
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+      name: Ready
+      type: string
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].reason"
+      name: Reason
+      type: string
+    - jsonPath: ".metadata.creationTimestamp"
+      name: Age
+      type: date
+    - jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Keeps pods from turning Ready until other pods are ready, or a ClusterOperator is Available.
+        properties:
+          spec:
+            description: Which pods wait, and for what.
+            properties:
+              conditionType:
+                description: |-
+                  The condition to set, such as example.com/db-ready. It is set only on pods that list it in
+                  spec.readinessGates.
+                maxLength: 317
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: Kubernetes itself writes that condition; choose a type such as example.com/db-ready
+                  rule: "!(self in [\"AllContainersRestarting\", \"ContainersReady\", \"DisruptionTarget\", \"Initialized\", \"PodHasNetwork\", \"PodReadyToStartContainers\", \"PodResizeInProgress\", \"PodResizePending\", \"PodScheduled\", \"Ready\"])"
+              latch:
+                default: true
+                description: If true, a pod for which the gate has opened stays open. If false, it closes again.
+                type: boolean
+              selector:
+                description: The pods that wait, in the gate's namespace. An empty selector matches all of them.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                    items:
+                      description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+              waitFor:
+                description: What they wait for.
+                properties:
+                  clusterOperator:
+                    description: The name of a ClusterOperator that must be Available.
+                    maxLength: 253
+                    nullable: true
+                    pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+                    type: string
+                  minReady:
+                    description: How many of those must be ready. The default is 1.
+                    format: int32
+                    maximum: 1000000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  selector:
+                    description: Pods in the gate's namespace. Terminating ones don't count.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                        items:
+                          description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set either selector or clusterOperator
+                  rule: has(self.selector) != has(self.clusterOperator)
+                - message: minReady needs a selector
+                  rule: "!has(self.minReady) || has(self.selector)"
+            required:
+            - conditionType
+            - selector
+            - waitFor
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Whether the gate works, and whether it is open.
+            nullable: true
+            properties:
+              conditions:
+                description: "Ready: True while the gate works, open or closed, or else False with what is wrong."
+                items:
+                  description: One answer about this object.
+                  properties:
+                    lastTransitionTime:
+                      description: When the answer last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that the answer is about.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    status:
+                      description: The answer.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The question that this condition answers.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: -1
+                description: The generation that this status is about; -1 before the first.
+                format: int64
+                type: integer
+              open:
+                description: Whether what the gate waits for is there now. Absent while that can't be read.
+                nullable: true
+                type: boolean
+              openPods:
+                description: How many of those have it True.
+                format: int64
+                nullable: true
+                type: integer
+              pods:
+                description: How many selected pods declare the condition.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ReadinessGate
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

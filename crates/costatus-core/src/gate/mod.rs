@@ -110,8 +110,12 @@ impl Rule {
     /// Says what it waits for. There is no running count in it: that would rewrite every waiting pod.
     pub fn message(&self, open: bool) -> String {
         let what = match &self.awaited {
-            Awaited::Pods(selector, least) if *selector == Selector::default() => text::count(*least, "ready pod"),
-            Awaited::Pods(selector, least) => format!("{} matching {selector}", text::count(*least, "ready pod")),
+            Awaited::Pods(selector, least) if *selector == Selector::default() => {
+                text::count(*least, "ready pod")
+            }
+            Awaited::Pods(selector, least) => {
+                format!("{} matching {selector}", text::count(*least, "ready pod"))
+            }
             Awaited::ClusterOperator(name) => format!("ClusterOperator {name} to be Available"),
         };
         text::cut(format!("{} for {what}", if open { "done waiting" } else { "waiting" }), 512)
@@ -160,7 +164,10 @@ impl Rule {
         }
         let problem = (!taken.is_empty()).then(|| {
             let (type_, pods) = (&self.condition_type, text::list(taken, 3));
-            Problem::new(Cause::ConditionTaken, format!("{type_} is left alone where others write it: {pods}"))
+            Problem::new(
+                Cause::ConditionTaken,
+                format!("{type_} is left alone where others write it: {pods}"),
+            )
         });
         Plan { tally, writes, problem }
     }

@@ -9,7 +9,8 @@ fn app(name: &str) -> LabelSelector {
 }
 
 fn rule(least: i32, latch: bool) -> Rule {
-    Rule::new(&ReadinessGateSpec::new(app("web"), TYPE, WaitFor::pods(app("db"), least)).latch(latch)).unwrap()
+    Rule::new(&ReadinessGateSpec::new(app("web"), TYPE, WaitFor::pods(app("db"), least)).latch(latch))
+        .unwrap()
 }
 
 fn web(conditions: &Value) -> Pod {
@@ -89,5 +90,8 @@ fn a_bad_spec_names_every_field() {
     }
     let spec = ReadinessGateSpec::new(app("a,b"), TYPE, WaitFor::pods(app("db"), 0));
     assert_eq!(fields(spec), ["spec.selector.matchLabels", "spec.waitFor.minReady"]);
-    assert_eq!(fields(ReadinessGateSpec::new(app("web"), TYPE, from_value(json!({})).unwrap())), ["spec.waitFor"]);
+    assert_eq!(
+        fields(ReadinessGateSpec::new(app("web"), TYPE, from_value(json!({})).unwrap())),
+        ["spec.waitFor"]
+    );
 }

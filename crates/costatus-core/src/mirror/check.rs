@@ -51,7 +51,8 @@ pub fn violations(spec: &StatusMirrorSpec) -> Vec<Violation> {
 
 fn refusal(api_version: &str) -> Option<String> {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let under = |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    let under =
+        |domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     let built_in = group.strip_suffix(".k8s.io").is_some_and(|name| BUILT_IN.split(' ').any(|it| it == name));
     if !is_dns_name(group, 253) || !is_dns_name(version, 63) {
         Some(format!("{api_version:?} is not the group and version of a custom kind, such as example.com/v1"))

@@ -35,7 +35,12 @@ impl Rule {
     /// A field that both mirrors would write. The versions of a kind are one object, so they don't matter.
     pub fn shared_field(&self, other: &Self) -> Option<&str> {
         let theirs = |to: &&str| other.0.fields.iter().any(|field| check::overlap(&field.to, to));
-        self.0.fields.iter().map(|field| field.to.as_str()).find(theirs).filter(|_| self.kind() == other.kind())
+        self.0
+            .fields
+            .iter()
+            .map(|field| field.to.as_str())
+            .find(theirs)
+            .filter(|_| self.kind() == other.kind())
     }
 
     fn kind(&self) -> (Option<&str>, &str) {

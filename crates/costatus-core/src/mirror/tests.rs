@@ -15,7 +15,8 @@ fn usual() -> StatusMirrorSpec {
 
 fn child(namespace: &str, owners: &[&str], status: &Value) -> Child {
     let owners: Vec<_> = owners.iter().map(|uid| json!({"uid": uid})).collect();
-    let metadata = json!({"namespace": namespace, "labels": {"database": "orders"}, "ownerReferences": owners});
+    let metadata =
+        json!({"namespace": namespace, "labels": {"database": "orders"}, "ownerReferences": owners});
     from_value(json!({"metadata": metadata, "status": status})).unwrap()
 }
 
@@ -32,7 +33,10 @@ fn ready(count: i64) -> Value {
 #[test]
 fn no_child_and_an_absent_count_are_both_zero() {
     assert_eq!(patch(&usual(), "a", &Value::Null, &[]), Some(ready(0)));
-    assert_eq!(patch(&usual(), "a", &ready(3), &[child("a", &["u1"], &json!({"replicas": 3}))]), Some(ready(0)));
+    assert_eq!(
+        patch(&usual(), "a", &ready(3), &[child("a", &["u1"], &json!({"replicas": 3}))]),
+        Some(ready(0))
+    );
 }
 
 #[test]
@@ -44,7 +48,9 @@ fn children_count_once_and_only_for_their_own_parent() {
         child("b", &["u1"], &ready(100)),
     ];
     let by_label = usual().parent_label("database");
-    for (spec, namespace, sum) in [(&usual(), "a", 3), (&by_label, "a", 13), (&usual(), "", 103), (&by_label, "", 113)] {
+    for (spec, namespace, sum) in
+        [(&usual(), "a", 3), (&by_label, "a", 13), (&usual(), "", 103), (&by_label, "", 113)]
+    {
         assert_eq!(patch(spec, namespace, &Value::Null, &children), Some(ready(sum)));
     }
 }

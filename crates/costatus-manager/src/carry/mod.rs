@@ -33,7 +33,10 @@ impl From<ApiError> for Blind {
 }
 
 pub(crate) fn problem(error: &ApiError, otherwise: Cause) -> Problem {
-    Problem::new(if error.failure == Failure::Denied { Cause::PermissionMissing } else { otherwise }, &error.message)
+    Problem::new(
+        if error.failure == Failure::Denied { Cause::PermissionMissing } else { otherwise },
+        &error.message,
+    )
 }
 
 /// Succeeds only while the watch shows the present.
@@ -56,7 +59,8 @@ pub(crate) fn read<T: Decode>(
         match object {
             Ok(object) => objects.push(object),
             Err(why) => {
-                unreadable = Some(Problem::new(Cause::WatchError, format!("can't decode {kind} {key}: {why}")));
+                unreadable =
+                    Some(Problem::new(Cause::WatchError, format!("can't decode {kind} {key}: {why}")));
             }
         }
     }

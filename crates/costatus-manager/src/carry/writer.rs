@@ -98,7 +98,10 @@ impl<T: Clone + PartialEq> Writer<T> {
             if !matches!(sent, Sent::Overtaken) {
                 pace.spend();
             }
-            self.attempts.insert(write.object.uid.clone(), Attempt { write, sent, at: Instant::now(), pace, repeated });
+            self.attempts.insert(
+                write.object.uid.clone(),
+                Attempt { write, sent, at: Instant::now(), pace, repeated },
+            );
         }
         if healed {
             self.backoff.reset();
@@ -194,7 +197,11 @@ mod tests {
     }
 
     /// Returns how many writes were sent, and the wait.
-    async fn pass(writer: &mut Writer<bool>, needed: Vec<Write<bool>>, answer: &Sent) -> (usize, Option<Duration>) {
+    async fn pass(
+        writer: &mut Writer<bool>,
+        needed: Vec<Write<bool>>,
+        answer: &Sent,
+    ) -> (usize, Option<Duration>) {
         let count = Cell::new(0);
         let send = |_| {
             count.set(count.get() + 1);
@@ -208,7 +215,11 @@ mod tests {
     async fn nothing_is_decided_from_a_version_older_than_our_write() {
         let (mut writer, stored) = (Writer::default(), Sent::Stored("10".into()));
         for (version, change, expected) in [(7, true, 1), (8, true, 0), (9, false, 0), (11, true, 1)] {
-            assert_eq!(pass(&mut writer, vec![need(1, version, change)], &stored).await.0, expected, "{version}");
+            assert_eq!(
+                pass(&mut writer, vec![need(1, version, change)], &stored).await.0,
+                expected,
+                "{version}"
+            );
         }
     }
 
@@ -217,14 +228,18 @@ mod tests {
         let mut writer = Writer::default();
         for version in 1..20 {
             assert_eq!(pass(&mut writer, vec![need(1, version, true)], &Sent::Overtaken).await.0, 1);
-            assert_eq!(pass(&mut writer, vec![need(1, version, true)], &Sent::Overtaken).await, (0, Some(OVERTAKEN)));
+            assert_eq!(
+                pass(&mut writer, vec![need(1, version, true)], &Sent::Overtaken).await,
+                (0, Some(OVERTAKEN))
+            );
         }
         assert_eq!(writer.problem(), None);
     }
 
     #[tokio::test(start_paused = true)]
     async fn many_failures_are_retried_slowly_and_heal_together() {
-        let (mut writer, denied) = (Writer::default(), Sent::Failed(Problem::new(Cause::PermissionMissing, "no")));
+        let (mut writer, denied) =
+            (Writer::default(), Sent::Failed(Problem::new(Cause::PermissionMissing, "no")));
         let all = || (0..500).map(|uid| need(uid, 1, true)).collect();
         let (start, mut sent) = (Instant::now(), 0);
         while start.elapsed() < Duration::from_mins(1) {

@@ -92,9 +92,11 @@ impl Gate {
         // Watches that differ only in their namespace get merged into one of the whole cluster. The field
         // selector keeps these apart, so pods are never watched where there is no gate.
         let fields = Some(format!("metadata.namespace={}", self.namespace));
-        let mut pods = self.watches.subscribe(Query { fields, ..Query::within(pod_resource(), &self.namespace) }, &wake);
+        let mut pods =
+            self.watches.subscribe(Query { fields, ..Query::within(pod_resource(), &self.namespace) }, &wake);
         let operators = Query::all(ApiResource::erase::<ClusterOperator>(&()));
-        let mut operator = self.rule.cluster_operator().map(|name| self.watches.subscribe_to(operators, name, &wake));
+        let mut operator =
+            self.rule.cluster_operator().map(|name| self.watches.subscribe_to(operators, name, &wake));
         let mut writer = Writer::default();
         loop {
             let (started, mut wait) = (Instant::now(), None);
@@ -103,7 +105,9 @@ impl Gate {
                     wait = again;
                     tell(report, started.elapsed());
                 }
-                Err(Blind::Failed(problem)) => tell(Report { tally: None, problem: Some(problem) }, started.elapsed()),
+                Err(Blind::Failed(problem)) => {
+                    tell(Report { tally: None, problem: Some(problem) }, started.elapsed())
+                }
                 Err(Blind::Syncing) => {}
             }
             pause(&wake, wait).await;
@@ -124,7 +128,10 @@ impl Gate {
         let needed = plan
             .writes
             .iter()
-            .map(|&(pod, transition)| Write { object: pod.identity.clone(), change: Change { open, transition } })
+            .map(|&(pod, transition)| Write {
+                object: pod.identity.clone(),
+                change: Change { open, transition },
+            })
             .collect();
         let wait = writer.write(needed, |write| self.send(write)).await;
         Ok((Report { tally: Some(plan.tally), problem: writer.problem().or(plan.problem) }, wait))
@@ -138,7 +145,8 @@ impl Gate {
             metadata: Identity,
         }
         let condition = self.rule.condition(change.open, change.transition.then(Timestamp::now));
-        let patch = Patch::Strategic(json!({"metadata": {"uid": object.uid}, "status": {"conditions": [condition]}}));
+        let patch =
+            Patch::Strategic(json!({"metadata": {"uid": object.uid}, "status": {"conditions": [condition]}}));
         match patch_status(self.watches.client(), &pod_resource(), true, &object, &patch).await {
             Ok(Some(Reply { metadata })) => Sent::Stored(metadata.resource_version),
             Ok(None) => Sent::Overtaken,

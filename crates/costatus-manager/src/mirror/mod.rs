@@ -108,7 +108,8 @@ impl Mirror {
         let query = |resource, namespace| Query { namespace, ..Query::all(resource) };
         let parents = query(served.resource.clone(), self.namespace.clone().filter(|_| served.namespaced));
         let mut parents = self.watches.subscribe(parents, &wake);
-        let mut children = self.watches.subscribe(query(ApiResource::from_gvk(&kind), self.namespace.clone()), &wake);
+        let mut children =
+            self.watches.subscribe(query(ApiResource::from_gvk(&kind), self.namespace.clone()), &wake);
         let (mut writer, mut discoveries) = (Writer::default(), Pace::new(1, REDISCOVER));
         loop {
             let started = Instant::now();
@@ -117,7 +118,8 @@ impl Mirror {
                 Err(Blind::Syncing) => (None, None),
                 Err(Blind::Failed(problem)) => (Some(Report { parents: None, problem: Some(problem) }), None),
             };
-            let troubled = report.as_ref().is_some_and(|report| report.problem.is_some()) || writer.is_stuck();
+            let troubled =
+                report.as_ref().is_some_and(|report| report.problem.is_some()) || writer.is_stuck();
             if troubled && discoveries.wait().is_zero() {
                 discoveries.spend();
                 match self.discover().await {
@@ -142,8 +144,12 @@ impl Mirror {
     ) -> Result<(Report, Option<Duration>), Blind> {
         let children = read_all(self.rule.spec().children.kind.as_str(), children);
         let ((parents, unreadable), children) = (read(&served.resource.kind, parents)?, children?);
-        let plan = self.rule.plan(parents.iter().map(|parent| &**parent), children.iter().map(|child| &**child));
-        let needed = plan.into_iter().map(|(parent, change)| Write { object: parent.identity.clone(), change }).collect();
+        let plan =
+            self.rule.plan(parents.iter().map(|parent| &**parent), children.iter().map(|child| &**child));
+        let needed = plan
+            .into_iter()
+            .map(|(parent, change)| Write { object: parent.identity.clone(), change })
+            .collect();
         let wait = writer.write(needed, |write| served.send(self.watches.client(), &self.rule, write)).await;
         Ok((Report { parents: Some(parents.len()), problem: writer.problem().or(unreadable) }, wait))
     }

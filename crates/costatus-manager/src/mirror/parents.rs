@@ -31,11 +31,12 @@ impl Served {
             kind: kind.clone(),
             plural: kind.clone(),
         };
-        let listed = match call("discover", &resource, None, client.list_api_group_resources(api_version)).await {
-            Ok(list) => list.resources,
-            Err(error) if error.failure == Failure::NotFound => Vec::new(),
-            Err(error) => return Err(problem(&error, Cause::WatchError)),
-        };
+        let listed =
+            match call("discover", &resource, None, client.list_api_group_resources(api_version)).await {
+                Ok(list) => list.resources,
+                Err(error) if error.failure == Failure::NotFound => Vec::new(),
+                Err(error) => return Err(problem(&error, Cause::WatchError)),
+            };
         let Some(found) = listed.iter().find(|entry| entry.kind == *kind && !entry.name.contains('/')) else {
             let message = format!("the cluster does not serve {kind} in {api_version}; install its CRD");
             return Err(Problem::new(Cause::ParentNotInstalled, message));
@@ -52,11 +53,12 @@ impl Served {
             #[serde(default)]
             status: Value,
         }
-        let patch = Patch::Merge(json!({"metadata": {"resourceVersion": object.resource_version}, "status": change}));
+        let patch =
+            Patch::Merge(json!({"metadata": {"resourceVersion": object.resource_version}, "status": change}));
         match patch_status(client, &self.resource, self.status_subresource, &object, &patch).await {
-            Ok(Some(Reply { metadata, status })) => {
-                rule.confirm(&change, &status).map_or_else(Sent::Failed, |()| Sent::Stored(metadata.resource_version))
-            }
+            Ok(Some(Reply { metadata, status })) => rule
+                .confirm(&change, &status)
+                .map_or_else(Sent::Failed, |()| Sent::Stored(metadata.resource_version)),
             Ok(None) => Sent::Overtaken,
             Err(problem) => Sent::Failed(problem),
         }

@@ -1,0 +1,125 @@
+//! StatusMirrors and ReadinessGates.
+
+mod gate;
+mod mirror;
+
+use anyhow::{Context, Result, ensure};
+use costatus_api::{Condition, ReadinessGate, StatusMirror};
+use costatus_devcluster::{AuditEvent, AuditMark, Cluster, Identity, Operator, Options, PATIENCE, wait_for};
+use kube::Api;
+use kube::api::DynamicObject;
+use kube::core::ApiResource;
+use serde_json::Value;
+
+use crate::support::{COSTATUS, Scene};
+
+/// A file of `manifests/examples`, with names that are the scene's own.
+fn example(file: &str) -> Result<String> {
+    let text =
+        std::fs::read_to_string(format!("{}/../../manifests/examples/{file}", env!("CARGO_MANIFEST_DIR")))?;
+    Ok(text
+        .replace("shop", "NAME")
+        .replace("example.com", "NAME.example.com")
+        .replace("name: costatus-", "name: NAME-"))
+}
+
+fn mirrors(cluster: &Cluster) -> Result<Api<DynamicObject>> {
+    Ok(Api::all_with(cluster.client()?, &ApiResource::erase::<StatusMirror>(&())))
+}
+
+fn gates(cluster: &Cluster, namespace: &str) -> Result<Api<DynamicObject>> {
+    Ok(Api::namespaced_with(cluster.client()?, namespace, &ApiResource::erase::<ReadinessGate>(&())))
+}
+
+/// Waits until the status is about the present generation and passes `test`, and returns its Ready condition.
+async fn settled(
+    api: &Api<DynamicObject>,
+    name: &str,
+    test: impl Fn(&Value, &Condition) -> bool,
+) -> Result<Condition> {
+    wait_for(&format!("the status of {name}"), PATIENCE, || async {
+        let object = api.get(name).await?;
+        let status = &object.data["status"];
+        let ready = serde_json::from_value(status["conditions"][0].clone()).context("no condition")?;
+        ensure!(
+            status["observedGeneration"].as_i64() == object.metadata.generation && test(status, &ready),
+            "{status}"
+        );
+        Ok(ready)
+    })
+    .await
+}
+
+/// Waits until the Ready condition has this reason, and this text in its message.
+async fn says(api: &Api<DynamicObject>, name: &str, reason: &str, text: &str) -> Result<()> {
+    let ready = settled(api, name, |_, ready| ready.reason == reason && ready.message.contains(text)).await?;
+    ensure!(ready.status == matches!(reason, "AsExpected" | "Open" | "Closed").into(), "{ready:?}");
+    Ok(())
+}
+
+/// The operator's writes to objects of one resource.
+async fn writes(scene: &Scene, mark: AuditMark, resource: &str) -> Result<Vec<AuditEvent>> {
+    Ok(scene
+        .requests(mark)
+        .await?
+        .into_iter()
+        .filter(|it| it.is_write() && it.resource == resource)
+        .collect())
+}
+
+/// An operator that has the base role, and the ClusterRole `role` once that exists.
+async fn unprivileged(scene: &Scene, role: &str) -> Result<Operator> {
+    let base = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: NAME-base}
+rules:
+- {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [costatus.dev], resources: [operatorconfigs, statusmirrors, readinessgates], verbs: [get, list, watch]}
+- {apiGroups: [costatus.dev], resources: [statusmirrors/status, readinessgates/status], verbs: [patch]}
+- {apiGroups: [config.openshift.io], resources: [clusteroperators], verbs: [get, list, watch]}
+- {apiGroups: [''], resources: [pods], verbs: [list]}";
+    scene.apply(base).await?;
+    for role in ["NAME-base", role] {
+        let binding = format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {{name: {role}}}, \
+             roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {role}}}, \
+             subjects: [{{apiGroup: rbac.authorization.k8s.io, kind: User, name: NAME}}]}}"
+        );
+        scene.apply(&binding).await?;
+    }
+    let kubeconfig = scene.cluster.kubeconfig_as(&Identity::user(scene.name))?;
+    scene.launch()?.kubeconfig(kubeconfig).start(scene.cluster).await
+}
+
+#[tokio::test]
+async fn the_crds_may_come_late_and_an_undecodable_object_says_so() -> Result<()> {
+    let cluster = Cluster::start(Options::api_only()).await?;
+    let mut crds = [costatus_api::crds(), costatus_api::openshift_crds()].concat();
+    let late: Vec<_> = crds
+        .extract_if(.., |crd| matches!(&*crd.spec.names.kind, "StatusMirror" | "ReadinessGate"))
+        .collect();
+    for crd in crds {
+        cluster.apply(&serde_json::to_string(&crd)?).await?;
+    }
+    let _operator = Operator::command([COSTATUS]).start(&cluster).await?;
+
+    // Another release's schema may take what this one can't read.
+    for crd in late {
+        let mut crd = serde_json::to_value(crd)?;
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] =
+            serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        cluster.apply(&crd.to_string()).await?;
+    }
+    let objects = "
+{apiVersion: costatus.dev/v1, kind: StatusMirror, metadata: {name: odd}, spec: {children: {kind: Job}}}
+---
+{apiVersion: costatus.dev/v1, kind: ReadinessGate, metadata: {name: odd}, spec: {latch: sometimes}}
+---
+{apiVersion: costatus.dev/v1, kind: ReadinessGate, metadata: {name: good},
+ spec: {selector: {}, conditionType: a.example/b, waitFor: {selector: {}}}}";
+    cluster.apply(objects).await?;
+    says(&mirrors(&cluster)?, "odd", "InvalidSpec", "spec.children.kind: unknown variant `Job`").await?;
+    says(&gates(&cluster, "default")?, "odd", "InvalidSpec", "spec.latch: invalid type").await?;
+    says(&gates(&cluster, "default")?, "good", "Closed", "waiting for 1 ready pod").await
+}

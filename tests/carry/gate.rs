@@ -1,0 +1,231 @@
+//! Pods wait for what they need.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use costatus_devcluster::{AuditEvent, AuditMark, Effect, Fault, Identity, PATIENCE, wait_for};
+use costatus_manager::gate::{Cause, Gate, Report, Spec, WaitFor};
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Pod, PodCondition};
+use kube::Api;
+use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
+use serde_json::{Value, from_value, json};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{example, gates, says, settled, unprivileged, writes};
+use crate::support::Scene;
+
+const TYPE: &str = "example.com/db-ready";
+
+fn pods(scene: &Scene) -> Result<Api<Pod>> {
+    Ok(Api::namespaced(scene.cluster.client()?, scene.name))
+}
+
+fn gate(name: &str, rest: &str) -> String {
+    format!(
+        "{{apiVersion: costatus.dev/v1, kind: ReadinessGate, metadata: {{name: {name}, namespace: NAME}}, \
+         spec: {{selector: {{matchLabels: {{app: web}}}}, conditionType: {TYPE}, {rest}}}}}"
+    )
+}
+
+async fn create(api: &Api<Pod>, name: &str, app: &str, mut spec: Value) -> Result<()> {
+    spec["containers"] = json!([{"name": "main", "image": "example.invalid/gated:1"}]);
+    let pod = from_value(json!({"metadata": {"name": name, "labels": {"app": app}}, "spec": spec}))?;
+    Ok(api.create(&PostParams::default(), &pod).await.map(drop)?)
+}
+
+fn gated() -> Value {
+    json!({"nodeName": "node-1", "readinessGates": [{"conditionType": TYPE}]})
+}
+
+/// No kubelet runs it, so its status is the test's.
+fn unscheduled() -> Value {
+    json!({"schedulerName": "none"})
+}
+
+async fn set(api: &Api<Pod>, name: &str, type_: &str, status: &str) -> Result<()> {
+    let patch = Patch::Strategic(json!({"status": {"conditions": [{"type": type_, "status": status}]}}));
+    Ok(api.patch_status(name, &PatchParams::default(), &patch).await.map(drop)?)
+}
+
+fn conditions<'a>(pod: &'a Pod, type_: &str) -> Vec<&'a PodCondition> {
+    pod.status
+        .iter()
+        .flat_map(|status| status.conditions.iter().flatten())
+        .filter(|it| it.type_ == type_)
+        .collect()
+}
+
+/// Waits until exactly `count` web pods have one condition of that type, with that status. Returns them.
+async fn web_pods(api: &Api<Pod>, count: usize, type_: &str, status: &str) -> Result<Vec<Pod>> {
+    wait_for(&format!("{count} pods with {type_}={status}"), PATIENCE, || async {
+        // Long lists in quick succession would slow down the very thing that is awaited.
+        tokio::time::sleep(Duration::from_millis(5 * count as u64)).await;
+        let mut pods = api.list(&ListParams::default().labels("app=web")).await?.items;
+        pods.retain(|pod| matches!(conditions(pod, type_)[..], [only] if only.status == status));
+        ensure!(pods.len() == count, "{} pods", pods.len());
+        Ok(pods)
+    })
+    .await
+}
+
+#[tokio::test]
+async fn web_pods_turn_ready_only_after_a_database_pod_does() -> Result<()> {
+    let scene = Scene::new("gate-example").await?;
+    let mut operator = unprivileged(&scene, "NAME-gates").await?;
+    let (api, pods, name) =
+        (gates(scene.cluster, scene.name)?, pods(&scene)?, scene.fill("NAME-web-needs-db"));
+    let (yaml, role) = (example("gate-web-needs-db.yaml")?, example("rbac-gate.yaml")?);
+    let (type_, kubelet) = (scene.fill("NAME.example.com/db-ready"), scene.cluster.kubelet());
+    kubelet.hold(&scene.image("db"));
+    scene.workload("StatefulSet", "db", "db", "").await?;
+    scene.apply(&yaml).await?;
+    says(&api, &name, "PermissionMissing", r#"grant "watch" on pods in namespace gate-example"#).await?;
+    scene.apply(&role.replace("[patch]", "[get]")).await?;
+    says(&api, &name, "PermissionMissing", r#"grant "patch" on pods/status"#).await?;
+    scene.apply(&role).await?;
+
+    web_pods(&pods, 2, "ContainersReady", "True").await?;
+    for pod in web_pods(&pods, 2, &type_, "False").await? {
+        assert_eq!(
+            conditions(&pod, &type_)[0].message.as_deref(),
+            Some("waiting for 1 ready pod matching app=db")
+        );
+        assert_eq!(conditions(&pod, "Ready")[0].status, "False");
+    }
+    kubelet.heal(&scene.image("db"));
+    web_pods(&pods, 2, "Ready", "True").await?;
+    says(&api, &name, "Open", "").await?;
+
+    // The latch is kept in the pods, so it outlasts both the database and the operator. A new pod waits.
+    let mark = scene.cluster.audit_mark().await?;
+    kubelet.hold(&scene.image("db"));
+    says(&api, &name, "Closed", "").await?;
+    operator.restart().await?;
+    let more = yaml.replace("replicas: 2", "replicas: 3");
+    scene.apply(&more).await?;
+    web_pods(&pods, 1, &type_, "False").await?;
+    settled(&api, &name, |status, _| status["pods"] == 3 && status["openPods"] == 2).await?;
+    assert_eq!(writes(&scene, mark, "pods").await?.len(), 1);
+
+    scene.apply(&more.replace("  waitFor:", "  latch: false\n  waitFor:")).await?;
+    web_pods(&pods, 3, "Ready", "False").await?;
+    let requests = scene.requests(AuditMark::default()).await?;
+    assert!(requests.iter().all(|it| it.resource != "pods" || it.namespace == scene.name), "{requests:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn two_hundred_pods_open_with_one_write_each_while_the_kubelet_writes_too() -> Result<()> {
+    let scene = Scene::new("gate-many").await?;
+    let _operator = scene.operator().await?;
+    let (api, pods) = (gates(scene.cluster, scene.name)?, &pods(&scene)?);
+    scene.apply(&gate("NAME", "waitFor: {selector: {matchLabels: {app: db}}}")).await?;
+    create(pods, "db", "db", unscheduled()).await?;
+    let web = |number| async move { create(pods, &format!("web-{number}"), "web", gated()).await };
+    stream::iter(0..200).map(web).buffer_unordered(8).try_collect::<()>().await?;
+    web_pods(pods, 200, "ContainersReady", "True").await?;
+    let before = web_pods(pods, 200, TYPE, "False").await?;
+    assert_eq!(writes(&scene, AuditMark::default(), "pods").await?.len(), 200);
+
+    let mark = scene.cluster.audit_mark().await?;
+    scene.cluster.kubelet().keep_rewriting(scene.name, PATIENCE);
+    let by_kubelet = |it: &AuditEvent| it.user == "devcluster-kubelet" && it.namespace == scene.name;
+    wait_for("the kubelet to rewrite", PATIENCE, || async {
+        scene.cluster.audit_since(mark).await?.into_iter().find(by_kubelet).context("no write")
+    })
+    .await?;
+    let start = Timestamp::now();
+    set(pods, "db", "Ready", "True").await?;
+    settled(&api, scene.name, |status, _| status["openPods"] == 200).await?;
+    scene.cluster.kubelet().keep_rewriting(scene.name, Duration::ZERO);
+    for (before, after) in before.iter().zip(web_pods(pods, 200, "Ready", "True").await?) {
+        assert!(matches!(conditions(&after, TYPE)[..], [only] if only.status == "True"), "{after:?}");
+        for type_ in ["Initialized", "ContainersReady"] {
+            assert_eq!(conditions(before, type_), conditions(&after, type_));
+        }
+        // The server's own record of which fields the gate has set.
+        let mut managers = after.metadata.managed_fields.iter().flatten();
+        let ours = managers.find(|it| it.manager.as_deref() == Some("costatus")).context("our fields")?;
+        let fields = json!(ours.fields_v1).to_string();
+        assert!(fields.matches("\"k:").count() == 1 && fields.contains(TYPE), "{fields}");
+    }
+
+    let ours = writes(&scene, mark, "pods").await?;
+    assert!(ours.iter().all(|it| it.code == 200 && it.subresource == "status"), "{ours:?}");
+    assert_eq!((ours.len(), ours.iter().map(|it| &it.name).collect::<BTreeSet<_>>().len()), (200, 200));
+    let end = ours.iter().map(|it| it.at).max().context("a write")?;
+    let audit = scene.cluster.audit_since(mark).await?;
+    let raced = audit.iter().filter(|it| by_kubelet(it) && (start..end).contains(&it.at)).count();
+    assert!(raced > 0, "the kubelet did not write meanwhile");
+    println!(
+        "200 pods opened in {:.2} s, among {raced} kubelet writes",
+        end.duration_since(start).as_secs_f64()
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_gate_follows_a_cluster_operator_and_leaves_what_is_not_its_own() -> Result<()> {
+    let scene = Scene::new("gate-others").await?;
+    let _operator = scene.operator().await?;
+    let (api, pods) = (gates(scene.cluster, scene.name)?, pods(&scene)?);
+    let (first, second) = (scene.fill("NAME-a"), scene.fill("NAME-b"));
+    create(&pods, "ours", "web", gated()).await?;
+    create(&pods, "undeclared", "web", unscheduled()).await?;
+    create(&pods, "unselected", "other", gated()).await?;
+    create(&pods, "theirs", "web", gated()).await?;
+    set(&pods, "theirs", TYPE, "Unknown").await?;
+    scene.apply(&gate("NAME-a", "waitFor: {clusterOperator: NAME}")).await?;
+    says(&api, &first, "ConditionTaken", "theirs (by another controller)").await?;
+    scene.apply(&gate("NAME-b", "waitFor: {selector: {}}, latch: false")).await?;
+    says(&api, &second, "ConditionTaken", &format!("ours (by ReadinessGate {first})")).await?;
+    pods.delete("theirs", &DeleteParams::default()).await?;
+    says(&api, &first, "Closed", "gate-others to be Available; not holding 1 selected pod").await?;
+
+    scene.workload("Deployment", "agent", "1", "").await?;
+    scene.config("workloads: [{kind: Deployment, namespace: NAME, name: agent}]").await?;
+    web_pods(&pods, 1, "Ready", "True").await?;
+    let written = writes(&scene, AuditMark::default(), "pods").await?;
+    assert_eq!(written.iter().map(|it| &it.name).collect::<Vec<_>>(), ["ours", "ours"]);
+    api.delete(&first, &DeleteParams::default()).await?;
+    says(&api, &second, "Open", "").await?;
+
+    let refused =
+        scene.apply(&gate("NAME-c", "waitFor: {selector: {}}").replace(TYPE, "Ready")).await.unwrap_err();
+    assert!(format!("{refused:#}").contains("Kubernetes itself writes that condition"), "{refused:#}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_library_writes_nothing_while_blind_and_does_not_count_a_terminating_pod() -> Result<()> {
+    let scene = Scene::new("gate-library").await?;
+    let (pods, proxy) = (pods(&scene)?, scene.cluster.proxy()?);
+    create(&pods, "web", "web", gated()).await?;
+    create(&pods, "db", "db", unscheduled()).await?;
+    set(&pods, "db", "Ready", "True").await?;
+    let app = |name| from_value(json!({"matchLabels": {"app": name}}));
+    let spec = Spec::new(app("web")?, TYPE, WaitFor::pods(app("db")?, 1)).latch(false);
+    let broken = proxy.inject(Fault::new(Effect::Status(500)).watches());
+    let gate = Gate::new(proxy.client_as(&Identity::admin(scene.name))?, scene.name, &spec)?;
+    let (sender, mut reports) = tokio::sync::watch::channel(Report::default());
+    let _task = AbortOnDropHandle::new(tokio::spawn(
+        gate.run(move |report| drop(sender.send_replace(report.clone()))),
+    ));
+    let blind =
+        reports.wait_for(|report| report.problem.as_ref().is_some_and(|it| it.cause == Cause::WatchError));
+    tokio::time::timeout(PATIENCE, blind).await??;
+    broken.wait_for_hits(3).await?;
+    assert!(writes(&scene, AuditMark::default(), "pods").await?.is_empty());
+    proxy.heal();
+    web_pods(&pods, 1, "Ready", "True").await?;
+
+    let linger = Patch::Merge(json!({"metadata": {"finalizers": ["example.com/linger"]}}));
+    pods.patch("db", &PatchParams::default(), &linger).await?;
+    pods.delete("db", &DeleteParams::default()).await?;
+    web_pods(&pods, 1, "Ready", "False").await?;
+    assert_eq!(conditions(&pods.get("db").await?, "Ready")[0].status, "True");
+    Ok(())
+}
