@@ -16,4 +16,4 @@ mod settings;
 
 pub(crate) use run::Context;
 pub use run::{Error, run};
-pub use settings::Settings;
+pub use settings::{Settings, TlsFiles};

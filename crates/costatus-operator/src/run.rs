@@ -41,6 +41,9 @@ pub enum Error {
     /// The address can't be used.
     #[error("cannot listen on {0}: {1}; choose another address with --listen")]
     Listen(std::net::SocketAddr, std::io::Error),
+    /// The certificate or its key can't be used.
+    #[error("cannot serve TLS: {0}")]
+    Tls(String),
     /// The metrics are defined wrongly.
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
@@ -60,7 +63,7 @@ pub(crate) struct Context {
 pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
     let mut stop = std::pin::pin!(stop);
     let (settings, metrics) = (Arc::new(settings), Arc::new(Metrics::new()?));
-    let _server = http::serve(&settings, metrics.clone()).await?;
+    let _server = http::serve(&settings, &client, metrics.clone()).await?;
     tokio::select! {
         checked = check_cluster(&client, &settings) => checked?,
         () = &mut stop => return Ok(()),

@@ -15,10 +15,23 @@ pub struct Settings {
     pub release_version: Option<String>,
     /// Where to serve metrics and probes.
     pub listen: SocketAddr,
+    /// With these, it serves HTTPS alone.
+    pub tls: Option<TlsFiles>,
+    /// Whether a scrape needs a token that may get `/metrics`.
+    pub metrics_auth: bool,
     /// The lease duration, if there is to be a leader election.
     pub lease: Option<Duration>,
     /// Objects whose names don't start with this are left to another operator.
     pub name_prefix: String,
+}
+
+/// PEM files, which are read again when they change.
+#[derive(Clone, Debug)]
+pub struct TlsFiles {
+    /// The certificate, followed by any intermediates.
+    pub cert: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
 }
 
 impl Settings {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use costatus_core::time::parse_duration;
-use costatus_operator::{Error, Settings};
+use costatus_operator::{Error, Settings, TlsFiles};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -21,6 +21,15 @@ pub struct Args {
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
+    /// Serve HTTPS with this PEM certificate. It is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Serve /metrics only to a bearer token that the cluster allows to get /metrics. Probes stay open
+    #[arg(long)]
+    metrics_auth: bool,
     /// Work only while holding the Lease, so that several replicas can run
     #[arg(long)]
     leader_elect: bool,
@@ -68,6 +77,12 @@ fn lease_duration(text: &str) -> Result<Duration, String> {
 
 impl Args {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<Outcome> {
+        if self.metrics_auth && self.tls_cert.is_none() && !self.listen.ip().is_loopback() {
+            bail!(
+                "--metrics-auth on {} would take tokens in clear text; add --tls-cert and --tls-key",
+                self.listen
+            );
+        }
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let stop = async {
@@ -88,6 +103,8 @@ impl Args {
             release_version: self.bundles.release_version().map(str::to_owned),
             bundles: self.bundles.folder,
             listen: self.listen,
+            tls: self.tls_cert.zip(self.tls_key).map(|(cert, key)| TlsFiles { cert, key }),
+            metrics_auth: self.metrics_auth,
             lease: self.leader_elect.then_some(self.lease_duration),
             name_prefix: self.name_prefix,
         };

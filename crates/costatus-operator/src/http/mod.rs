@@ -1,32 +1,47 @@
 //! `/metrics`, `/healthz` and `/readyz`.
 
+mod auth;
+mod server;
+mod tls;
+mod verdicts;
+
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use kube::Client;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::auth::Guard;
+use self::tls::Certificate;
 use crate::metrics::Metrics;
 use crate::{Error, Settings};
+
+const METRICS: &str = "/metrics";
 
 /// Serves until the handle is dropped.
 pub(crate) async fn serve(
     settings: &Settings,
+    client: &Client,
     metrics: Arc<Metrics>,
 ) -> Result<AbortOnDropHandle<()>, Error> {
-    let listener = tokio::net::TcpListener::bind(settings.listen)
-        .await
-        .map_err(|error| Error::Listen(settings.listen, error))?;
-    let routes = Router::new()
-        .route("/metrics", get(scrape))
-        .route("/healthz", get(live))
-        .route("/readyz", get(ready));
-    Ok(AbortOnDropHandle::new(tokio::spawn(async move {
-        let _ = axum::serve(listener, routes.with_state(metrics)).await;
-    })))
+    let certificate = match &settings.tls {
+        Some(files) => Some(Certificate::load(files).await.map_err(Error::Tls)?),
+        None => None,
+    };
+    let listener =
+        server::bind(settings.listen).await.map_err(|error| Error::Listen(settings.listen, error))?;
+    let mut scrape = get(scrape);
+    if settings.metrics_auth {
+        scrape = scrape.route_layer(from_fn_with_state(Arc::new(Guard::new(client.clone())), auth::check));
+    }
+    let routes =
+        Router::new().route(METRICS, scrape).route("/healthz", get(live)).route("/readyz", get(ready));
+    Ok(AbortOnDropHandle::new(tokio::spawn(server::run(listener, certificate, routes.with_state(metrics)))))
 }
 
 async fn scrape(State(metrics): State<Arc<Metrics>>) -> Response {
