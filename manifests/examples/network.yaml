@@ -1,0 +1,10 @@
+# For plain Kubernetes only. OpenShift has its own Network "cluster", which this would change.
+apiVersion: config.openshift.io/v1
+kind: Network
+metadata:
+  name: cluster
+spec:
+  networkType: Example
+  clusterNetwork:
+  - {cidr: 10.128.0.0/14, hostPrefix: 23}
+  serviceNetwork: [172.30.0.0/16]

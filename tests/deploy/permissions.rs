@@ -1,0 +1,95 @@
+//! A missing permission says what to grant, and granting it is enough.
+
+use anyhow::{Context, Result, ensure};
+use costatus_devcluster::{Identity, Operator, PATIENCE, wait_for};
+use k8s_openapi::api::rbac::v1::{ClusterRole, Role};
+use serde_json::json;
+
+use super::rendered::Rendered;
+use crate::support::Scene;
+
+/// Starts the scene's operator with the base roles, less any rule about `without`.
+async fn confined(scene: &Scene, without: &str) -> Result<Operator> {
+    let base = Rendered::build("base", &[], "").await?;
+    let mut rules = base.get::<ClusterRole>("ClusterRole", "costatus")?.rules.context("no rules")?;
+    for resources in rules.iter_mut().filter_map(|rule| rule.resources.as_mut()) {
+        resources.retain(|resource| resource != without);
+    }
+    scene.cluster.create_namespace(&scene.fill("NAME-operator")).await?;
+    grant(scene, "base", None, &json!(rules)).await?;
+    grant(scene, "own", Some("NAME-operator"), &json!(base.get::<Role>("Role", "costatus")?.rules)).await?;
+    let kubeconfig = scene.cluster.kubeconfig_as(&Identity::user(scene.name))?;
+    scene.launch()?.kubeconfig(kubeconfig).start(scene.cluster).await
+}
+
+async fn grant(scene: &Scene, name: &str, namespace: Option<&str>, rules: &serde_json::Value) -> Result<()> {
+    let (group, name) = ("rbac.authorization.k8s.io", format!("NAME-{name}"));
+    let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+    let (version, metadata) = (format!("{group}/v1"), json!({"name": name, "namespace": namespace}));
+    let role = json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules});
+    let binding = json!({
+        "apiVersion": version, "kind": format!("{kind}Binding"), "metadata": metadata,
+        "roleRef": {"apiGroup": group, "kind": kind, "name": name},
+        "subjects": [{"apiGroup": group, "kind": "User", "name": "NAME"}],
+    });
+    scene.apply(&format!("{role}\n---\n{binding}")).await
+}
+
+async fn asks_for(scene: &Scene, reason: &str, permission: &str) -> Result<()> {
+    let text = scene.fill(&format!("missing permission: grant {permission} in namespace NAME"));
+    let asked = scene.until(&text, |status| {
+        status.is("Degraded")
+            && status.reason("Degraded") == reason
+            && status.message("Degraded").contains(&text)
+    });
+    asked.await.map(drop)
+}
+
+#[tokio::test]
+async fn a_kind_that_cannot_be_listed_is_named_while_other_sources_go_on() -> Result<()> {
+    let scene = Scene::new("unlisted").await?;
+    let _operator = confined(&scene, "daemonsets").await?;
+    scene.workload("DaemonSet", "a", "1", "").await?;
+    let mark = scene.cluster.audit_mark().await?;
+    let workloads =
+        "{kind: DaemonSet, namespace: NAME, name: a}, {kind: Deployment, namespace: NAME, name: b}";
+    scene.config(&format!("timeouts: {{error: 1s}}, workloads: [{workloads}]")).await?;
+    scene.until("both sources", |status| status.blames("DaemonSets") && status.blames("Deployments")).await?;
+    scene.workload("Deployment", "b", "1", "").await?;
+    scene.until("the other source to recover", |status| !status.blames("Deployments")).await?;
+    asks_for(&scene, "WatchError", "\"list\" on daemonsets.apps").await?;
+
+    let tries = wait_for("seven refusals", PATIENCE, || async {
+        let mut tries = scene.requests(mark).await?;
+        tries.retain(|request| request.code == 403);
+        ensure!(tries.len() >= 7, "{} refusals", tries.len());
+        Ok(tries)
+    });
+    let tries = tries.await?;
+    assert!(tries.iter().all(|request| request.resource == "daemonsets"), "{tries:?}");
+    // A busy machine can only lengthen a pause.
+    assert!(tries[6].at.duration_since(tries[5].at).as_secs() >= 1, "{tries:?}");
+
+    let rule = |verbs: &[&str]| json!([{"apiGroups": ["apps"], "resources": ["daemonsets"], "verbs": verbs}]);
+    grant(&scene, "more", Some("NAME"), &rule(&["list"])).await?;
+    asks_for(&scene, "WatchError", "\"watch\" on daemonsets.apps").await?;
+    grant(&scene, "more", Some("NAME"), &rule(&["list", "watch"])).await?;
+    scene.healthy().await.map(drop)
+}
+
+#[tokio::test]
+async fn a_bundle_asks_for_each_verb_that_it_lacks() -> Result<()> {
+    let scene = Scene::new("ungranted").await?;
+    scene.write("NAME/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: NAME}}")?;
+    let _operator = confined(&scene, "").await?;
+    scene.config("version: '1', timeouts: {error: 1s}, bundle: {name: NAME}").await?;
+    let rule = |verbs: &[&str]| json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]);
+    asks_for(&scene, "ApplyError", "\"list\" on configmaps").await?;
+    grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch"])).await?;
+    asks_for(&scene, "ApplyError", "\"patch\" on configmaps").await?;
+    grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch"])).await?;
+    asks_for(&scene, "ApplyError", "\"create\" on configmaps").await?;
+    grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch", "create"])).await?;
+    assert_eq!(scene.healthy().await?.version(), Some("1"));
+    scene.kubectl("get configmap a").await.map(drop)
+}
