@@ -12,6 +12,7 @@ build:
 
 tools: build
 	@$(BIN)/costatus-devcluster tools
+	@hack/prometheus.sh >/dev/null
 
 demo: build
 	@$(BIN)/costatus-devcluster demo
@@ -37,3 +38,29 @@ lint: build
 
 manifests: build
 	hack/manifests.sh $(BIN)/costatus
+
+# Packaging, for Linux. See docs/install.md.
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+IMAGE ?= localhost/costatus:$(VERSION)
+# podman and docker take the same arguments.
+ENGINE ?= buildah
+
+.PHONY: static image dist check-image check-install
+
+# Only the last crate gets the flag, so other release builds share the dependencies.
+static:
+	$(CARGO) rustc --locked --release -p costatus --bin costatus -- -C target-feature=+crt-static
+	install -D $(or $(CARGO_TARGET_DIR),target)/release/costatus dist/costatus
+
+image: static
+	$(ENGINE) build --file Containerfile --tag $(IMAGE) .
+
+dist: static
+	hack/dist.sh
+
+check-image: build image
+	hack/check-image.sh $(BIN)/costatus-devcluster $(IMAGE)
+
+check-install: build static
+	CARGO="$(CARGO)" hack/check-install.sh $(BIN)/costatus-devcluster "$$(hack/dist.sh)"

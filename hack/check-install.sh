@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Checks the three ways to get costatus, each outside the checkout. The two that use git see HEAD.
+# Usage: hack/check-install.sh DEVCLUSTER ARCHIVE
+set -euo pipefail
+devcluster=$(realpath "$1")
+archive=$(realpath "$2")
+cargo=${CARGO:-cargo}
+cd "$(dirname "$0")/.."
+repository=file://$PWD
+revision=$(git rev-parse HEAD)
+# Sharing the build folder spares compiling the dependencies again.
+CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+export CARGO_TARGET_DIR
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+mkdir -p "$work/library/src" "$work/archive"
+git show HEAD:crates/costatus-manager/examples/operator.rs >"$work/library/src/main.rs"
+cd "$work"
+
+echo "== The archive"
+tar -xzf "$archive" -C archive --strip-components 1
+bash -n archive/completions/costatus.bash
+"$("$devcluster" tools)/kubectl" kustomize archive/manifests/overlays/kubernetes >/dev/null
+"$devcluster" demo --bundles archive/manifests/bundles archive/costatus
+
+echo "== cargo install"
+$cargo install --locked --git "$repository" --rev "$revision" --root installed costatus
+"$devcluster" demo --bundles archive/manifests/bundles installed/bin/costatus
+
+echo "== A new crate that uses the library"
+cat >library/Cargo.toml <<TOML
+[package]
+name = "my-operator"
+version = "0.1.0"
+edition = "2024"
+
+[dependencies]
+costatus-manager = { git = "$repository", rev = "$revision" }
+k8s-openapi = { version = "0.29", features = ["v1_34"] }
+kube = { version = "5.3", default-features = false, features = ["client", "rustls-tls", "ring"] }
+tokio = { version = "1", features = ["macros", "rt-multi-thread", "signal", "time"] }
+
+[profile.dev]
+debug = false
+TOML
+(cd library && $cargo build)
+
+echo "The archive, cargo install and the library all work."
