@@ -3,11 +3,13 @@
 mod gate;
 mod mirror;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use costatus_api::{Condition, ReadinessGate, StatusMirror};
 use costatus_devcluster::{AuditEvent, AuditMark, Cluster, Identity, Operator, Options, PATIENCE, wait_for};
 use kube::Api;
-use kube::api::DynamicObject;
+use kube::api::{DeleteParams, DynamicObject};
 use kube::core::ApiResource;
 use serde_json::Value;
 
@@ -122,4 +124,38 @@ async fn the_crds_may_come_late_and_an_undecodable_object_says_so() -> Result<()
     says(&mirrors(&cluster)?, "odd", "InvalidSpec", "spec.children.kind: unknown variant `Job`").await?;
     says(&gates(&cluster, "default")?, "odd", "InvalidSpec", "spec.latch: invalid type").await?;
     says(&gates(&cluster, "default")?, "good", "Closed", "waiting for 1 ready pod").await
+}
+
+#[tokio::test]
+async fn pods_are_watched_only_where_and_while_there_is_a_gate() -> Result<()> {
+    let scene = Scene::new("gate-watches").await?;
+    let operator = scene.operator().await?;
+    // More than it takes for watches of workloads to be merged into one of the whole cluster.
+    let namespaces: Vec<_> = (0..10).map(|number| format!("{}-{number}", scene.name)).collect();
+    for namespace in &namespaces {
+        let yaml = format!(
+            "{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}\n---\n\
+             {{apiVersion: costatus.dev/v1, kind: ReadinessGate, metadata: {{name: NAME, namespace: {namespace}}}, \
+             spec: {{selector: {{}}, conditionType: a.example/b, waitFor: {{selector: {{}}}}}}}}"
+        );
+        scene.apply(&yaml).await?;
+    }
+    for namespace in &namespaces {
+        says(&gates(scene.cluster, namespace)?, scene.name, "Closed", "").await?;
+    }
+    let requests = scene.requests(AuditMark::default()).await?;
+    let watched: BTreeSet<_> =
+        requests.iter().filter(|it| it.resource == "pods").map(|it| &it.namespace).collect();
+    assert_eq!(watched, namespaces.iter().collect());
+
+    let watches_pods = || async { anyhow::Ok(operator.metrics().await?.contains(r#"{resource="pods"}"#)) };
+    assert!(watches_pods().await?);
+    for namespace in &namespaces {
+        gates(scene.cluster, namespace)?.delete(scene.name, &DeleteParams::default()).await?;
+    }
+    wait_for("the watches to end", PATIENCE, || async {
+        ensure!(!watches_pods().await?, "pods are still watched");
+        Ok(())
+    })
+    .await
 }

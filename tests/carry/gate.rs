@@ -6,11 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use costatus_devcluster::{AuditEvent, AuditMark, Effect, Fault, Identity, PATIENCE, wait_for};
 use costatus_manager::gate::{Cause, Gate, Report, Spec, WaitFor};
+use costatus_manager::internal::patch_status;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, PodCondition};
 use kube::Api;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
+use kube::core::ApiResource;
 use serde_json::{Value, from_value, json};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -112,8 +114,6 @@ async fn web_pods_turn_ready_only_after_a_database_pod_does() -> Result<()> {
 
     scene.apply(&more.replace("  waitFor:", "  latch: false\n  waitFor:")).await?;
     web_pods(&pods, 3, "Ready", "False").await?;
-    let requests = scene.requests(AuditMark::default()).await?;
-    assert!(requests.iter().all(|it| it.resource != "pods" || it.namespace == scene.name), "{requests:?}");
     Ok(())
 }
 
@@ -177,7 +177,7 @@ async fn a_gate_follows_a_cluster_operator_and_leaves_what_is_not_its_own() -> R
     create(&pods, "undeclared", "web", unscheduled()).await?;
     create(&pods, "unselected", "other", gated()).await?;
     create(&pods, "theirs", "web", gated()).await?;
-    set(&pods, "theirs", TYPE, "Unknown").await?;
+    scene.costatus(&format!("condition set pod/theirs {TYPE}=False --reason ByHand -n NAME")).await?.ok()?;
     scene.apply(&gate("NAME-a", "waitFor: {clusterOperator: NAME}")).await?;
     says(&api, &first, "ConditionTaken", "theirs (by another controller)").await?;
     scene.apply(&gate("NAME-b", "waitFor: {selector: {}}, latch: false")).await?;
@@ -227,5 +227,22 @@ async fn the_library_writes_nothing_while_blind_and_does_not_count_a_terminating
     pods.delete("db", &DeleteParams::default()).await?;
     web_pods(&pods, 1, "Ready", "False").await?;
     assert_eq!(conditions(&pods.get("db").await?, "Ready")[0].status, "True");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_write_for_an_earlier_pod_of_the_same_name_is_neither_stored_nor_an_error() -> Result<()> {
+    let scene = Scene::new("gate-reborn").await?;
+    let pods = pods(&scene)?;
+    create(&pods, "web", "web", unscheduled()).await?;
+    let earlier: costatus_core::carry::Identity = from_value(json!(pods.get("web").await?.metadata))?;
+    pods.delete("web", &DeleteParams::default()).await?;
+    create(&pods, "web", "web", unscheduled()).await?;
+
+    let status = json!({"conditions": [{"type": TYPE, "status": "True"}]});
+    let patch = Patch::Strategic(json!({"metadata": {"uid": earlier.uid}, "status": status}));
+    let (client, resource) = (scene.cluster.client()?, ApiResource::erase::<Pod>(&()));
+    assert_eq!(patch_status::<Pod>(&client, &resource, true, &earlier, &patch).await, Ok(None));
+    assert!(conditions(&pods.get("web").await?, TYPE).is_empty());
     Ok(())
 }
