@@ -4,4 +4,5 @@ mod carry;
 mod deploy;
 mod edit;
 mod merging;
+mod read;
 mod support;

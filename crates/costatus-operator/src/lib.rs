@@ -14,6 +14,7 @@ pub mod operands;
 mod run;
 mod settings;
 
+pub use configs::decide::{baseline, cluster_in_force, freezes, frozen};
 pub(crate) use run::Context;
 pub use run::{Error, run};
 pub use settings::{Settings, TlsFiles};

@@ -24,6 +24,11 @@ pub struct Cli {
 enum Command {
     Run(commands::run::Args),
     Crds(commands::crds::Args),
+    Status(commands::status::Args),
+    Wait(commands::wait::Args),
+    Check(commands::check::Args),
+    Render(commands::render::Args),
+    Diff(commands::diff::Args),
     Condition(commands::condition::Args),
     Patch(commands::patch::Args),
     Export(commands::export::Args),
@@ -37,6 +42,11 @@ impl Cli {
         match self.command {
             Command::Run(args) => args.run(connection).await,
             Command::Crds(args) => args.run(),
+            Command::Status(args) => args.run(connection).await,
+            Command::Wait(args) => args.run(connection).await,
+            Command::Check(args) => args.run(),
+            Command::Render(args) => args.run(connection).await,
+            Command::Diff(args) => args.run(connection).await,
             Command::Condition(args) => args.run(connection).await,
             Command::Patch(args) => args.run(connection).await,
             Command::Export(args) => args.run(connection).await,

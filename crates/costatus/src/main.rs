@@ -7,6 +7,7 @@ mod edit;
 mod exit;
 mod kinds;
 mod output;
+mod read;
 
 #[tokio::main]
 async fn main() -> std::process::ExitCode {

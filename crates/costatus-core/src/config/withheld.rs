@@ -48,6 +48,13 @@ impl Accepted {
         found
     }
 
+    /// The JSON pointers, within the values, of those that are withheld.
+    pub fn withheld(&self) -> Vec<String> {
+        let mut paths = Vec::new();
+        let _ = self.map_values(&mut |path, value| paths.extend(is_stand_in(value).then(|| path.to_owned())));
+        paths
+    }
+
     fn map_values(&self, visit: &mut dyn FnMut(&str, &mut Value)) -> Self {
         let mut copy = self.clone();
         if let Some(values) = copy.spec.bundle.as_mut().and_then(|bundle| bundle.values.as_mut()) {

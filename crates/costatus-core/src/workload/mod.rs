@@ -7,6 +7,7 @@ mod expected;
 mod memory;
 mod object;
 mod pods;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod tracked;
@@ -17,5 +18,6 @@ pub use expected::{Applied, Expected, Pick, Plan};
 pub use memory::{Memory, Phase};
 pub use object::{Stop, Workload};
 pub use pods::PodFacts;
+pub use snapshot::{Snapshot, Standing};
 pub use tracked::{Look, Sight};
 pub use tracker::{Tracker, source_name};

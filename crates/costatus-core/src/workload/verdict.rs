@@ -76,7 +76,7 @@ impl Tracked {
         (Reason::RolloutHung, format!("{key} makes no progress: {}{}", counts(seen), self.pods()))
     }
 
-    fn describe(&self, key: &str, plan: &Plan) -> String {
+    pub fn describe(&self, key: &str, plan: &Plan) -> String {
         let Some(seen) = &self.seen else {
             let no_namespace = self.trouble.as_ref().is_some_and(|trouble| trouble.no_namespace);
             let verb = if key.ends_with(']') { "matches nothing" } else { "does not exist" };
@@ -114,7 +114,7 @@ impl Tracked {
     }
 }
 
-fn is_held(workload: &Workload) -> bool {
+pub(super) fn is_held(workload: &Workload) -> bool {
     match workload.stop {
         Some(Stop::Paused) => {
             workload.old > 0 || (workload.is_observed() && workload.updated < workload.desired)

@@ -1,7 +1,7 @@
 //! Which config is in force: the present one, or the last that was accepted. No I/O.
 
 use costatus_api::{
-    ALLOW_UNSAFE_ANNOTATION, ManagementState, OperatorConfigSpec, RelatedObject, WorkloadKind,
+    ALLOW_UNSAFE_ANNOTATION, ManagementState, NetworkSpec, OperatorConfigSpec, RelatedObject, WorkloadKind,
 };
 use costatus_core::config::{Accepted, CheckedConfig, Item, Record, validate_config};
 use costatus_core::status::Target;
@@ -90,8 +90,25 @@ impl Present {
     }
 }
 
+/// Whether `spec` switches applying off, so that it is not rendered.
+pub fn freezes(record: &Record, spec: &OperatorConfigSpec) -> bool {
+    let deploys = spec.bundle.is_some() || !record.inventory.is_empty();
+    spec.management_state == ManagementState::Removed
+        || (spec.management_state != ManagementState::Managed && deploys)
+}
+
+/// The cluster config to render `spec` from: the `valid` present one, or else the last that was.
+pub fn cluster_in_force<'a>(
+    record: &'a Record,
+    spec: &OperatorConfigSpec,
+    valid: Option<&'a NetworkSpec>,
+) -> Option<&'a NetworkSpec> {
+    let last_valid = record.accepted.as_ref().and_then(|accepted| accepted.cluster.as_ref());
+    spec.cluster_config.as_ref().and(valid.or(last_valid))
+}
+
 /// The config in force once `spec` has switched applying off: all that was applied stays as recorded.
-pub(super) fn frozen(record: &Record, spec: &OperatorConfigSpec) -> Accepted {
+pub fn frozen(record: &Record, spec: &OperatorConfigSpec) -> Accepted {
     let mut accepted = record.accepted.clone().unwrap_or_default();
     accepted.spec.management_state = spec.management_state;
     accepted.spec.timeouts.clone_from(&spec.timeouts);
@@ -115,7 +132,7 @@ pub(super) fn unmanaged(present: &Present, in_force: &Accepted) -> Vec<Finding> 
 }
 
 /// The recorded config, comparable with `next`.
-pub(super) fn baseline(record: &Record, next: &Prepared) -> Option<Accepted> {
+pub fn baseline(record: &Record, next: &Prepared) -> Option<Accepted> {
     Some(record.accepted.as_ref()?.revealing(&next.accepted.values().cloned().unwrap_or_default()))
 }
 

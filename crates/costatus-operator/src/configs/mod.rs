@@ -2,7 +2,7 @@
 
 mod cluster_config;
 mod component;
-mod decide;
+pub(crate) mod decide;
 mod events;
 mod object;
 mod operator_config;

@@ -3,6 +3,7 @@
 //! Control characters are made visible on the way out, so text from a cluster can't drive the terminal.
 
 pub mod diff;
+pub mod layout;
 mod text;
 
 use std::fmt::Write as _;
@@ -35,8 +36,13 @@ pub fn stream(text: impl Into<Text>) -> anyhow::Result<()> {
 
 /// Prints a line to stderr.
 pub fn note(text: impl Into<Text>) {
+    progress(text.into().plain("\n"));
+}
+
+/// Prints to stderr, adding no newline.
+pub fn progress(text: impl Into<Text>) {
     let mut stderr = io::stderr().lock();
-    let line = text.into().plain("\n").render(colour(&stderr));
+    let line = text.into().render(colour(&stderr));
     // There is nowhere left to report a failure.
     _ = stderr.write_all(line.as_bytes());
 }

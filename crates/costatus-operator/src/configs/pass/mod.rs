@@ -190,17 +190,13 @@ impl Reconciler {
     /// Puts the present config in force if it can be. Returns whether it is.
     async fn accept(&mut self, pass: &mut Pass<'_>, valid_cluster: Option<&NetworkSpec>) -> bool {
         let (Some(spec), Some(config)) = (pass.present.valid(), pass.config) else { return false };
-        let deploys = spec.bundle.is_some() || !pass.record.inventory.is_empty();
-        if spec.management_state == ManagementState::Removed
-            || (spec.management_state != ManagementState::Managed && deploys)
-        {
+        if decide::freezes(&pass.record, spec) {
             let frozen = decide::frozen(&pass.record, spec);
             self.untold.note(pass.record.accepted.as_ref(), &frozen);
             pass.record.accepted = Some(frozen);
             return true;
         }
-        let last_valid = pass.record.accepted.as_ref().and_then(|accepted| accepted.cluster.as_ref());
-        let cluster = spec.cluster_config.as_ref().and(valid_cluster.or(last_valid));
+        let cluster = decide::cluster_in_force(&pass.record, spec, valid_cluster);
         if spec.cluster_config.is_some() && cluster.is_none() {
             return false;
         }

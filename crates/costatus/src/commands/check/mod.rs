@@ -1,0 +1,73 @@
+//! `costatus check`.
+
+mod judge;
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use costatus_core::text;
+
+use crate::exit::Outcome;
+use crate::output::layout::paragraph;
+use crate::output::{self, Style, Text};
+use crate::read::{self, Format};
+use judge::{Level, Report};
+
+/// Validate configs and judge workloads in saved YAML or JSON, with no cluster
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 nothing is invalid or failing, 1 something is, 2 it could not run.\n\n\
+    Example:\n  kubectl get daemonsets,deployments,statefulsets,pods -A -o yaml | costatus check -f -"
+)]
+pub struct Args {
+    /// A YAML or JSON file, a folder of them, or - for standard input. May be repeated
+    #[arg(short, long, value_name = "FILE", required = true)]
+    filename: Vec<PathBuf>,
+    /// Print for scripts
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        let report = Report::of(&read::documents(&self.filename)?)?;
+        ensure!(
+            !report.objects.is_empty(),
+            "the files have no OperatorConfig, Network, ClusterOperator, DaemonSet, Deployment or StatefulSet"
+        );
+        match self.output {
+            Some(format) => output::print(format.of(&report)?)?,
+            None => output::print(screen(&report))?,
+        }
+        Ok(Outcome::good_if(report.objects.iter().all(|object| object.level != Level::Failed)))
+    }
+}
+
+fn screen(report: &Report) -> Text {
+    let mut out = Text::new();
+    for object in &report.objects {
+        let (style, word) = match object.level {
+            Level::Ok => (Style::Good, "ok"),
+            Level::Undecided => (Style::Warn, "?"),
+            Level::Failed => (Style::Bad, "FAIL"),
+        };
+        out.push(style, format!("{word:<5}"));
+        out.push(Style::Plain, output::one_line(&format!("{}: {}", object.title(), object.verdict)) + "\n");
+        if object.level != Level::Ok {
+            object.details.iter().for_each(|detail| out.append(paragraph(7, Style::Plain, detail)));
+        }
+        if object.level == Level::Failed {
+            out.push(Style::Dim, format!("       at {}:{}\n", output::one_line(&object.file), object.line));
+        }
+    }
+    let count = |level| report.objects.iter().filter(|object| object.level == level).count();
+    let (ok, undecided, failed) = (count(Level::Ok), count(Level::Undecided), count(Level::Failed));
+    let skipped = text::count(u32::try_from(report.skipped).unwrap_or(u32::MAX), "other object");
+    let skipped = if report.skipped == 0 { String::new() } else { format!("; {skipped} not checked") };
+    out.push(Style::Bold, format!("\n{ok} ok, {undecided} undecided, {failed} failed{skipped}\n"));
+    if !report.cannot_tell.is_empty() {
+        out.push(Style::Plain, "\nThese files can't tell:\n");
+        report.cannot_tell.iter().for_each(|limit| out.append(paragraph(2, Style::Dim, limit)));
+    }
+    out
+}

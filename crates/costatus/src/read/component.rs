@@ -1,0 +1,195 @@
+//! A ClusterOperator as the command line sees it. This is also what `status -o json` prints.
+
+use costatus_api::{
+    ClusterOperatorStatus, ConditionStatus, OWNER_ANNOTATION, OperandVersion, OperatorCondition,
+};
+use costatus_core::Reason;
+use costatus_core::config::summarize;
+use costatus_core::status::{AVAILABLE, DEGRADED, Entry, Ledger, PROGRESSING};
+use costatus_core::workload::Phase;
+use costatus_manager::internal::{Decode, decode_json};
+use jiff::Timestamp;
+use kube::ResourceExt;
+use kube::api::DynamicObject;
+use serde::Serialize;
+
+use super::decode;
+use crate::output::Style;
+
+/// The conditions in one word. The first that applies counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum State {
+    Degraded,
+    Starting,
+    Unavailable,
+    Unknown,
+    Progressing,
+    Held,
+    Removed,
+    Ready,
+}
+
+impl State {
+    pub fn is_healthy(self) -> bool {
+        matches!(self, Self::Progressing | Self::Held | Self::Removed | Self::Ready)
+    }
+
+    pub fn is_ready(self) -> bool {
+        matches!(self, Self::Removed | Self::Ready)
+    }
+
+    pub fn style(self) -> Style {
+        match self {
+            Self::Degraded | Self::Unavailable => Style::Bad,
+            Self::Ready | Self::Removed => Style::Good,
+            _ => Style::Warn,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Component {
+    pub name: String,
+    pub owner: Option<String>,
+    pub state: State,
+    /// When the condition that decides the state last changed.
+    pub since: Option<Timestamp>,
+    pub reason: String,
+    pub message: String,
+    pub version: Option<String>,
+    pub target_version: Option<String>,
+    pub versions: Vec<OperandVersion>,
+    pub conditions: Vec<OperatorCondition>,
+    /// Empty for another operator's object, which has no ledger.
+    pub sources: Vec<Source>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Source {
+    pub name: String,
+    pub findings: Vec<Entry>,
+    pub omitted: usize,
+    pub workloads: Vec<Unsettled>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Unsettled {
+    pub name: String,
+    pub phase: Phase,
+    pub since: Timestamp,
+}
+
+impl Component {
+    pub fn of(object: &DynamicObject) -> Self {
+        let mut warnings = Vec::new();
+        let status: ClusterOperatorStatus = decode::field("status", object.data.get("status"))
+            .unwrap_or_else(|violation| {
+                warnings.push(format!("the status can't be read: {violation}"));
+                ClusterOperatorStatus::default()
+            });
+        let ledger = Ledger::read(&status).unwrap_or_else(|error| {
+            warnings.push(format!("the ledger can't be read, so no sources are shown: {error}"));
+            None
+        });
+        let ledger = ledger.unwrap_or_default();
+        let sources = ledger.sources.into_iter().map(|(name, source)| Source {
+            name,
+            findings: source.findings,
+            omitted: source.omitted,
+            workloads: (source.workloads.into_iter())
+                .map(|(name, memory)| Unsettled { name, phase: memory.phase, since: memory.since })
+                .collect(),
+        });
+        let [ready, ..] = summarize(&status.conditions);
+        let (state, decisive) = state(&status, ready.status == ConditionStatus::True);
+        let decisive = status.condition(decisive);
+        let (reason, message) = match decisive {
+            Some(_) => (ready.reason, ready.message),
+            None => (String::new(), "it has no Available condition".into()),
+        };
+        Self {
+            name: object.name_any(),
+            owner: object.annotations().get(OWNER_ANNOTATION).cloned(),
+            state,
+            since: decisive.and_then(changed),
+            reason,
+            message,
+            version: status.version().map(str::to_owned),
+            target_version: ledger.target,
+            sources: sources.collect(),
+            versions: status.versions,
+            conditions: status.conditions,
+            warnings,
+        }
+    }
+
+    /// The reason and the message, as one text.
+    pub fn cause(&self) -> String {
+        cause(&self.reason, &self.message)
+    }
+
+    pub fn condition(&self, type_: &str) -> Option<&OperatorCondition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    /// The conditions, less a Failing that only repeats Degraded.
+    pub fn distinct_conditions(&self) -> impl Iterator<Item = &OperatorCondition> {
+        self.conditions.iter().filter(|condition| {
+            condition.type_ != costatus_core::status::FAILING
+                || self.condition(DEGRADED).is_none_or(|degraded| degraded.status != condition.status)
+        })
+    }
+
+    /// Whether the OperatorConfig of the same name owns it.
+    pub fn is_its_configs(&self) -> bool {
+        self.owner.as_deref().and_then(|owner| owner.strip_prefix("config/")) == Some(&self.name)
+    }
+}
+
+impl Decode for Component {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        decode_json(json).map(|object| Self::of(&object))
+    }
+}
+
+/// `Reason: first line; second line`, of the parts that there are.
+pub fn cause(reason: &str, message: &str) -> String {
+    let lines: Vec<_> = message.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let joint = if reason.is_empty() || lines.is_empty() { "" } else { ": " };
+    format!("{reason}{joint}{}", lines.join("; "))
+}
+
+/// When the condition last changed, if it says so readably.
+pub fn changed(condition: &OperatorCondition) -> Option<Timestamp> {
+    Some(condition.last_transition_time).filter(|time| *time > Timestamp::UNIX_EPOCH)
+}
+
+/// The colour of a condition's status.
+pub fn style(condition: &OperatorCondition) -> Style {
+    match (condition.type_.as_str(), condition.status.as_str()) {
+        (DEGRADED | costatus_core::status::FAILING, "True") | (AVAILABLE, "False") => Style::Bad,
+        (PROGRESSING, "True") | (costatus_core::status::UPGRADEABLE, "False") | (_, "Unknown") => Style::Warn,
+        _ => Style::Plain,
+    }
+}
+
+fn state(status: &ClusterOperatorStatus, ready: bool) -> (State, &'static str) {
+    let available =
+        status.condition(AVAILABLE).map(|available| (&*available.status, Reason::from(&*available.reason)));
+    match available {
+        _ if status.is_true(DEGRADED) => (State::Degraded, DEGRADED),
+        Some(("False", Reason::Startup)) => (State::Starting, AVAILABLE),
+        Some(("False", _)) => (State::Unavailable, AVAILABLE),
+        Some((_, Reason::Removed)) if ready => (State::Removed, AVAILABLE),
+        _ if ready => {
+            // It has been ready since the last of the three came right.
+            let last = [AVAILABLE, PROGRESSING, DEGRADED].into_iter();
+            (State::Ready, last.max_by_key(|type_| status.condition(type_).map(changed)).unwrap_or(AVAILABLE))
+        }
+        Some(("True", _)) if status.is_true(PROGRESSING) => (State::Progressing, PROGRESSING),
+        Some(("True", _)) => (State::Held, PROGRESSING),
+        _ => (State::Unknown, AVAILABLE),
+    }
+}

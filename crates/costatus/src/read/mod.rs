@@ -1,0 +1,62 @@
+//! What the commands that only read have in common.
+
+pub mod component;
+pub mod decode;
+pub mod proposal;
+
+use std::path::PathBuf;
+
+use costatus_manager::internal::{ApiError, Failure, call};
+use costatus_operator::files::{self, Document};
+use kube::api::DynamicObject;
+use kube::core::ApiResource;
+use kube::{Api, Client, Resource};
+use serde::Serialize;
+
+use crate::output;
+
+/// The forms of output for scripts.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+impl Format {
+    pub fn of(self, value: &impl Serialize) -> anyhow::Result<String> {
+        match self {
+            Self::Json => output::json(value),
+            Self::Yaml => output::yaml(value),
+        }
+    }
+}
+
+/// Parses a `NAME` argument. It goes into a URL, where it must not name anything else.
+pub fn name(text: &str) -> Result<String, String> {
+    let kinds = ["co", "clusteroperator", "opc", "operatorconfig"];
+    let is_ours = |kind: &str| kinds.contains(&kind.split('.').next().unwrap_or(kind).trim_end_matches('s'));
+    let name = text.split_once('/').filter(|(kind, _)| is_ours(kind)).map_or(text, |(_, name)| name);
+    if costatus_core::selector::is_dns_name(name, 253) {
+        Ok(name.to_owned())
+    } else {
+        Err("a name has lower-case letters, digits, dashes and dots".into())
+    }
+}
+
+/// The documents of every `-f`.
+pub fn documents(paths: &[PathBuf]) -> Result<Vec<Document>, files::Error> {
+    let each: Result<Vec<_>, _> = paths.iter().map(|path| files::read(path)).collect();
+    Ok(each?.into_iter().flatten().collect())
+}
+
+/// One cluster-scoped object, read afresh. `None` if it, or its whole kind, is not there.
+pub async fn get<K: Resource<DynamicType = ()>>(
+    client: &Client,
+    name: &str,
+) -> Result<Option<DynamicObject>, ApiError> {
+    let resource = ApiResource::erase::<K>(&());
+    match call("get", &resource, None, Api::all_with(client.clone(), &resource).get(name)).await {
+        Err(error) if error.failure == Failure::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,49 @@
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use costatus_devcluster::{PATIENCE, wait_for};
+use serde_json::Value;
+
+use super::{command, transcript};
+use crate::support::{COSTATUS, Scene};
+
+#[tokio::test]
+async fn files_are_judged_with_no_cluster() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (name, text) in [
+        ("configs.yaml", include_str!("files/configs.yaml")),
+        ("slips.yaml", include_str!("files/slips.yaml")),
+        ("broken.yaml", "kind: Network\nspec: a: b\n"),
+        ("other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"),
+    ] {
+        std::fs::write(folder.path().join(name), text)?;
+    }
+    let mut screen = String::new();
+    for line in ["configs.yaml", "slips.yaml", "configs.yaml -f broken.yaml", "other.yaml"] {
+        let line = format!("check -f {line}");
+        screen += &transcript(&line, &mut command(folder.path(), &line)).await?;
+    }
+    assert_screen!(screen);
+    Ok(())
+}
+
+#[tokio::test]
+async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
+    let scene = Scene::new("savedpods").await?;
+    scene.workload("Deployment", "broken", "crashloop", "").await?;
+    scene.workload("DaemonSet", "fine", "1", "").await?;
+    wait_for("both verdicts", PATIENCE, || async {
+        let saved = scene.kubectl("get deployments,daemonsets,pods -o yaml").await?;
+        let output =
+            scene.cluster.run(Path::new(COSTATUS), &["check", "-f", "-", "-o", "json"], &saved).await?;
+        let report: Value = serde_json::from_str(&output.stdout)?;
+        let (broken, fine) = (&report["objects"][0], &report["objects"][1]);
+        ensure!(broken["verdict"] == "PodsFailing" && fine["verdict"] == "Ready", "{report}");
+        ensure!(
+            broken["details"].to_string().contains("pod broken-") && output.code == Some(1),
+            "{output:?}"
+        );
+        Ok(())
+    })
+    .await
+}

@@ -1,0 +1,93 @@
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use costatus_operator::files::from_bytes;
+
+use super::{command, transcript};
+use crate::support::Scene;
+
+const OBJECTS: &str = r#"
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, namespace: NAME}
+data:
+  mtu: "{{ values.mtu }}"
+  pods: {{ cluster.clusterNetwork[0].cidr }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: login, namespace: NAME}
+stringData:
+  password: {{ values.password }}
+  user: administrator
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ values.extra }}
+  namespace: NAME
+"#;
+
+fn config(values: &str) -> String {
+    let spec = format!("clusterConfig: {{name: NAME}}, bundle: {{name: app, values: {{{values}}}}}");
+    format!("apiVersion: costatus.dev/v1\nkind: OperatorConfig\nmetadata: {{name: NAME}}\nspec: {{{spec}}}\n")
+}
+
+#[tokio::test]
+async fn the_example_renders_from_files_with_no_cluster() -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let render = |file: &str| {
+        command(&root, &format!("render --bundles manifests/bundles -f tests/read/files/{file}"))
+    };
+    let objects = from_bytes("output", &render("configs.yaml").output().await?.stdout)?;
+    let kinds: Vec<_> = objects.iter().map(|document| &document.object["kind"]).collect();
+    assert_eq!(kinds, ["Namespace", "ConfigMap", "DaemonSet", "Deployment"]);
+    let data = &objects[1].object["data"];
+    assert_eq!([&data["mtu"], &data["clusterNetwork"]], ["9000", "10.128.0.0/14"]);
+
+    let mut screen = transcript("render -f slips.yaml", &mut render("slips.yaml")).await?;
+    screen += &transcript("render -f slips.yaml misspelt", &mut render("slips.yaml misspelt")).await?;
+    assert_screen!(screen);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_diff_foretells_what_the_operator_does_and_shows_no_secret() -> Result<()> {
+    let scene = Scene::new("foretold").await?;
+    let run = async |line: &str| {
+        let mut command = command(scene.bundles(), &format!("{line} --bundles . -n foretold-operator"));
+        transcript(line, command.env("KUBECONFIG", scene.cluster.kubeconfig())).await
+    };
+    scene.write("app/objects.yaml.j2", OBJECTS)?;
+    scene.write("app/bundle.yaml", "{defaults: {mtu: 1400, extra: first}, immutable: [mtu]}")?;
+    scene.network("10.128.0.0/14").await?;
+    scene.apply(&config("password: hunter2")).await?;
+    let mut screen = run("diff foretold").await?;
+
+    let mut operator = scene.operator().await?;
+    scene.healthy().await?;
+    screen += &run("diff foretold").await?;
+    assert!(run("render foretold").await?.contains("pods: 10.128.0.0/14"));
+
+    let next = config("password: swordfish, mtu: 9000, extra: second");
+    scene.write("next.yaml", &next)?;
+    let foretold = run("diff foretold -f next.yaml").await?;
+    let token =
+        foretold.lines().find(|line| line.contains("allow-unsafe-change=")).context("no token")?.trim();
+    screen += &foretold;
+    scene.kubectl(&format!("annotate operatorconfig NAME {token}")).await?;
+    assert!(run("diff foretold -f next.yaml").await?.contains("the config's annotation allows it"));
+    scene.apply(&next).await?;
+    assert!(scene.observed().await?.is_not("Degraded"));
+    scene.kubectl("wait --for=delete configmap/first").await?;
+    assert!(run("diff foretold").await?.contains("No changes."));
+
+    operator.terminate().await?;
+    scene.kubectl(r#"patch secret login -p {"stringData":{"user":"intruder"}}"#).await?;
+    screen += &run("diff foretold").await?;
+    for secret in ["hunter2", "aHVudGVyMg", "swordfish", "c3dvcmRmaXNo", "aW50cnVkZXI", "withheld"] {
+        assert!(!screen.contains(secret), "{secret} in {screen}");
+    }
+    assert_screen!(screen);
+    Ok(())
+}

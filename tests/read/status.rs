@@ -1,0 +1,86 @@
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use costatus_devcluster::{Cluster, Options};
+use serde_json::{Value, json};
+
+use super::{Running, shown};
+use crate::support::{COSTATUS, Scene};
+
+#[tokio::test]
+async fn one_screen_says_what_counts_and_what_is_about_to() -> Result<()> {
+    let scene = Scene::new("onescreen").await?;
+    let _operator = scene.operator().await?;
+    scene.network("10.128.0.0/14").await?;
+    scene.workload("Deployment", "web", "1", "").await?;
+    let workloads = "workloads: [{kind: Deployment, namespace: NAME, name: web}]";
+    scene.config(&format!("version: '1', clusterConfig: {{name: NAME}}, {workloads}")).await?;
+    scene.healthy().await?;
+    scene.network("172.30.0.0/15").await?;
+    scene.degraded("InvalidClusterConfig").await?;
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.workload("Deployment", "web", "2", "").await?;
+    scene.until("the new pod", |status| status.message("Progressing").contains("1 old pod left")).await?;
+
+    let mut screen = String::new();
+    for line in ["status onescreen", "status onescren"] {
+        screen += &shown(line, &scene.costatus(line).await?);
+    }
+    assert_screen!(screen);
+
+    let json: Value = serde_json::from_str(&scene.costatus("status NAME -o json").await?.stdout)?;
+    assert_eq!(
+        [&json["state"], &json["reason"], &json["version"]],
+        ["Degraded", "InvalidClusterConfig", "1"]
+    );
+    let sources = json["sources"].as_array().context("no sources")?;
+    let source = sources.iter().find(|source| source["name"] == "Deployments").context("no Deployments")?;
+    assert_eq!(source["workloads"][0]["phase"], "Rolling");
+    assert!(source["findings"][0]["countsAt"].is_string(), "{source}");
+    Ok(())
+}
+
+/// The table shows every ClusterOperator, so this has a cluster to itself.
+#[tokio::test]
+async fn other_operators_are_listed_and_followed_and_their_text_stays_text() -> Result<()> {
+    let cluster = Cluster::start(Options::api_only()).await?;
+    let run = async |line: &str| {
+        let args: Vec<_> = line.split(' ').collect();
+        anyhow::Ok(shown(line, &cluster.run(Path::new(COSTATUS), &args, "").await?))
+    };
+    let set = async |name: &str, status: Value| {
+        let args = ["patch", &format!("co/{name}"), "-p", &json!({"status": status}).to_string()];
+        cluster.run(Path::new(COSTATUS), &args, "").await?.ok()
+    };
+    let condition = |type_, status, reason, message: &str| json!({"type": type_, "status": status, "reason": reason, "message": message});
+    let mut screen = run("status").await?;
+    cluster.install_crds(COSTATUS).await?;
+    for name in ["dns", "new", "operator-lifecycle-manager-packageserver"] {
+        let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
+        cluster.apply(&format!("{{{kind}, metadata: {{name: {name}}}, spec: {{}}}}")).await?;
+    }
+    let versions = json!([{"name": "operator", "version": "4.19.2"}, {"name": "coredns", "version": "1.11"}]);
+    let up = json!({"versions": versions, "conditions": [condition("Available", "True", "AsExpected", "")]});
+    set("operator-lifecycle-manager-packageserver", up.clone()).await?;
+    set("dns", up).await?;
+
+    let mut watch = Running::start(cluster.kubeconfig(), "status dns --watch")?;
+    let mut script = Running::start(cluster.kubeconfig(), "status dns --watch -o json")?;
+    watch.says("state=Ready").await?;
+    script.says("Ready").await?;
+    let first: Value = serde_json::from_str(&script.seen)?;
+    assert_eq!([&first["name"], &first["subject"], &first["value"]], ["dns", "state", "Ready"]);
+    let message = format!("\x1b[2Jno answer\nfrom {}", "any of the upstream resolvers, ".repeat(5));
+    set("dns", json!({"conditions": [condition("Degraded", "True", "NoUpstream", &message)]})).await?;
+    watch.says("Degraded=True").await?;
+    screen += &run("status").await?;
+    screen += &run("status dns").await?;
+    set("dns", json!({"versions": [{"name": "operator", "version": "4.20.0"}]})).await?;
+    watch.says("version=4.20.0").await?;
+    cluster.kubectl(&["delete", "co", "dns"]).await?.ok()?;
+    watch.says("Deleted").await?;
+
+    assert!(watch.seen.lines().chain(screen.lines().skip(2)).all(|line| line.len() <= 80), "{screen}");
+    assert_screen!(format!("{screen}$ costatus status dns --watch\n{}", watch.seen));
+    Ok(())
+}

@@ -1,0 +1,72 @@
+use anyhow::Result;
+use costatus_devcluster::{Behaviour, Effect, Fault};
+
+use super::Running;
+use crate::support::{Scene, workload};
+
+fn config(version: &str) -> String {
+    format!("version: '{version}', bundle: {{name: app}}, timeouts: {{error: 1s}}")
+}
+
+#[tokio::test]
+async fn a_pipeline_waits_through_an_install_a_bad_upgrade_and_its_repair() -> Result<()> {
+    let scene = Scene::new("pipeline").await?;
+    let (kubelet, proxy) = (scene.cluster.kubelet(), scene.cluster.proxy()?);
+    let kubeconfig = proxy.kubeconfig_for("pipeline-user")?;
+    let wait = |flags: &str| Running::start(&kubeconfig, format!("wait pipeline {flags}").trim());
+    scene.write("app/web.yaml.j2", &workload("Deployment", "web", &scene.image("{{ version }}"), ""))?;
+
+    let mut install = wait("--version 1")?;
+    install.says("does not exist yet").await?;
+    proxy.inject(Fault::new(Effect::Drop));
+    proxy.drop_connections();
+    install.says("can't get").await?;
+    proxy.heal();
+    let mut operator = scene.operator().await?;
+    scene.config(&config("1")).await?;
+    assert_eq!(install.ends(0).await?, "pipeline is ready at version 1");
+    assert!(wait("--version 7 --timeout 3s")?.ends(1).await?.ends_with("its version is 1, not 7"));
+
+    // The status still says Ready, but of the previous generation.
+    operator.freeze()?;
+    kubelet.set_image(&scene.image("2"), Behaviour::CrashLoop);
+    scene.config(&config("2")).await?;
+    let mut upgrade = wait("")?;
+    upgrade.says("has not reported on generation 2").await?;
+    operator.thaw()?;
+    let failure = upgrade.ends(1).await?;
+    assert!(failure.starts_with("pipeline has failed Degraded, PodsFailing: "), "{failure}");
+    assert!(failure.contains("is crash-looping"), "{failure}");
+
+    // Degraded stands until the repair has done some good, which is no reason to give up on it.
+    kubelet.hold(&scene.image("3"));
+    scene.config(&config("3")).await?;
+    assert!(scene.observed().await?.is("Degraded"));
+    let (repair, impatient) = (wait("--version 3")?, wait("--timeout 5s")?.ends(1).await?);
+    assert!(
+        impatient.starts_with("pipeline is not ready after 5s a new rollout is under way"),
+        "{impatient}"
+    );
+    kubelet.heal(&scene.image("3"));
+    assert_eq!(repair.ends(0).await?, "pipeline is ready at version 3");
+    Ok(())
+}
+
+#[tokio::test]
+async fn another_operators_object_is_judged_alone_until_a_config_wants_its_name() -> Result<()> {
+    let scene = Scene::new("theirs").await?;
+    scene
+        .apply(
+            "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME}, spec: {}}",
+        )
+        .await?;
+    let mut waiting = Running::start(scene.cluster.kubeconfig(), "wait co/theirs")?;
+    waiting.says("no Available condition").await?;
+    scene.costatus("condition set co/NAME Available=true").await?.ok()?;
+    assert_eq!(waiting.ends(0).await?, "theirs is ready");
+
+    scene.config(&config("1")).await?;
+    let failure = Running::start(scene.cluster.kubeconfig(), "wait theirs")?.ends(1).await?;
+    assert!(failure.contains("NameTaken: ClusterOperator theirs belongs to another operator"), "{failure}");
+    Ok(())
+}
