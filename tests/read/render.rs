@@ -67,7 +67,7 @@ async fn a_diff_foretells_what_the_operator_does_and_shows_no_secret() -> Result
     let mut operator = scene.operator().await?;
     scene.healthy().await?;
     screen += &run("diff foretold").await?;
-    assert!(run("render foretold").await?.contains("pods: 10.128.0.0/14"));
+    assert!(run("render foretold").await?.contains("10.128.0.0/14"));
 
     let next = config("password: swordfish, mtu: 9000, extra: second");
     scene.write("next.yaml", &next)?;

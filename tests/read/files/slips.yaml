@@ -64,3 +64,7 @@ kind: StatefulSet
 metadata: {name: held, namespace: shop, generation: 2}
 spec: {replicas: 2, updateStrategy: {type: OnDelete}}
 status: {observedGeneration: 2, replicas: 2, availableReplicas: 2, currentRevision: a, updateRevision: b}
+---
+apiVersion: apps/v1
+kind: Deploymnet
+metadata: {name: typo, namespace: shop}

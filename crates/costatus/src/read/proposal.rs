@@ -32,6 +32,11 @@ impl Proposal {
     pub fn in_files(documents: &[Document], name: Option<&str>) -> anyhow::Result<Option<Self>> {
         let Some(document) = find(documents, CONFIG, name)? else { return Ok(None) };
         let name = document.identity()?.name.to_owned();
+        if !costatus_core::selector::is_dns_name(&name, 253) {
+            bail!(
+                document.origin.error("metadata.name may have lower-case letters, digits, dashes and dots")
+            );
+        }
         let spec = decode::config(document.object.get("spec"))
             .map_err(|found| document.origin.error(invalid(CONFIG, &name, &found)))?;
         let token = document

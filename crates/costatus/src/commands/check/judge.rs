@@ -238,7 +238,16 @@ fn classify(document: &Document) -> Result<Option<(GroupKind, Identity<'_>)>, Er
     if text("kind").is_empty() && !text("apiVersion").is_empty() {
         return Err(document.origin.error("the object has no kind"));
     }
-    let Some(known) = KINDS.into_iter().find(|(_, kind)| kind.eq_ignore_ascii_case(text("kind"))) else {
+    let (given, group) = (text("kind"), text("apiVersion").split('/').next().unwrap_or_default());
+    // A misspelt kind must not pass as some other one, which nobody checks.
+    let is_meant = |(its_group, kind): &GroupKind| {
+        kind.eq_ignore_ascii_case(given)
+            || (*its_group == group && strsim::damerau_levenshtein(kind, given) <= 2)
+    };
+    let Some(known) = KINDS.into_iter().find(is_meant) else {
+        if !given.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            return Err(document.origin.error("a kind has only ASCII letters, digits and dashes"));
+        }
         return Ok(None);
     };
     let id = document.identity()?;
