@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the three ways to get costatus, each outside the checkout. The two that use git see HEAD.
+# Checks the three ways to get costatus, each outside the checkout.
 # Usage: hack/check-install.sh DEVCLUSTER ARCHIVE
 set -euo pipefail
 devcluster=$(realpath "$1")
@@ -8,7 +8,13 @@ cargo=${CARGO:-cargo}
 cd "$(dirname "$0")/.."
 repository=file://$PWD
 revision=$(git rev-parse HEAD)
-# Sharing the build folder spares compiling the dependencies again.
+# Sharing the build folder spares compiling the dependencies again. But cargo takes what is built there for
+# current, whatever the git checkout holds. So the libraries must have been built from HEAD, and the binary must go.
+if [[ -n $(git status --porcelain -- crates Cargo.toml Cargo.lock) ]]; then
+  echo "the checks install HEAD: commit your changes to the crates first" >&2
+  exit 1
+fi
+$cargo clean --quiet --release --package costatus
 CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 export CARGO_TARGET_DIR
 work=$(mktemp -d)
