@@ -1,8 +1,14 @@
 //! End-to-end tests: the built binary against a real API server. One test binary keeps linking quick.
 
+mod bundles;
 mod carry;
+mod configs;
 mod deploy;
 mod edit;
+mod faults;
+mod library;
+mod load;
 mod merging;
 mod read;
 mod support;
+mod workloads;

@@ -25,3 +25,14 @@ pub async fn cluster_with_crds() -> anyhow::Result<&'static Cluster> {
     CRDS.get_or_try_init(|| cluster.install_crds(COSTATUS)).await?;
     Ok(cluster)
 }
+
+/// A cluster that no other test uses, for one that stops its API server or changes its nodes or CRDs.
+pub async fn private_cluster(options: Options) -> anyhow::Result<&'static Cluster> {
+    Ok(Box::leak(Box::new(Cluster::start(options).await?)))
+}
+
+/// Part of a config: it watches the scene's DaemonSet `agent`.
+pub const AGENT: &str = "workloads: [{kind: DaemonSet, namespace: NAME, name: agent}]";
+/// Pod ranges for [`Scene::network`].
+pub const VALID: &str = "10.128.0.0/14";
+pub const OVERLAPPING: &str = "172.30.0.0/15";

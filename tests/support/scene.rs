@@ -32,7 +32,11 @@ impl Scene {
             ensure!(clash.is_none(), "the scenes {name} and {clash:?} would handle each other's objects");
             names.push(name);
         }
-        let cluster = super::cluster_with_crds().await?;
+        Self::on(super::cluster_with_crds().await?, name).await
+    }
+
+    /// A scene on a cluster of the test's own.
+    pub async fn on(cluster: &'static Cluster, name: &'static str) -> Result<Self> {
         cluster.create_namespace(name).await?;
         Ok(Self { name, cluster, history: cluster.history(name).await?, bundles: TempDir::new()? })
     }

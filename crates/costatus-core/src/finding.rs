@@ -89,7 +89,7 @@ impl Finding {
     }
 
     /// Names the object that the finding is about. Each object has its own timer, which keeps running when
-    /// the reason or message changes.
+    /// the reason or message changes. Findings of one kind about the same object, or about none, share one.
     pub fn about(mut self, object: impl AsRef<str>) -> Self {
         self.object = text::one_line(object.as_ref(), OBJECT_LIMIT);
         self

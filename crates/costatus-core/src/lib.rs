@@ -13,6 +13,8 @@ pub mod mirror;
 mod reason;
 pub mod selector;
 pub mod status;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod time;
 pub mod workload;

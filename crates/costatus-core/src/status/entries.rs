@@ -37,6 +37,12 @@ impl Timers<'_> {
                 }
             }
         };
+        for sharing in source.findings.chunk_by_mut(|a, b| a.key() == b.key()) {
+            // One timer ends once, for all the findings that share it.
+            if sharing.iter().any(Entry::counts) {
+                sharing.iter_mut().for_each(|entry| entry.counts_at = None);
+            }
+        }
         if let Some(fault) = &voice.fault {
             source.findings.retain(|entry| entry.object != SOURCE_ITSELF);
             source.findings.extend(self.fault(fault, stored));

@@ -1,0 +1,102 @@
+//! A StatusManager with no cluster and a clock that the test moves.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use costatus_api::{ClusterOperatorStatus, OperatorCondition};
+use jiff::Timestamp;
+
+use crate::status::{Fault, Goal, Inputs, Merged, Report, State, Target, Voice, merge};
+use crate::time::after;
+use crate::{Finding, Timeouts};
+
+pub fn minutes(count: u64) -> Duration {
+    Duration::from_mins(count)
+}
+
+#[derive(Clone)]
+pub struct World {
+    pub inputs: Inputs,
+    pub state: State,
+    pub now: Timestamp,
+    pub deadline: Option<Timestamp>,
+}
+
+impl World {
+    pub fn new(sources: &[&str]) -> Self {
+        let sources = sources.iter().map(|name| ((*name).to_owned(), Voice::default())).collect();
+        let inputs = Inputs { sources, goal: Some(Arc::default()), ..Inputs::default() };
+        Self { inputs, state: State::default(), now: "2030-01-01T00:00:00Z".parse().unwrap(), deadline: None }
+    }
+
+    pub fn aim(&mut self, target: Target) -> u64 {
+        let revision = self.inputs.goal.as_ref().map_or(0, |goal| goal.revision) + 1;
+        self.inputs.goal = Some(Arc::new(Goal { revision, target, ..Goal::default() }));
+        revision
+    }
+
+    pub fn say(&mut self, source: &str, report: Report) {
+        self.inputs.sources.get_mut(source).unwrap().report(report, self.now);
+    }
+
+    pub fn report(&mut self, source: &str, findings: impl IntoIterator<Item = Finding>) {
+        self.say(source, Report { findings: findings.into_iter().collect(), ..Report::default() });
+        self.publish();
+    }
+
+    pub fn fail(&mut self, source: &str, fault: fn(String, Duration) -> Fault) {
+        self.inputs
+            .sources
+            .get_mut(source)
+            .unwrap()
+            .fail(fault("no".into(), Timeouts::default().error), self.now);
+        self.publish();
+    }
+
+    pub fn publish(&mut self) {
+        self.inputs.sources.values_mut().for_each(|voice| voice.clamp(self.now));
+        let Merged { state, deadline, .. } = merge(&self.inputs, &self.state, self.now);
+        let written = state != self.state;
+        (self.state, self.deadline) = (state, deadline);
+        if written {
+            self.state.ledger.written_at = Some(self.now);
+        }
+    }
+
+    pub fn pass(&mut self, time: Duration) {
+        self.now = after(self.now, time);
+        self.publish();
+    }
+
+    /// The status as the API server would give it back.
+    pub fn stored(&self) -> ClusterOperatorStatus {
+        serde_json::from_str(
+            &serde_json::to_string(&self.state.over(&ClusterOperatorStatus::default())).unwrap(),
+        )
+        .unwrap()
+    }
+
+    pub fn restart_from(&mut self, status: &ClusterOperatorStatus, downtime: Duration) {
+        self.state = State::restore(status).0;
+        self.inputs.sources.values_mut().for_each(|voice| *voice = Voice::default());
+        self.pass(downtime);
+    }
+
+    pub fn restart(&mut self, downtime: Duration) {
+        self.restart_from(&self.stored(), downtime);
+    }
+
+    pub fn condition(&self, type_: &str) -> OperatorCondition {
+        self.state.condition(type_).unwrap().clone()
+    }
+
+    /// Such as `True Deploying`.
+    pub fn verdict(&self, type_: &str) -> String {
+        let condition = self.condition(type_);
+        format!("{} {}", condition.status, condition.reason)
+    }
+
+    pub fn version(&self) -> Option<&str> {
+        self.state.ledger.version.as_deref()
+    }
+}

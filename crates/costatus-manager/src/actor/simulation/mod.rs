@@ -1,0 +1,192 @@
+//! The actor on paused time, against a model, over seeded histories of reports, restarts and faults.
+//!
+//! The model checks every write as it is sent, and the stored status whenever things have gone quiet. Set
+//! `COSTATUS_SEED` to run one history again.
+
+mod model;
+mod server;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use costatus_core::status::{Goal, Target, Voice};
+use costatus_core::{Finding, Timeouts};
+use fastrand::Rng;
+use jiff::Timestamp;
+use model::{ERROR_GRACE, Kind, Said};
+use server::{Door, Fate, Server};
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Actor, Owner};
+use crate::Reporter;
+use crate::board::{Board, lock};
+
+const SOURCES: [&str; 3] = ["A", "B", "C"];
+const HISTORIES: u64 = 10_000;
+/// Longer than every hold, pace and backoff of the actor together.
+const QUIET: Duration = Duration::from_secs(9);
+
+struct Process {
+    board: Arc<Board>,
+    reporters: Vec<Reporter>,
+    _actor: AbortOnDropHandle<std::convert::Infallible>,
+}
+
+fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
+    let origin = lock(server).origin;
+    let board = Board::new("sim", Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()));
+    let mut timeouts = Timeouts::default();
+    timeouts.error = ERROR_GRACE;
+    board.plan(Goal { target: Target::Version(version.to_string()), ..Goal::default() }, timeouts, None);
+    lock(&board.desk).inputs.sources = SOURCES.map(|name| (name.to_owned(), Voice::default())).into();
+    lock(server).restart(version, board.wake.clone());
+    let actor = tokio::spawn(Actor::new(board.clone(), Door(server.clone()), Owner::Library).run());
+    let reporters = SOURCES.iter().map(|name| Reporter::new(board.clone(), name)).collect();
+    Process { board, reporters, _actor: AbortOnDropHandle::new(actor) }
+}
+
+fn finding(said: &Said) -> Finding {
+    let make = match said.kind {
+        Kind::Failure => Finding::degraded,
+        Kind::Outage => Finding::unavailable,
+        Kind::Change => Finding::progressing,
+    };
+    make("Simulated", said.object).about(said.object).after(said.grace)
+}
+
+fn random_report(random: &mut Rng) -> Vec<Said> {
+    let possible = [(Kind::Failure, "x"), (Kind::Failure, "y"), (Kind::Outage, "x"), (Kind::Change, "x")];
+    let said = |(kind, object)| {
+        let grace = Duration::from_secs(if kind == Kind::Change { 0 } else { [0, 4, 15][random.usize(..3)] });
+        (random.u8(..4) == 0).then_some(Said { kind, object, grace })
+    };
+    possible.into_iter().filter_map(said).collect()
+}
+
+async fn settle(server: &Mutex<Server>) {
+    lock(server).fates.clear();
+    sleep(QUIET).await;
+    // A timer may have ended at this very moment.
+    sleep(Duration::from_millis(500)).await;
+    lock(server).check_at_rest();
+}
+
+async fn history(seed: u64) -> Server {
+    let mut random = Rng::with_seed(seed);
+    let server = Arc::new(Mutex::new(Server::new(Instant::now())));
+    let mut process = start(&server, 0);
+    for _ in 0..16 {
+        let source = random.usize(..SOURCES.len());
+        match random.u8(..20) {
+            0..10 => {
+                let report = random_report(&mut random);
+                process.reporters[source].report(report.iter().map(finding));
+                lock(&server).with_model(|model, now| model.report(SOURCES[source], report, now));
+            }
+            10 => {
+                process.reporters[source].unreadable("blind");
+                lock(&server).with_model(|model, now| model.blind(SOURCES[source], now));
+            }
+            11..13 => {
+                drop(process);
+                sleep(Duration::from_secs(random.u64(..20))).await;
+                process = start(&server, random.u8(..2));
+            }
+            13..17 => {
+                lock(&server).fates.push([Fate::Fail, Fate::LoseAnswer, Fate::Conflict][random.usize(..3)])
+            }
+            17 => {
+                settle(&server).await;
+                lock(&server).tamper(random.bool());
+                settle(&server).await;
+            }
+            _ => settle(&server).await,
+        }
+        sleep(Duration::from_millis([0, 1, 300, 5000][random.usize(..4)])).await;
+    }
+    settle(&server).await;
+    assert!(process.board.is_responsive());
+    std::mem::replace(&mut lock(&server), Server::new(Instant::now()))
+}
+
+fn paused<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap()
+        .block_on(work)
+}
+
+#[test]
+fn the_actor_agrees_with_the_model_in_ten_thousand_histories() {
+    let run = |seed: u64| {
+        // The actor's jitter comes from here.
+        fastrand::seed(seed);
+        let server = paused(history(seed));
+        assert!(server.lies.is_empty(), "COSTATUS_SEED={seed}: {}", server.lies.join("\n"));
+        server.writes
+    };
+    if let Ok(seed) = std::env::var("COSTATUS_SEED") {
+        run(seed.parse().unwrap());
+        return;
+    }
+    let halves =
+        [0, 1].map(|first| std::thread::spawn(move || (first..HISTORIES).step_by(2).map(run).sum::<u64>()));
+    let writes: u64 = halves.into_iter().map(|half| half.join().unwrap()).sum();
+    assert!(writes > 5 * HISTORIES, "only {writes} writes were checked");
+}
+
+/// Runs `act` a hundred times a second for a minute, and returns the number of writes.
+fn writes_in_a_minute(act: impl Fn(u32, &Process, &Mutex<Server>)) -> u64 {
+    paused(async {
+        let server = Arc::new(Mutex::new(Server::new(Instant::now())));
+        let process = start(&server, 0);
+        process.reporters.iter().for_each(|reporter| reporter.report([]));
+        for tick in 0..6000 {
+            act(tick, &process, &server);
+            sleep(Duration::from_millis(10)).await;
+        }
+        lock(&server).writes
+    })
+}
+
+#[test]
+fn a_flood_of_reports_makes_a_bounded_number_of_writes() {
+    let reworded = writes_in_a_minute(|tick, process, _| {
+        process.reporters[0].report([Finding::degraded("Same", tick.to_string())])
+    });
+    assert!((29..=31).contains(&reworded), "{reworded}");
+    let flapping = writes_in_a_minute(|tick, process, _| {
+        process.reporters[0].report((tick % 2 == 0).then(|| Finding::degraded("Same", "")))
+    });
+    assert!((300..=631).contains(&flapping), "{flapping}");
+}
+
+#[test]
+fn a_fight_over_the_status_is_no_hot_loop() {
+    for delete in [false, true] {
+        let writes = writes_in_a_minute(|_, _, server| lock(server).tamper(delete));
+        assert!((20..=36).contains(&writes), "{writes}");
+    }
+}
+
+#[test]
+fn an_actor_is_responsive_while_every_write_fails_and_not_once_it_has_stopped() {
+    paused(async {
+        let server = Arc::new(Mutex::new(Server::new(Instant::now())));
+        lock(&server).fates = vec![Fate::Fail; 1000];
+        let process = start(&server, 0);
+        sleep(Duration::from_mins(5)).await;
+        let board = process.board.clone();
+        assert!(
+            board.is_responsive() && (75..160).contains(&board.snapshot().writes.error),
+            "{:?}",
+            board.snapshot().writes
+        );
+        drop(process);
+        sleep(Duration::from_secs(61)).await;
+        assert!(!board.is_responsive());
+    });
+}

@@ -1,0 +1,197 @@
+//! The far side of the actor's door: one stored object, the faults to come, and the checks.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use costatus_api::{ClusterOperatorStatus, ConditionStatus, OperatorCondition};
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+
+use super::model::{Model, View};
+use crate::actor::store::{News, Store, Stored};
+use crate::api::{ApiError, Failure};
+use crate::board::lock;
+use crate::watch::Wake;
+
+const LATENCY: Duration = Duration::from_millis(5);
+
+/// What becomes of one write.
+#[derive(Clone, Copy)]
+pub enum Fate {
+    Fail,
+    LoseAnswer,
+    /// Another writer adds a condition of its own just before.
+    Conflict,
+}
+
+pub struct Server {
+    pub origin: Instant,
+    pub fates: Vec<Fate>,
+    pub lies: Vec<String>,
+    pub writes: u64,
+    model: Model,
+    object: Option<Stored>,
+    revision: u64,
+    unseen: bool,
+    wake: Wake,
+    last_landed: Vec<OperatorCondition>,
+    foreign: usize,
+}
+
+fn view(status: &ClusterOperatorStatus) -> View {
+    let degraded = status.condition("Degraded").filter(|degraded| degraded.is_true());
+    View {
+        failures: degraded
+            .into_iter()
+            .flat_map(|degraded| degraded.message.lines())
+            .map(str::to_owned)
+            .collect(),
+        available: status.is_true("Available"),
+        progressing: status.is_true("Progressing"),
+        version: status.version().map(str::to_owned),
+    }
+}
+
+impl Server {
+    pub fn new(origin: Instant) -> Self {
+        let (fates, lies, model, wake, last_landed) = Default::default();
+        Self {
+            origin,
+            fates,
+            lies,
+            writes: 0,
+            model,
+            object: None,
+            revision: 0,
+            unseen: false,
+            wake,
+            last_landed,
+            foreign: 0,
+        }
+    }
+
+    pub fn restart(&mut self, version: u8, wake: Wake) {
+        self.model.restart(version);
+        self.wake = wake;
+    }
+
+    pub fn with_model(&mut self, change: impl FnOnce(&mut Model, Duration)) {
+        change(&mut self.model, self.origin.elapsed());
+    }
+
+    pub fn tamper(&mut self, delete: bool) {
+        self.foreign = 0;
+        let wiped = self
+            .object
+            .take()
+            .filter(|_| !delete)
+            .map(|object| Stored { status: ClusterOperatorStatus::default(), ..object });
+        self.put(wiped);
+    }
+
+    pub fn check_at_rest(&mut self) {
+        let now = self.origin.elapsed();
+        let stored = self.object.as_ref().map(|object| view(&object.status));
+        // A timer that ended a moment ago may change only the message, which is allowed two seconds.
+        let moments = (0..=25).map(|tenths| now.saturating_sub(Duration::from_millis(100 * tenths)));
+        if !moments.into_iter().any(|moment| stored.as_ref() == Some(&self.model.expect(moment).0)) {
+            self.lies.push(format!("at rest at {now:?}: {stored:?}, not {:?}", self.model.expect(now).0));
+        }
+    }
+
+    fn put(&mut self, object: Option<Stored>) {
+        self.revision += 1;
+        self.object = object.map(|object| Stored { resource_version: self.revision.to_string(), ..object });
+        self.unseen = true;
+        self.wake.notify_one();
+    }
+
+    fn write(&mut self, over: &Stored, status: ClusterOperatorStatus) -> Result<Stored, Failure> {
+        let fate = self.fates.pop();
+        if let (Some(Fate::Conflict), Some(mut object)) = (fate, self.object.clone()) {
+            self.foreign += 1;
+            let theirs = OperatorCondition::new(
+                &format!("Foreign{}", self.foreign),
+                ConditionStatus::True,
+                Timestamp::UNIX_EPOCH,
+            );
+            object.status.conditions.push(theirs);
+            self.put(Some(object));
+        }
+        let stored = self.object.clone().ok_or(Failure::NotFound)?;
+        if matches!(fate, Some(Fate::Fail)) {
+            return Err(Failure::Unreachable);
+        } else if stored.resource_version != over.resource_version {
+            return Err(Failure::Conflict);
+        }
+        self.check(&status);
+        self.put(Some(Stored { status, ..stored }));
+        self.object.clone().filter(|_| fate.is_none()).ok_or(Failure::Unreachable)
+    }
+
+    fn check(&mut self, status: &ClusterOperatorStatus) {
+        let now = self.origin.elapsed();
+        let (expected, durable) = self.model.expect(now);
+        if view(status) != expected {
+            self.lies.push(format!("a write at {now:?}: {:?}, not {expected:?}", view(status)));
+        }
+        if status.conditions.len() != 5 + self.foreign {
+            self.lies.push(format!("a write at {now:?} lost a condition: {:?}", status.conditions));
+        }
+        for (old, new) in self.last_landed.iter().zip(&status.conditions).take(5) {
+            let at = if old.status == new.status {
+                old.last_transition_time.as_second()
+            } else {
+                now.as_secs().cast_signed()
+            };
+            if new.last_transition_time.as_second() != at {
+                self.lies.push(format!("a write at {now:?} went from {old:?} to {new:?}"));
+            }
+        }
+        (self.model.durable, self.last_landed) = (durable, status.conditions.clone());
+        self.writes += 1;
+    }
+}
+
+pub struct Door(pub Arc<Mutex<Server>>);
+
+async fn answer<T>(outcome: Result<T, Failure>) -> Result<T, ApiError> {
+    sleep(LATENCY).await;
+    outcome.map_err(|failure| ApiError { failure, message: "simulated".into() })
+}
+
+impl Store for Door {
+    fn news(&mut self) -> News {
+        let mut server = lock(&self.0);
+        if std::mem::take(&mut server.unseen) {
+            News::Seen { object: server.object.clone().map(Arc::new), relisted: false }
+        } else {
+            News::Nothing
+        }
+    }
+
+    fn read(&self) -> impl Future<Output = Result<Option<Stored>, ApiError>> {
+        answer(Ok(lock(&self.0).object.clone()))
+    }
+
+    fn create(&self, owner: &str) -> impl Future<Output = Result<Stored, ApiError>> {
+        let mut server = lock(&self.0);
+        let exists = server.object.is_some();
+        if !exists {
+            server.put(Some(Stored { owner: Some(owner.to_owned()), ..Stored::default() }));
+        }
+        answer(server.object.clone().filter(|_| !exists).ok_or(Failure::Conflict))
+    }
+
+    fn claim(&self, _: &Stored, _: &str) -> impl Future<Output = Result<Stored, ApiError>> {
+        answer(Err(Failure::Refused))
+    }
+
+    fn write(
+        &self,
+        over: &Stored,
+        status: ClusterOperatorStatus,
+    ) -> impl Future<Output = Result<Stored, ApiError>> {
+        answer(lock(&self.0).write(over, status))
+    }
+}

@@ -1,0 +1,228 @@
+use std::fmt::Write;
+
+use anyhow::Result;
+use costatus_devcluster::Status;
+
+use super::{config_map, holds, shows, write_workloads, written};
+use crate::support::Scene;
+
+#[tokio::test]
+async fn an_upgrade_moves_the_version_in_the_write_that_ends_progressing_and_a_broken_one_never_does()
+-> Result<()> {
+    let scene = Scene::new("upgrade").await?;
+    write_workloads(&scene)?;
+    let _operator = scene.launch()?.env("RELEASE_VERSION", "1.0").start(scene.cluster).await?;
+    scene.config("bundle: {name: b}").await?;
+    assert_eq!(scene.healthy().await?.version(), Some("1.0"));
+
+    let mark = scene.history.mark();
+    scene.config("version: 2.0-crashloop, bundle: {name: b}, timeouts: {error: 2s}").await?;
+    let blames_a_pod = |status: &Status| {
+        status.message("Degraded").contains("pod agent-")
+            && status.message("Degraded").contains("is crash-looping")
+    };
+    scene
+        .until("the broken pod", |status| status.reason("Degraded") == "PodsFailing" && blames_a_pod(status))
+        .await?;
+    scene.config("bundle: {name: b}").await?;
+    scene.healthy().await?;
+    scene
+        .always(mark, "Available at 1.0", |status| status.is("Available") && status.version() == Some("1.0"))
+        .await?;
+
+    let mark = scene.history.mark();
+    scene.config("version: '2.0', bundle: {name: b}").await?;
+    scene.until("version 2.0", |status| status.version() == Some("2.0")).await?;
+    let images = scene
+        .kubectl(
+            "get pods -o jsonpath={.items[?(@.metadata.labels.app==\"agent\")].spec.containers[0].image}",
+        )
+        .await?;
+    assert_eq!(images, [scene.image("2.0"), scene.image("2.0"), scene.image("2.0")].join(" "));
+    scene.observed().await?;
+    let mut steps: Vec<_> = scene
+        .history
+        .since(mark)
+        .iter()
+        .map(|status| (status.version().map(str::to_owned), status.is("Progressing")))
+        .collect();
+    steps.dedup();
+    steps.retain(|step| *step != (Some("1.0".into()), false));
+    assert_eq!(steps, [(Some("1.0".into()), true), (Some("2.0".into()), false)]);
+    scene
+        .always(mark, "Available and not Degraded", |status| {
+            status.is("Available") && status.is_not("Degraded")
+        })
+        .await
+}
+
+#[tokio::test]
+async fn a_value_rewrites_only_the_component_that_uses_it_even_straight_after_a_restart() -> Result<()> {
+    let scene = Scene::new("five").await?;
+    write_workloads(&scene)?;
+    // The server stores these in another form than they are given in.
+    let respelled = "\n        resources: {requests: {cpu: 0.001, memory: 1024Ki}}\n        args: []";
+    scene.write(
+        "b/db.yaml",
+        &crate::support::workload("StatefulSet", "db", &(scene.image("1") + respelled), ""),
+    )?;
+    scene.write(
+        "b/secret.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: NAME}, stringData: {a: b}}",
+    )?;
+    scene.write("b/used.yaml.j2", &config_map("used", "{{ values.size }}"))?;
+    let config = |size: u32| format!("version: '1', bundle: {{name: b, values: {{size: {size}}}}}");
+    let mut operator = scene.operator().await?;
+    scene.config(&config(1)).await?;
+    scene.healthy().await?;
+
+    let mark = scene.cluster.audit_mark().await?;
+    scene.config(&config(2)).await?;
+    scene.observed().await?;
+    let notes = "-n default get events --field-selector involvedObject.name=NAME,reason=ConfigApplied -o jsonpath={.items[1].message}";
+    shows(&scene, notes, "Changed spec.bundle.values.size; wrote ConfigMap five/used").await?;
+    operator.kill();
+    scene.config(&config(3)).await?;
+    operator.restart().await?;
+    scene.observed().await?;
+    holds(&scene, "used", "3").await?;
+    assert_eq!(written(&scene, mark).await?, ["used", "used"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn edits_and_deletions_are_repaired_and_other_fields_are_left_alone() -> Result<()> {
+    let scene = Scene::new("repair").await?;
+    write_workloads(&scene)?;
+    scene.write("b/map.yaml", &config_map("map", "ours"))?;
+    scene.write(
+        "b/secret.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: NAME}, stringData: {key: ours}}",
+    )?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
+
+    let mark = scene.cluster.audit_mark().await?;
+    scene.kubectl("scale deployment web --replicas 3").await?;
+    for edit in [
+        r#"patch configmap map -p {"data":{"key":"theirs"}}"#,
+        r#"patch configmap map -p {"data":null}"#,
+        "delete configmap map",
+    ] {
+        scene.kubectl(edit).await?;
+        holds(&scene, "map", "ours").await?;
+    }
+    scene.kubectl(r#"patch secret s -p {"stringData":{"key":"theirs"}}"#).await?;
+    shows(&scene, "get secret s -o jsonpath={.data.key}", "b3Vycw==").await?;
+    assert_eq!(written(&scene, mark).await?, ["map", "map", "map", "s"]);
+    scene.kubectl("set image deployment/web main=example.invalid/theirs").await?;
+    let ours = format!("3 {}", scene.image("1"));
+    shows(
+        &scene,
+        r"get deployment web -o jsonpath={.spec.replicas}{'\x20'}{.spec.template.spec.containers[0].image}",
+        &ours,
+    )
+    .await?;
+
+    scene.kubectl("-n NAME-operator delete configmap applied-NAME").await?;
+    shows(
+        &scene,
+        "-n NAME-operator get configmap applied-NAME --ignore-not-found -o name",
+        "configmap/applied-repair",
+    )
+    .await
+}
+
+#[tokio::test]
+async fn objects_follow_their_namespace_and_crd_and_every_failure_is_named() -> Result<()> {
+    let scene = Scene::new("order").await?;
+    scene.write(
+        "b/1.yaml",
+        "{apiVersion: order.example.com/v1, kind: Thing, metadata: {name: t, namespace: NAME-new}}",
+    )?;
+    scene.write("b/2.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-new}}")?;
+    let version = "{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}";
+    let spec = format!(
+        "{{group: order.example.com, scope: Namespaced, names: {{kind: Thing, plural: things}}, versions: [{version}]}}"
+    );
+    scene.write("b/3.yaml", &format!("{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.order.example.com}}, spec: {spec}}}"))?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    let resources: Vec<_> =
+        scene.healthy().await?.related_objects.iter().map(|object| object["resource"].clone()).collect();
+    assert_eq!(resources, ["operatorconfigs", "namespaces", "customresourcedefinitions"]);
+    scene.kubectl("-n NAME-new get things.order.example.com t").await?;
+
+    scene.write("other/bad.yaml", &config_map("Bad_Name", ""))?;
+    scene.write("other/good.yaml", &config_map("good", "yes"))?;
+    scene.write(
+        "other/kind.yaml",
+        "{apiVersion: nowhere.example.com/v1, kind: Unserved, metadata: {name: u}}",
+    )?;
+    scene.write("other/shared.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-new}}")?;
+    scene.config_named("NAME-other", "version: '1', bundle: {name: other}, timeouts: {error: 1s}").await?;
+    let other = scene.cluster.history("order-other").await?;
+    let three = |status: &Status| {
+        status.reason("Degraded") == "ApplyError" && status.message("Degraded").lines().count() == 3
+    };
+    let status = other.wait_until("three failures", costatus_devcluster::PATIENCE, three).await?;
+    for cause in
+        ["order/Bad_Name: ", "Namespace order-new: it belongs to config/order;", "does not serve Unserved"]
+    {
+        assert!(status.message("Degraded").contains(cause), "{status}");
+    }
+    assert!(status.version().is_none() && status.is_not("Available"), "{status}");
+    holds(&scene, "good", "yes").await?;
+    scene.kubectl("delete opc NAME-other").await?;
+    scene.always(0, "free of the other's faults", |status| status.is_not("Degraded")).await
+}
+
+#[tokio::test]
+async fn a_mounted_bundle_is_followed_and_a_faulty_one_applies_nothing() -> Result<()> {
+    let scene = Scene::new("mounted").await?;
+    let folder = scene.bundles().join("b");
+    // As the kubelet updates a ConfigMap volume.
+    let mount = |generation: &str, text: &str| -> Result<()> {
+        scene.write(&format!("b/..{generation}/all.yaml"), text)?;
+        std::os::unix::fs::symlink(format!("..{generation}"), folder.join("..data_tmp"))?;
+        Ok(std::fs::rename(folder.join("..data_tmp"), folder.join("..data"))?)
+    };
+    mount("1", &config_map("map", "one"))?;
+    std::os::unix::fs::symlink("..data/all.yaml", folder.join("all.yaml"))?;
+    let _operator = scene.operator().await?;
+    scene.config("bundle: {name: b}").await?;
+    scene.healthy().await?;
+
+    mount(
+        "2",
+        &(config_map("map", "two") + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: homeless}}\n"),
+    )?;
+    let status = scene.degraded("RenderError").await?;
+    assert!(
+        status.message("Degraded").contains("all.yaml:7: ConfigMap homeless has no namespace"),
+        "{status}"
+    );
+    assert!(status.message("Degraded").contains("repair is suspended") && status.is("Available"), "{status}");
+    holds(&scene, "map", "one").await?;
+    mount("3", &config_map("map", "three"))?;
+    holds(&scene, "map", "three").await?;
+    scene.healthy().await.map(drop)
+}
+
+#[tokio::test]
+async fn a_bundle_of_2000_objects_is_applied_once() -> Result<()> {
+    let scene = Scene::new("many").await?;
+    let mut all = String::new();
+    (0..2000).try_for_each(|n| write!(all, "---\n{}", config_map(&format!("map-{n}"), "x")))?;
+    scene.write("b/all.yaml", &all)?;
+    let mark = scene.cluster.audit_mark().await?;
+    let mut operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
+    operator.restart().await?;
+    scene.config("version: '2', bundle: {name: b}").await?;
+    scene.until("version 2", |status| status.version() == Some("2")).await?;
+    assert_eq!(written(&scene, mark).await?.len(), 2000);
+    Ok(())
+}

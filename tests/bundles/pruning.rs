@@ -1,0 +1,129 @@
+use anyhow::Result;
+use costatus_devcluster::{Effect, Fault};
+
+use super::{config_map, holds, shows, write_workloads, written};
+use crate::support::Scene;
+
+fn only_in(version: &str, object: &str) -> String {
+    format!("{{% if version == '{version}' %}}\n{object}\n{{% endif %}}\n")
+}
+
+#[tokio::test]
+async fn only_our_own_stale_objects_are_pruned_and_only_after_the_rollout() -> Result<()> {
+    let scene = Scene::new("prune").await?;
+    write_workloads(&scene)?;
+    let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: NAME}\n\
+                 spec:\n  accessModes: [ReadWriteOnce]\n  resources:\n    requests: {storage: 1Gi}";
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: NAME-old}";
+    scene.write(
+        "b/old.yaml.j2",
+        &only_in(
+            "1",
+            &[&config_map("old", "x"), &config_map("theirs", "x"), claim, namespace].join("\n---\n"),
+        ),
+    )?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
+
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.config("version: '2', bundle: {name: b}").await?;
+    scene
+        .until("the stuck rollout", |status| status.message("Progressing").contains("1 of 3 pods updated"))
+        .await?;
+    holds(&scene, "old", "x").await?;
+    scene.kubectl("annotate configmap theirs costatus.dev/owner-").await?;
+    let mark = scene.cluster.audit_mark().await?;
+    scene.cluster.kubelet().heal(&scene.image("2"));
+    holds(&scene, "old", "").await?;
+    shows(
+        &scene,
+        "get namespaces,pvc -l costatus.dev/managed --field-selector metadata.name=NAME-old -o name",
+        "",
+    )
+    .await?;
+    let deleted: Vec<_> = scene
+        .requests(mark)
+        .await?
+        .into_iter()
+        .filter(|request| request.verb == "delete")
+        .map(|request| request.name)
+        .collect();
+    assert_eq!(deleted, ["old"]);
+    scene.kubectl("get configmap/theirs pvc/data namespace/NAME-old").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_kill_in_the_middle_of_an_apply_leaks_nothing_and_a_failed_discovery_prunes_nothing() -> Result<()>
+{
+    let scene = Scene::new("killed").await?;
+    scene.write("b/kept.yaml", &config_map("kept", "x"))?;
+    scene.write("b/brief.yaml.j2", &only_in("1", &config_map("brief", "x")))?;
+    scene.write(
+        "b/odd.yaml.j2",
+        &only_in("2", "apiVersion: nowhere.example.com/v1\nkind: Unserved\nmetadata: {name: u}"),
+    )?;
+    let proxy = scene.cluster.proxy()?;
+    let mut operator =
+        scene.launch()?.kubeconfig(proxy.kubeconfig_for(scene.name)?).start(scene.cluster).await?;
+    // The objects get made, and the operator never gets to record that.
+    let unrecorded = proxy.inject(Fault::new(Effect::Silence).method("PUT").path("applied-killed"));
+    scene.config("version: '1', bundle: {name: b}").await?;
+    unrecorded.wait_for_hits(1).await?;
+    operator.kill();
+    proxy.heal();
+
+    scene.config("version: '2', bundle: {name: b}, timeouts: {error: 1s}").await?;
+    operator.restart().await?;
+    scene.degraded("ApplyError").await?;
+    holds(&scene, "brief", "x").await?;
+    scene.config("version: '3', bundle: {name: b}").await?;
+    holds(&scene, "brief", "").await?;
+    holds(&scene, "kept", "x").await
+}
+
+#[tokio::test]
+async fn unmanaged_applies_nothing_and_removed_uninstalls_even_after_the_config_was_deleted() -> Result<()> {
+    let scene = Scene::new("states").await?;
+    write_workloads(&scene)?;
+    scene.write("b/map.yaml", &config_map("map", "ours"))?;
+    let mut operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
+
+    let (mark, history_mark) = (scene.cluster.audit_mark().await?, scene.history.mark());
+    scene.config("managementState: Unmanaged, version: '2', bundle: {name: b}").await?;
+    let held = scene.observed().await?;
+    assert_eq!((held.reason("Progressing"), held.version()), ("Held", Some("1")));
+    scene.kubectl(r#"patch configmap map -p {"data":{"key":"theirs"}}"#).await?;
+    scene.kubectl("delete opc NAME").await?;
+    assert!(
+        scene.degraded("NoOperatorConfig").await?.message("Degraded").contains("managementState: Removed")
+    );
+    operator.restart().await?;
+    scene.kubectl("rollout restart daemonset/agent").await?;
+    scene.until("reports on the operands", |status| status.is("Progressing")).await?;
+    assert_eq!(written(&scene, mark).await?, [""; 0]);
+
+    scene.config("managementState: Removed").await?;
+    let removed = scene.until("the removal", |status| status.reason("Available") == "Removed").await?;
+    assert!(
+        removed.is_healthy() && removed.version().is_none() && removed.reason("Degraded") == "Removed",
+        "{removed}"
+    );
+    assert!(
+        scene.history.since(history_mark).iter().any(|status| status.reason("Progressing") == "Removing")
+    );
+    scene.always(history_mark, "Available", |status| status.is("Available")).await?;
+    shows(&scene, "get daemonsets,deployments,configmaps -l costatus.dev/managed -o name", "").await?;
+
+    // A new install, and this time the user lets the operands go.
+    scene.config("version: '3', bundle: {name: b}").await?;
+    scene.until("version 3", |status| status.version() == Some("3")).await?;
+    scene.kubectl("delete opc NAME").await?;
+    scene.degraded("NoOperatorConfig").await?;
+    scene.kubectl("delete co NAME").await?;
+    shows(&scene, "-n NAME-operator get configmap/applied-NAME co/NAME --ignore-not-found -o name", "")
+        .await?;
+    holds(&scene, "map", "ours").await
+}

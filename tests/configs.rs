@@ -1,0 +1,166 @@
+//! OperatorConfigs: bad ones, taken names, deletion, and starting the operator.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use costatus_api::OperatorConfigStatus;
+use costatus_devcluster::{Options, PATIENCE, Status, free_port, wait_for};
+
+use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
+
+fn has(type_: &str, reason: &str) -> impl Fn(&OperatorConfigStatus) -> bool {
+    move |status| {
+        status.conditions.iter().any(|c| c.type_ == type_ && c.status == true.into() && c.reason == reason)
+    }
+}
+
+#[tokio::test]
+async fn the_schema_refuses_what_it_can() -> Result<()> {
+    let scene = Scene::new("schema").await?;
+    for (spec, cause) in [
+        ("version: '1'", "set bundle, workloads or both"),
+        ("workloads: [{kind: DaemonSet, namespace: a}]", "set either name or selector"),
+        ("workloads: [{kind: Job, namespace: a, name: b}]", "spec.workloads[0].kind"),
+        ("bundle: {name: ../etc}", "spec.bundle.name"),
+        ("bundle: {name: a}, timeouts: {error: 2 minutes}", "spec.timeouts.error"),
+        ("bundle: {name: a}, managementState: Off2", "spec.managementState"),
+    ] {
+        let refusal = format!("{:#}", scene.config(spec).await.unwrap_err());
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    scene.config("bundle: {name: a}").await?;
+    assert_eq!(scene.kubectl("get opc NAME -o jsonpath={.status.observedGeneration}").await?, "-1");
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_undecodable_config_says_so_and_the_others_work() -> Result<()> {
+    let scene = Scene::new("garbled").await?;
+    let deep = format!(r#"{}1{}"#, r#"{"a":"#.repeat(200), "}".repeat(200));
+    let json = format!(
+        r#"{{"apiVersion":"costatus.dev/v1","kind":"OperatorConfig","metadata":{{"name":"garbled"}},"spec":{{"bundle":{{"name":"a","values":{deep}}}}}}}"#
+    );
+    scene.cluster.kubectl_with_stdin(&["create", "-f", "-"], &json).await?.ok()?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config_named("NAME-good", AGENT).await?;
+    let _operator = scene.operator().await?;
+
+    scene.config_status("NAME-good", has("Ready", "AsExpected")).await?;
+    let status = scene.degraded("InvalidOperatorConfig").await?;
+    assert!(status.message("Degraded").starts_with("OperatorConfig: spec.bundle.values.a.a"), "{status}");
+    scene.kubectl("delete opc NAME").await.map(drop)
+}
+
+#[tokio::test]
+async fn another_operators_clusteroperator_is_left_alone_until_it_is_handed_over() -> Result<()> {
+    let scene = Scene::new("taken").await?;
+    scene
+        .apply(
+            "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME}, spec: {}}",
+        )
+        .await?;
+    scene.costatus("condition set co/NAME Degraded=True --reason Theirs").await?.ok()?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    let _operator = scene.operator().await?;
+    let mark = scene.cluster.audit_mark().await?;
+    for _ in 0..2 {
+        scene.kubectl("delete opc NAME --ignore-not-found").await?;
+        scene.config(AGENT).await?;
+        scene.config_status("NAME", has("Stalled", "NameTaken")).await?;
+    }
+    let requests = scene.requests(mark).await?;
+    assert!(
+        requests.iter().filter(|request| request.is_write()).all(|write| write.resource == "operatorconfigs"),
+        "{requests:?}"
+    );
+
+    scene.kubectl("annotate co NAME costatus.dev/owner=config/NAME").await?;
+    scene.healthy().await?;
+    scene.config_status("NAME", has("Ready", "AsExpected")).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_deleted_config_takes_its_objects_and_series_with_it_even_while_the_operator_is_down() -> Result<()>
+{
+    let scene = Scene::new("deleted").await?;
+    let mut operator = scene.launch()?.args(["--log-format", "json"]).start(scene.cluster).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    for while_down in [false, true] {
+        scene.config(&format!("version: '1\"2', {AGENT}")).await?;
+        scene.config_status("NAME", has("Ready", "AsExpected")).await?;
+        let metrics = operator.metrics().await?;
+        assert!(metrics.contains(r#"costatus_operator_up{name="deleted",version="1\"2"} 1"#), "{metrics}");
+        scene.kubectl("-n NAME-operator get configmap applied-NAME").await?;
+        if while_down {
+            operator.kill();
+        }
+        scene.kubectl("delete opc NAME").await?;
+        if while_down {
+            operator.restart().await?;
+        }
+        wait_for("the clean-up", PATIENCE, || async {
+            let left = scene
+                .kubectl("-n NAME-operator get co/NAME configmap/applied-NAME --ignore-not-found")
+                .await?;
+            ensure!(left.is_empty() && !operator.metrics().await?.contains("\"deleted\""), "{left}");
+            Ok(())
+        })
+        .await?;
+    }
+    assert_eq!([operator.get("/healthz").await?.0, operator.get("/readyz").await?.0], [200, 200]);
+    let logs = operator.logs();
+    assert!(
+        logs.lines().count() > 3
+            && logs.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()),
+        "{logs}"
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_operator_says_what_it_lacks_and_needs_the_network_crd_only_when_it_is_used() -> Result<()> {
+    let cluster = private_cluster(Options::api_only()).await?;
+    let scene = Scene::on(cluster, "lacking").await?;
+    let refusal = async |flags: &str| -> Result<String> {
+        let output = scene.costatus(&format!("run --listen 127.0.0.1:0{flags}")).await?;
+        ensure!(output.code == Some(2) && output.stderr.lines().count() == 1, "{}", output.stderr);
+        Ok(output.stderr)
+    };
+    assert!(refusal(" --kubeconfig /nonexistent").await?.contains("cannot read the kubeconfig"));
+    let dead_end = scene.bundles().join("kubeconfig");
+    std::fs::write(
+        &dead_end,
+        std::fs::read_to_string(cluster.kubeconfig())?
+            .replace(&cluster.url(), &format!("https://127.0.0.1:{}", free_port()?)),
+    )?;
+    assert!(
+        refusal(&format!(" --kubeconfig {}", dead_end.display())).await?.contains("cannot reach the cluster")
+    );
+    assert!(refusal("").await?.contains("no OperatorConfig CRD; install it with: costatus crds |"));
+    cluster.apply(&cluster.run(Path::new(COSTATUS), &["crds"], "").await?.ok()?).await?;
+    assert!(
+        refusal("")
+            .await?
+            .contains("no ClusterOperator CRD; install it with: costatus crds --with-openshift |")
+    );
+
+    cluster.install_crds(COSTATUS).await?;
+    scene.kubectl("delete crd networks.config.openshift.io").await?;
+    let _operator = scene.operator().await?;
+    let optional = "timeouts: {error: 1s}, workloads: [{kind: DaemonSet, namespace: NAME, name: agent, critical: false}]";
+    scene.config(optional).await?;
+    scene.healthy().await?;
+    scene.config(&format!("clusterConfig: {{name: NAME}}, {optional}")).await?;
+    assert!(
+        scene
+            .degraded("WatchError")
+            .await?
+            .message("Degraded")
+            .contains("networks.config.openshift.io: the cluster does not serve")
+    );
+    cluster.install_crds(COSTATUS).await?;
+    scene.network(crate::support::VALID).await?;
+    scene.until("recovery", Status::is_healthy).await?;
+    cluster.stop_api_server().await;
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Tampering, broken watches and failover. The soak mixes them all.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use costatus_devcluster::story::Audience;
+use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, soak, wait_for};
+
+use crate::support::{AGENT, COSTATUS, OVERLAPPING, Scene, VALID};
+
+async fn behind_a_proxy(scene: &Scene, args: &[&str]) -> Result<(Operator, Proxy)> {
+    let proxy = scene.cluster.proxy()?;
+    let launch = scene.launch()?.args(args).kubeconfig(proxy.kubeconfig_for(scene.name)?);
+    Ok((launch.start(scene.cluster).await?, proxy))
+}
+
+async fn leads(operator: &Operator, expected: bool) -> Result<()> {
+    wait_for("a change of leader", PATIENCE, || async {
+        let metrics = operator.metrics().await?;
+        ensure!(
+            metrics.contains("costatus_leader 1") == expected
+                && metrics.contains("costatus_operator_conditions{") == expected,
+            "{metrics}"
+        );
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_minute_of_faults_brings_no_lie() -> Result<()> {
+    soak::run(&Operator::command([COSTATUS]), Duration::from_mins(1), 1, Audience::Nobody).await.map(drop)
+}
+
+#[tokio::test]
+async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<()> {
+    let scene = Scene::new("tamper").await?;
+    let mut operator = scene.operator().await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(&format!("version: '1', timeouts: {{error: 1s}}, {AGENT}")).await?;
+    scene.healthy().await?;
+    scene.kubectl("delete daemonset agent").await?;
+    let truth = scene.degraded("WorkloadMissing").await?;
+    let corrupt =
+        r#"patch co NAME --subresource status --type merge -p {"status":{"extension":{"costatus":"junk"}}}"#;
+    for edit in [
+        r#"patch co NAME --subresource status --type merge -p {"status":{"conditions":[],"versions":[]}}"#,
+        "delete co NAME --wait=false",
+        corrupt,
+    ] {
+        scene.kubectl(edit).await?;
+        scene.history.catch_up().await?;
+        let restored = |status: &costatus_devcluster::Status| {
+            status.extension["costatus"]["format"] == 1 && status.conditions == truth.conditions
+        };
+        assert_eq!(scene.until("the repair", restored).await?.version(), Some("1"));
+    }
+
+    // With a longer timeout, only the published condition still says that this failure counts.
+    operator.kill();
+    scene.kubectl(corrupt).await?;
+    scene.config(&format!("version: '1', {AGENT}")).await?;
+    let mark = scene.history.mark();
+    operator.restart().await?;
+    assert_eq!(scene.observed().await?.extension["costatus"]["format"], 1);
+    scene.always(mark, "as it was", |status| status.conditions == truth.conditions).await?;
+    assert!(operator.logs().contains("the ledger is unreadable"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_broken_watch_clears_nothing_and_a_deletion_in_the_gap_is_seen() -> Result<()> {
+    let scene = Scene::new("gap").await?;
+    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    scene.network(VALID).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.workload("DaemonSet", "other", "1", "").await?;
+    let both = "workloads: [{kind: DaemonSet, namespace: NAME, name: agent}, {kind: DaemonSet, namespace: NAME, name: other}]";
+    scene.config(&format!("clusterConfig: {{name: NAME}}, timeouts: {{error: 1s}}, {both}")).await?;
+    scene.healthy().await?;
+    scene.network(OVERLAPPING).await?;
+    scene.degraded("InvalidClusterConfig").await?;
+
+    let mark = scene.history.mark();
+    let gone = proxy.inject(Fault::new(Effect::Status(410)).path("daemonsets"));
+    let broken = proxy.inject(Fault::new(Effect::Status(500)).path("networks"));
+    proxy.drop_connections();
+    gone.wait_for_hits(2).await?;
+    broken.wait_for_hits(2).await?;
+    scene.kubectl("delete daemonset other").await?;
+    proxy.heal();
+    let seen = scene.until("the deletion", |status| status.blames("DaemonSets")).await?;
+    assert!(seen.message("Degraded").ends_with("\nDaemonSets: gap/other does not exist"), "{seen}");
+    let truthful = |status: &costatus_devcluster::Status| {
+        status.reason("Degraded") == "InvalidClusterConfig"
+            && !status.extension.to_string().contains("gap/agent")
+    };
+    scene.always(mark, "true to what was there", truthful).await
+}
+
+#[tokio::test]
+async fn a_change_behind_a_silent_connection_is_seen() -> Result<()> {
+    let scene = Scene::new("silent").await?;
+    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(&format!("timeouts: {{error: 1s}}, {AGENT}")).await?;
+    scene.config_status("NAME", |status| status.ready_workloads == Some(1)).await?;
+    proxy.silence_connections();
+    let started = std::time::Instant::now();
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.workload("DaemonSet", "agent", "2", "").await?;
+    scene.until("the rollout", |status| status.is("Progressing")).await?;
+    println!("seen after {:?}", started.elapsed());
+    scene.always(0, "free of failure", |status| status.is_not("Degraded")).await
+}
+
+#[tokio::test]
+async fn only_the_leader_writes_and_one_that_is_cut_off_or_frozen_stands_by() -> Result<()> {
+    let scene = Scene::new("elect").await?;
+    let flags = ["--leader-elect", "--lease-duration", "6s"];
+    let (mut first, proxy) = behind_a_proxy(&scene, &flags).await?;
+    scene.network(VALID).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(&format!("clusterConfig: {{name: NAME}}, {AGENT}")).await?;
+    leads(&first, true).await?;
+    let mut second = scene
+        .launch()?
+        .args(flags)
+        .kubeconfig(scene.cluster.kubeconfig_for("elect-second")?)
+        .start(scene.cluster)
+        .await?;
+    leads(&second, false).await?;
+    scene.healthy().await?;
+
+    // It can write everything but the Lease, and must not.
+    proxy.inject(Fault::new(Effect::Status(500)).path("leases"));
+    leads(&second, true).await?;
+    let mark = scene.cluster.audit_mark().await?;
+    leads(&first, false).await?;
+    scene.network(OVERLAPPING).await?;
+    scene.degraded("InvalidClusterConfig").await?;
+    assert!(scene.requests(mark).await?.iter().all(|request| !request.is_write()));
+    assert_eq!([first.get("/readyz").await?.0, first.get("/healthz").await?.0], [200, 200]);
+
+    proxy.heal();
+    second.freeze()?;
+    scene.network(VALID).await?;
+    scene.healthy().await?;
+    let mark = scene.history.mark();
+    second.thaw()?;
+    leads(&second, false).await?;
+    scene.always(mark, "healthy", costatus_devcluster::Status::is_healthy).await?;
+
+    second.freeze()?;
+    assert!(first.terminate().await?.success());
+    assert_eq!(
+        scene.kubectl("-n NAME-operator get lease costatus -o jsonpath={.spec.holderIdentity}").await?,
+        ""
+    );
+    second.thaw()?;
+    leads(&second, true).await
+}

@@ -1,0 +1,173 @@
+//! The StatusManager as a library, with no operator.
+
+use std::convert::Infallible;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, ensure};
+use costatus_devcluster::{Effect, Fault, Identity, Operator, Options, PATIENCE, wait_for};
+use costatus_manager::{Error, Finding, Reporter, StatusManager};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::support::{COSTATUS, Scene, private_cluster};
+
+fn run<const N: usize>(
+    client: kube::Client,
+    name: &str,
+    sources: [&str; N],
+) -> Result<(Vec<Reporter>, AbortOnDropHandle<Infallible>)> {
+    let mut manager = StatusManager::new(client, name, "1")?;
+    let reporters: Vec<_> =
+        sources.into_iter().map(|source| manager.source(source)).collect::<Result<_, _>>()?;
+    Ok((reporters, AbortOnDropHandle::new(tokio::spawn(manager.run()))))
+}
+
+#[tokio::test]
+async fn the_example_operator_reports_its_three_sources() -> Result<()> {
+    let scene = Scene::new("sample").await?;
+    let example = Path::new(COSTATUS).with_file_name("examples").join("operator");
+    ensure!(example.is_file(), "build the example first: make build");
+    let _running = Operator::command([example]).bare().args([scene.name]).spawn(scene.cluster)?;
+    let unlicensed = scene.degraded("NoLicence").await?;
+    assert_eq!(unlicensed.reason("Available"), "Startup");
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    assert!(scene.until("the install", |status| status.is("Available")).await?.is("Degraded"));
+    scene.kubectl("create configmap settings --from-literal=licence=x --from-literal=format=v1").await?;
+    let status =
+        scene.until("both of its own", |status| status.is_healthy() && status.is_not("Upgradeable")).await?;
+    assert_eq!(status.version(), Some("1.0.0"));
+    assert!(include_str!("../crates/costatus-manager/examples/operator.rs").lines().count() < 80);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_same_findings_in_any_order_are_one_write_and_a_refused_write_still_lands() -> Result<()> {
+    let scene = Scene::new("once").await?;
+    let (proxy, mark) = (scene.cluster.proxy()?, scene.cluster.audit_mark().await?);
+    let (sources, _manager) = run(proxy.client_as(&Identity::admin(scene.name))?, scene.name, ["A"])?;
+    let mut findings: Vec<_> =
+        (0..7).map(|n| Finding::degraded("Broken", n.to_string()).about(n.to_string())).collect();
+    sources[0].report(findings.clone());
+    scene.degraded("Broken").await?;
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..100 {
+        random.shuffle(&mut findings);
+        sources[0].report(findings.clone());
+        tokio::task::yield_now().await;
+    }
+
+    let refusal = proxy.inject(Fault::new(Effect::Status(500)).writes().times(1));
+    sources[0].report([]);
+    scene.healthy().await?;
+    let writes =
+        scene.requests(mark).await?.into_iter().filter(|request| request.subresource == "status").count();
+    assert_eq!((refusal.hits(), writes), (1, 2));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_condition_added_between_our_read_and_write_survives_in_a_map_and_in_an_atomic_list() -> Result<()>
+{
+    let cluster = private_cluster(Options::api_only()).await?;
+    cluster.install_crds(COSTATUS).await?;
+    for name in ["map", "atomic"] {
+        let scene = Scene::on(cluster, name).await?;
+        if name == "atomic" {
+            make_conditions_atomic(&scene).await?;
+        }
+        let (proxy, mark) = (cluster.proxy()?, cluster.audit_mark().await?);
+        // With no watch, the manager can learn of the other writer only from the conflict.
+        proxy.inject(Fault::new(Effect::Silence).watches());
+        let (sources, _manager) = run(proxy.client_as(&Identity::admin(name))?, name, ["A"])?;
+        sources[0].report([]);
+        scene.healthy().await?;
+        scene.costatus("condition set co/NAME Theirs=True").await?.ok()?;
+        sources[0].report([Finding::degraded("Broken", "")]);
+        assert!(scene.degraded("Broken").await?.is("Theirs"));
+        assert!(scene.requests(mark).await?.iter().any(|request| request.code == 409));
+    }
+    cluster.stop_api_server().await;
+    Ok(())
+}
+
+/// As OpenShift served them up to 4.18.
+async fn make_conditions_atomic(scene: &Scene) -> Result<()> {
+    if let Some(folder) = std::env::var_os("COSTATUS_UPSTREAM_CRDS") {
+        return scene
+            .cluster
+            .apply(&std::fs::read_to_string(
+                Path::new(&folder).join("clusteroperators-atomic-conditions.yaml"),
+            )?)
+            .await;
+    }
+    let remove = |key| {
+        format!(
+            r#"{{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/conditions/x-kubernetes-list-{key}"}}"#
+        )
+    };
+    let patch = format!("[{},{}]", remove("type"), remove("map-keys"));
+    scene
+        .kubectl(&format!("patch crd clusteroperators.config.openshift.io --type=json -p {patch}"))
+        .await
+        .map(drop)
+}
+
+#[tokio::test]
+async fn a_source_that_panics_is_reported_and_restarted_while_the_others_go_on() -> Result<()> {
+    let scene = Scene::new("panics").await?;
+    let mut manager = StatusManager::new(scene.cluster.client()?, scene.name, "1")?;
+    let steady = manager.source("Steady")?;
+    assert_eq!(manager.source("Steady").err(), Some(Error::DuplicateSource("Steady".into())));
+    let mended = Arc::new(AtomicBool::new(false));
+    let is_mended = mended.clone();
+    manager.supervise("Shaky", move |reporter| {
+        assert!(is_mended.load(Ordering::SeqCst), "a bug");
+        reporter.report([]);
+        async { Ok::<_, Infallible>(()) }
+    })?;
+    let handle = manager.handle();
+    let _manager = AbortOnDropHandle::new(tokio::spawn(manager.run()));
+    steady.report([]);
+    assert!(scene.degraded("InternalError").await?.message("Degraded").ends_with("a bug"));
+    steady.report([Finding::not_upgradeable("Wait", "")]);
+    scene.until("the other source", |status| status.is_not("Upgradeable") && status.is("Degraded")).await?;
+    mended.store(true, Ordering::SeqCst);
+    scene.healthy().await?;
+    wait_for("the handle", PATIENCE, || async { handle.version().ok_or(anyhow::anyhow!("no version")) })
+        .await?;
+
+    // One that its own code runs is noticed too.
+    let task = tokio::spawn(async move {
+        let _held = steady;
+        panic!("another bug");
+    });
+    assert!(task.await.is_err());
+    assert!(scene.degraded("InternalError").await?.is_not("Upgradeable"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_manager_continues_an_unowned_object_and_drops_a_source_that_it_lacks() -> Result<()> {
+    let scene = Scene::new("retired").await?;
+    scene
+        .apply(
+            "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME}, spec: {}}",
+        )
+        .await?;
+    let (sources, manager) = run(scene.cluster.client()?, scene.name, ["Kept", "Retired"])?;
+    sources[0].report([]);
+    sources[1].report([Finding::degraded("Broken", "")]);
+    scene.degraded("Broken").await?;
+    scene.costatus("condition set co/NAME Theirs=True").await?.ok()?;
+    drop(manager);
+
+    let (sources, _manager) = run(scene.cluster.client()?, scene.name, ["Kept"])?;
+    sources[0].report([]);
+    assert!(scene.healthy().await?.is("Theirs"));
+    assert_eq!(
+        scene.kubectl(r"get co NAME -o jsonpath={.metadata.annotations.costatus\.dev/owner}").await?,
+        "library/retired"
+    );
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Verdicts on workloads that Kubernetes' own controllers roll out.
+
+use anyhow::Result;
+use costatus_devcluster::{Behaviour, Options, Status};
+
+use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
+
+/// Whether the ledger has the workload in that phase, which shows that the operator has seen it so.
+fn is_in(phase: &str, source: &str, key: &str) -> impl Fn(&Status) -> bool {
+    move |status| status.extension["costatus"]["sources"][source]["workloads"][key]["phase"] == phase
+}
+
+#[tokio::test]
+async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() -> Result<()> {
+    let cluster = private_cluster(Options::default()).await?;
+    cluster.install_crds(COSTATUS).await?;
+    let (scene, kubelet) = (Scene::on(cluster, "calm").await?, cluster.kubelet());
+    let mut operator = scene.operator().await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.workload("StatefulSet", "db", "1", "replicas: 3").await?;
+    scene.workload("Deployment", "web", "1", "replicas: 2").await?;
+    let all = ["DaemonSet", "StatefulSet", "Deployment"]
+        .map(|kind| format!("{{kind: {kind}, namespace: NAME, selector: {{}}}}"));
+    scene.config(&format!("version: '1', timeouts: {{error: 1s}}, workloads: [{}]", all.join(", "))).await?;
+    let healthy = scene.healthy().await?;
+    let mark = scene.history.mark();
+
+    kubelet.set_node_up("node-1", false).await?;
+    scene.until("a short DaemonSet", is_in("Short", "DaemonSets", "calm/agent")).await?;
+    operator.restart().await?;
+    kubelet.set_node_up("node-1", true).await?;
+    kubelet.set_image(&scene.image("1"), Behaviour::StartsAfter(costatus_devcluster::PATIENCE));
+    kubelet.add_node("node-4").await?;
+    scene.kubectl("scale deployment/web statefulset/db --replicas 4").await?;
+    scene.until("a short Deployment", is_in("Short", "Deployments", "calm/web")).await?;
+    operator.restart().await?;
+    kubelet.heal(&scene.image("1"));
+    scene.config_status("NAME", |status| status.ready_workloads == Some(3)).await?;
+    scene.kubectl("scale statefulset/db --replicas 1").await?;
+    scene.kubectl("delete pod db-0").await?;
+
+    cluster.stop_api_server().await;
+    costatus_devcluster::wait_for("the operator to notice", costatus_devcluster::PATIENCE, || async {
+        anyhow::ensure!(operator.logs().contains("Connection refused"), "not yet");
+        Ok(())
+    })
+    .await?;
+    assert_eq!(operator.get("/healthz").await?.0, 200);
+    cluster.start_api_server().await?;
+    scene.config(&format!("version: '1', workloads: [{}]", all[..2].join(", "))).await?;
+    scene
+        .config_status("NAME", |status| {
+            (status.ready_workloads, status.desired_workloads) == (Some(2), Some(2))
+        })
+        .await?;
+    scene.always(mark, "as it was", |status| status.conditions == healthy.conditions).await?;
+    cluster.stop_api_server().await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_kind_of_failing_pod_is_named_with_its_node_and_cause() -> Result<()> {
+    let scene = Scene::new("causes").await?;
+    let _operator = scene.operator().await?;
+    scene.cluster.kubelet().set_image(&scene.image("config"), Behaviour::ConfigError);
+    scene.workload("DaemonSet", "agent", "crashloop", "").await?;
+    scene.workload("StatefulSet", "db", "config", "").await?;
+    scene.workload("Deployment", "pull", "missing", "").await?;
+    let init = format!("    initContainers: [{{name: setup, image: '{}'}}]", scene.image("crashloop"));
+    scene.workload("Deployment", "init", "1", &init).await?;
+    let all = ["DaemonSet", "StatefulSet", "Deployment"]
+        .map(|kind| format!("{{kind: {kind}, namespace: NAME, selector: {{}}}}"));
+    scene.config(&format!("timeouts: {{error: 1s}}, workloads: [{}]", all.join(", "))).await?;
+
+    let causes = [
+        "is crash-looping (container main",
+        "is crash-looping (init container setup",
+        "can't pull its image",
+        "has a config error",
+    ];
+    let named = |status: &Status| {
+        status.message("Degraded").lines().filter(|line| line.contains(" on node node-")).count() == 4
+    };
+    let status = scene
+        .until("all four", |status| {
+            named(status) && causes.iter().all(|cause| status.message("Degraded").contains(cause))
+        })
+        .await?;
+    assert_eq!(status.reason("Available"), "Startup");
+    assert!(status.message("Degraded").contains("pod db-0 on node"), "{status}");
+    scene.degraded("PodsFailing").await.map(drop)
+}
+
+#[tokio::test]
+async fn the_install_waits_for_a_missing_workload_and_not_for_those_that_cannot_run() -> Result<()> {
+    let scene = Scene::new("waits").await?;
+    let _operator = scene.operator().await?;
+    let nowhere = "    nodeSelector: {planet: mars}";
+    scene.workload("DaemonSet", "idle", "1", nowhere).await?;
+    scene.workload("Deployment", "extra", "1", nowhere).await?;
+    let config = |more: &str| {
+        let some = "{kind: DaemonSet, namespace: NAME, name: idle}, {kind: Deployment, namespace: NAME, name: extra, critical: false}";
+        format!(
+            "version: '1', timeouts: {{error: 1s, outage: 1s}}, workloads: [{some}, {{kind: Deployment, namespace: NAME, name: web}}{more}]"
+        )
+    };
+    scene.config(&config(", {kind: StatefulSet, namespace: NAME-absent, name: db}")).await?;
+    let status =
+        scene.until("both missing", |status| status.message("Degraded").lines().count() == 2).await?;
+    assert_eq!([status.reason("Degraded"), status.reason("Available")], ["WorkloadMissing", "Startup"]);
+    assert_eq!(
+        status.message("Degraded"),
+        "Deployments: waits/web does not exist\nStatefulSets: waits-absent/db does not exist (its namespace does not exist)"
+    );
+
+    scene.config(&config("")).await?;
+    scene.workload("Deployment", "web", "1", "").await?;
+    let waiting = |status: &Status| status.message("Progressing").contains("is unschedulable");
+    let status = scene
+        .until("the install", |status| status.is("Available") && status.is_not("Degraded") && waiting(status))
+        .await?;
+    assert!(status.is("Progressing") && status.version() == Some("1"), "{status}");
+
+    scene.kubectl("delete deployment web").await?;
+    scene.until("an outage", |status| status.reason("Available") == "WorkloadUnavailable").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_partition_on_delete_and_a_pause_hold_the_version() -> Result<()> {
+    let scene = Scene::new("stopped").await?;
+    let _operator = scene.operator().await?;
+    let deploy = async |tag: &str, stops: bool| -> Result<()> {
+        let stop = |text: &'static str| if stops { text } else { "" };
+        scene
+            .workload(
+                "StatefulSet",
+                "parted",
+                tag,
+                &format!("replicas: 3\n  {}", stop("updateStrategy: {rollingUpdate: {partition: 2}}")),
+            )
+            .await?;
+        scene
+            .workload("StatefulSet", "manual", tag, "replicas: 2\n  updateStrategy: {type: OnDelete}")
+            .await?;
+        scene.workload("Deployment", "paused", tag, stop("paused: true")).await?;
+        let all = "{kind: StatefulSet, namespace: NAME, selector: {}}, {kind: Deployment, namespace: NAME, name: paused}";
+        scene.config(&format!("version: '{tag}', workloads: [{all}]")).await
+    };
+    deploy("1", false).await?;
+    scene.healthy().await?;
+    deploy("2", true).await?;
+    let counts = [
+        "manual is updated OnDelete with 2 old pods",
+        "parted is stopped at partition 2 with 2 old pods",
+        "paused is paused with 1 old pod",
+    ];
+    let held = |status: &Status| {
+        status.reason("Progressing") == "Held"
+            && counts.iter().all(|count| status.message("Progressing").contains(count))
+    };
+    assert_eq!(scene.until("all three held", held).await?.version(), Some("1"));
+    scene
+        .config_status("NAME", |status| {
+            status.conditions.iter().any(|c| c.type_ == "Ready" && c.reason == "Held")
+        })
+        .await?;
+
+    deploy("2", false).await?;
+    scene.kubectl("delete pod -l app=manual").await?;
+    scene.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await?;
+    scene.always(0, "free of failure", |status| status.is_not("Degraded")).await
+}
+
+#[tokio::test]
+async fn a_stuck_rollout_is_hung_with_no_event_and_stays_so_across_a_restart() -> Result<()> {
+    let scene = Scene::new("hung").await?;
+    let mut operator = scene.operator().await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(AGENT).await?;
+    scene.healthy().await?;
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.workload("DaemonSet", "agent", "2", "").await?;
+    scene
+        .until("the first new pod", |status| {
+            status.message("Progressing").contains("1 of 3 pods updated, 2 available")
+        })
+        .await?;
+    scene.config(&format!("timeouts: {{rollout: 3s}}, {AGENT}")).await?;
+    let hung = scene.degraded("RolloutHung").await?;
+    assert!(
+        hung.message("Degraded").contains("makes no progress: 1 of 3 pods updated, 2 available; pod agent-"),
+        "{hung}"
+    );
+
+    let mark = scene.history.mark();
+    operator.restart().await?;
+    scene.config(&format!("timeouts: {{rollout: 1h}}, {AGENT}")).await?;
+    scene.observed().await?;
+    scene.always(mark, "Degraded", |status| status.is("Degraded")).await?;
+    scene.cluster.kubelet().heal(&scene.image("2"));
+    scene.healthy().await.map(drop)
+}
