@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e soak lint manifests
+.PHONY: build tools demo cluster test e2e soak bench microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -29,6 +29,13 @@ e2e: tools
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)
+
+bench:
+	$(CARGO) build --locked --release --workspace --bins
+	@$(dir $(BIN))release/costatus-devcluster bench $(BENCH_FLAGS)
+
+microbench:
+	$(CARGO) bench --locked --workspace --bench rules
 
 lint: build
 	$(CARGO) fmt --all --check

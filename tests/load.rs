@@ -1,9 +1,12 @@
 //! What the operator asks of the API server. Counts only: timings are for `make bench`.
 
-use anyhow::Result;
-use costatus_devcluster::{AuditEvent, PATIENCE, wait_for};
+use std::time::{Duration, Instant};
 
-use crate::support::Scene;
+use anyhow::{Result, ensure};
+use costatus_devcluster::bench::Fleet;
+use costatus_devcluster::{AuditEvent, AuditMark, Options, PATIENCE, wait_for};
+
+use crate::support::{COSTATUS, Scene, private_cluster};
 
 fn optional(namespace: &str) -> String {
     format!("{{kind: DaemonSet, namespace: {namespace}, name: agent, critical: false}}")
@@ -18,8 +21,7 @@ async fn configs_share_watches_and_watch_only_the_namespaces_that_they_name() ->
         let all = scene.requests(mark).await?.into_iter();
         Ok(all
             .filter(|request| {
-                request.verb == "list"
-                    && !["operatorconfigs", "clusteroperators", "configmaps"].contains(&&*request.resource)
+                request.verb == "list" && (request.uri.contains("/apps/") || request.resource == "pods")
             })
             .collect())
     };
@@ -45,10 +47,58 @@ async fn configs_share_watches_and_watch_only_the_namespaces_that_they_name() ->
     });
     let idle = wait_for("a renewal", PATIENCE, || async {
         let requests = scene.requests(mark).await?;
-        anyhow::ensure!(requests.iter().any(renewed), "none yet");
+        ensure!(requests.iter().any(renewed), "none yet");
         Ok(requests)
     })
     .await?;
     assert!(idle.iter().all(|request| request.verb == "watch" || request.resource == "events"), "{idle:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_change_is_one_status_write_and_no_read_and_a_storm_is_a_few_writes() -> Result<()> {
+    let cluster = private_cluster(Options::api_only()).await?;
+    cluster.install_crds(COSTATUS).await?;
+    let scene = Scene::on(cluster, "counts").await?;
+    let (fleet, elsewhere) =
+        (Fleet::create(cluster, "counts", 51).await?, Fleet::create(cluster, "elsewhere", 11).await?);
+    let _operator = scene.operator().await?;
+    scene.config(&format!("workloads: {}", fleet.selectors())).await?;
+    // The Event is the last request that a change causes.
+    let since = async |mark, events: usize| {
+        wait_for("the Event", PATIENCE, || async {
+            let mut requests = scene.requests(mark).await?;
+            requests.retain(|request| request.verb != "watch");
+            ensure!(
+                requests.iter().filter(|request| request.resource == "events").count() >= events,
+                "{requests:?}"
+            );
+            Ok(requests
+                .into_iter()
+                .map(|request| format!("{} {}", request.verb, request.resource))
+                .collect::<Vec<_>>())
+        })
+        .await
+    };
+    since(AuditMark::default(), 2).await?;
+    scene.config_status("NAME", |status| status.ready_workloads == Some(51)).await?;
+
+    for rolling in [true, false, true] {
+        let mark = cluster.audit_mark().await?;
+        elsewhere.storm(20, Duration::ZERO).await?;
+        fleet.set_rolling(0, rolling).await?;
+        assert_eq!(
+            since(mark, 1).await?,
+            ["update clusteroperators", "patch operatorconfigs", "create events"]
+        );
+    }
+
+    let (mark, start) = (cluster.audit_mark().await?, Instant::now());
+    fleet.storm(400, Duration::ZERO).await?;
+    fleet.set_rolling(0, false).await?;
+    let requests = since(mark, 1).await?;
+    // Each of the two statuses may be reworded once in two seconds, however long this machine takes.
+    assert!(requests.len() as u64 <= 7 + start.elapsed().as_secs(), "{requests:?}");
+    cluster.stop_api_server().await;
     Ok(())
 }

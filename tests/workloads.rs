@@ -7,7 +7,10 @@ use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
 
 /// Whether the ledger has the workload in that phase, which shows that the operator has seen it so.
 fn is_in(phase: &str, source: &str, key: &str) -> impl Fn(&Status) -> bool {
-    move |status| status.extension["costatus"]["sources"][source]["workloads"][key]["phase"] == phase
+    move |status| {
+        let listed = status.extension["costatus"]["sources"][source]["workloads"].as_array();
+        listed.into_iter().flatten().any(|workload| workload["name"] == key && workload["phase"] == phase)
+    }
 }
 
 #[tokio::test]

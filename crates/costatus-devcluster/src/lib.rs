@@ -18,6 +18,7 @@
 
 mod audit;
 mod background;
+pub mod bench;
 mod cluster;
 mod cluster_operator;
 mod etcd;

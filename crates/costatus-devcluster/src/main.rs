@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser};
 use costatus_devcluster::story::{self, Audience};
-use costatus_devcluster::{Cluster, Operator, Options, Tools, soak};
+use costatus_devcluster::{Cluster, Operator, Options, Tools, bench, soak};
 use tokio::signal::unix::{SignalKind, signal};
 
 const OUT: Audience = Audience::Terminal;
@@ -26,6 +26,17 @@ enum Command {
     Up(Example),
     /// Break and repair the example, checking its ClusterOperator at each step
     Demo(Example),
+    /// Measure latency, requests, CPU and memory. Give it release builds and an idle machine
+    Bench {
+        /// The numbers of workloads
+        #[arg(long, value_delimiter = ',', default_value = "10,1000,5000")]
+        sizes: Vec<usize>,
+        /// Leave out recovery, the 200 configs and the unrelated objects
+        #[arg(long)]
+        sizes_only: bool,
+        #[command(flatten)]
+        operator: OperatorCommand,
+    },
     /// Run two replicas under faults, and check every status that they publish
     Soak {
         /// How long to go on, such as 90s or 10m
@@ -103,6 +114,9 @@ async fn perform(command: Command, tools: &Tools) -> Result<()> {
             let (operator, cluster) = start(example).await?;
             story::play(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
             OUT.say("\nEvery step checked out.");
+        }
+        Command::Bench { sizes, sizes_only, operator } => {
+            bench::run(operator.resolve()?, &sizes, sizes_only, OUT).await?
         }
         Command::Soak { duration, seed, operator } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());

@@ -48,7 +48,7 @@ pub struct SourceLedger {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Entry>,
     /// The workloads that are rolling, short or missing.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, with = "as_list", skip_serializing_if = "BTreeMap::is_empty")]
     pub workloads: BTreeMap<String, Memory>,
     /// How many findings did not fit.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -209,4 +209,28 @@ fn json_size(value: &impl Serialize) -> usize {
     // The API server writes each of these three as a six-byte escape.
     let size = |byte: &u8| if b"<>&".contains(byte) { 6 } else { 1 };
     serde_json::to_vec(value).map_or(0, |json| json.iter().map(size).sum())
+}
+
+/// The API server tracks the owner of each key of a map, and of a list only as a whole. As a map, the
+/// workloads would nearly double the object and the cost of each write.
+mod as_list {
+    use serde::{Deserializer, Serializer};
+
+    use super::{BTreeMap, Deserialize, Memory, Serialize};
+
+    #[derive(Serialize, Deserialize)]
+    struct Named<N, M> {
+        name: N,
+        #[serde(flatten)]
+        memory: M,
+    }
+
+    pub fn serialize<S: Serializer>(map: &BTreeMap<String, Memory>, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map.iter().map(|(name, memory)| Named { name, memory }))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Memory>, D::Error> {
+        let list = Vec::<Named<String, Memory>>::deserialize(from)?;
+        Ok(list.into_iter().map(|Named { name, memory }| (name, memory)).collect())
+    }
 }

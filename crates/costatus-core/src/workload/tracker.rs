@@ -47,6 +47,8 @@ struct Selected {
 #[derive(Debug, Default)]
 struct Totals {
     ready: usize,
+    /// How many workloads have each of their [`Tracked::effects`].
+    effects: [usize; 5],
     labels: BTreeMap<Option<String>, usize>,
     releases: BTreeMap<Option<String>, usize>,
 }
@@ -125,8 +127,12 @@ impl Tracker {
     }
 
     /// Takes in a change to the workload `namespace/name`; `None` if it is gone.
-    pub fn observe(&mut self, key: &str, workload: Option<Arc<Workload>>, now: Timestamp) {
+    ///
+    /// Returns false if that can change only wording and counts, so that the next report can wait a moment.
+    pub fn observe(&mut self, key: &str, workload: Option<Arc<Workload>>, now: Timestamp) -> bool {
+        let before = self.totals.gist();
         let mut earlier = self.take(key);
+        let mut failing = earlier.as_ref().is_some_and(Tracked::is_failing);
         let was = self.matching(earlier.as_ref().and_then(|earlier| earlier.seen.as_deref()));
         let is = self.matching(workload.as_deref());
         // A selector stands in for its last workload and hands over to its next, so their timers run on.
@@ -141,11 +147,13 @@ impl Tracker {
         for &at in is.iter().filter(|at| !was.contains(at)) {
             self.selectors[at].matches += 1;
             let stand_in = self.take(&self.selectors[at].key.clone());
+            failing |= stand_in.as_ref().is_some_and(Tracked::is_failing);
             earlier = earlier.or(stand_in);
         }
         if self.named.contains_key(key) || !is.is_empty() {
             self.place(key.into(), earlier, workload, &is, false, now);
         }
+        failing || self.totals.gist() != before
     }
 
     /// Whether a change to that workload could matter.
@@ -223,7 +231,7 @@ impl Tracker {
     fn take(&mut self, key: &str) -> Option<Tracked> {
         let tracked = self.tracked.remove(key)?;
         self.exceptions.remove(key);
-        self.totals.count(&tracked, usize::saturating_sub);
+        self.totals.count(&tracked, &self.plan, usize::saturating_sub);
         Some(tracked)
     }
 
@@ -248,7 +256,7 @@ impl Tracker {
             tracked.awaited = named.and_then(|named| named.applied.clone());
         }
         tracked.see(workload, now);
-        self.totals.count(&tracked, usize::saturating_add);
+        self.totals.count(&tracked, &self.plan, usize::saturating_add);
         if tracked.is_exception(&self.plan) {
             self.exceptions.insert(key.clone());
         }
@@ -296,8 +304,16 @@ impl Tracker {
 }
 
 impl Totals {
-    fn count(&mut self, tracked: &Tracked, by: fn(usize, usize) -> usize) {
+    /// All that the conditions' statuses and the version take from workloads that are not failing.
+    fn gist(&self) -> ([bool; 5], Agreement, Agreement) {
+        (self.effects.map(|count| count > 0), agreement(&self.labels), agreement(&self.releases))
+    }
+
+    fn count(&mut self, tracked: &Tracked, plan: &Plan, by: fn(usize, usize) -> usize) {
         self.ready = by(self.ready, tracked.is_ready().into());
+        for (count, has) in self.effects.iter_mut().zip(tracked.effects(plan)) {
+            *count = by(*count, has.into());
+        }
         let Some(seen) = &tracked.seen else { return };
         let label = tracked.critical.then(|| (&mut self.labels, seen.version_label()));
         let release = seen.release.as_deref().map(|release| (&mut self.releases, Some(release)));

@@ -15,6 +15,35 @@ impl Tracked {
         self.memory.phase == Phase::Settled && self.seen.as_ref().is_some_and(|seen| seen.is_observed())
     }
 
+    /// Whether it is rolling, is held, holds the version, holds up the install, and is ahead of the watch.
+    pub fn effects(&self, plan: &Plan) -> [bool; 5] {
+        let rolling = self.memory.phase == Phase::Rolling;
+        [
+            rolling,
+            !rolling && self.is_held(),
+            self.holds_version(plan),
+            self.holds_install(),
+            self.awaited.is_some(),
+        ]
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.memory.failing_since.is_some() || self.trouble.as_ref().is_some_and(|trouble| trouble.outage)
+    }
+
+    fn is_held(&self) -> bool {
+        self.seen.as_deref().is_some_and(is_held)
+    }
+
+    fn holds_install(&self) -> bool {
+        self.critical
+            && match self.memory.phase {
+                Phase::Settled => false,
+                Phase::Short => self.is_held() || self.memory.down_since.is_some(),
+                _ => true,
+            }
+    }
+
     fn holds_version(&self, plan: &Plan) -> bool {
         self.seen.as_ref().map_or(self.critical, |seen| {
             let behind =
@@ -27,13 +56,15 @@ impl Tracked {
         let state = self.describe(key, plan);
         let finding = |impact, reason, message: &str| Finding::new(impact, reason, message).about(key);
         let phase = self.memory.phase;
-        let held = self.seen.as_ref().is_some_and(|seen| is_held(seen));
+
         let holds_version = self.holds_version(plan);
         out.extend(match phase {
             Phase::Rolling => {
                 Some(Finding { holds_version, ..finding(Impact::Progressing, Reason::Deploying, &state) })
             }
-            _ if held => Some(Finding { holds_version, ..finding(Impact::Held, Reason::Held, &state) }),
+            _ if self.is_held() => {
+                Some(Finding { holds_version, ..finding(Impact::Held, Reason::Held, &state) })
+            }
             _ if holds_version => Some(finding(Impact::Waiting, Reason::Deploying, &state)),
             Phase::Settled => None,
             _ => Some(finding(Impact::Note, Reason::AsExpected, &state)),
@@ -41,7 +72,7 @@ impl Tracked {
         if !self.critical || phase == Phase::Settled {
             return;
         }
-        if phase != Phase::Short || held || self.memory.down_since.is_some() {
+        if self.holds_install() {
             out.push(finding(Impact::Startup, Reason::Startup, &state));
         }
         if let Some((since, due)) = self.outage_timer(&plan.timeouts) {

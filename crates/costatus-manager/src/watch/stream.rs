@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dashmap::DashMap;
-use futures::{AsyncBufRead, AsyncBufReadExt};
+use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use http::header::{ACCEPT_ENCODING, HeaderValue};
 use jiff::Timestamp;
 use kube::api::{DynamicObject, ListParams, WatchParams};
@@ -132,14 +132,20 @@ impl<T: Decode> Stream<T> {
         let mut params = ListParams::default().limit(PAGE);
         (params.label_selector, params.field_selector) =
             (self.query.labels.clone(), self.query.fields.clone());
-        let mut objects = Objects::new();
+        let (mut objects, mut text) = (Objects::new(), String::new());
         loop {
             let request = if T::METADATA_ONLY {
                 self.request.list_metadata(&params)
             } else {
                 self.request.list(&params)
             };
-            let text = self.send("list", request, |request| self.client.request_text(request)).await?;
+            // One buffer for every page: collecting each body would hold three copies of it.
+            text.clear();
+            let read = async |request| {
+                let mut body = pin!(self.client.request_stream(request).await?);
+                body.read_to_string(&mut text).await.map_err(kube::Error::ReadEvents)
+            };
+            self.send("list", request, read).await?;
             let page: Page = self.parse("list", &text)?;
             for item in page.items.into_iter().flatten() {
                 let Header { metadata } = self.parse("list", item.get())?;

@@ -20,6 +20,9 @@ use crate::retry::rest;
 use crate::watch::{Decode, Health, Query, Subscription, Wake, Watches};
 
 const LOOKS_AT_ONCE: usize = 4;
+/// A report costs time for each finding. Spacing out those that only reword keeps the cost of an update flat.
+const QUIET_FOR_EACH_FINDING: Duration = Duration::from_millis(2);
+const LONGEST_QUIET: Duration = Duration::from_secs(1);
 /// A little longer than the tracker waits before it repeats a look that failed.
 const FAILED_LOOK_STANDS: Duration = Duration::from_secs(5);
 /// Bounds how long a step of the clock goes unnoticed.
@@ -48,25 +51,30 @@ pub(crate) async fn reconcile(
         feeds: BTreeMap::new(),
         tracker: None,
         synced: false,
+        prompt: false,
     };
     let mut snapshots = source.board.snapshots();
     let mut looks = FuturesUnordered::new();
     let mut failed_look: Option<(ApiError, Instant)> = None;
+    let mut quiet_until = Instant::now();
     loop {
         let started = Instant::now();
-        let board = source.board.clone();
-        let client = source.watches.client().clone();
         let mut wait = None;
-        match source.catch_up() {
+        match source.catch_up().map(|caught_up| source.tracker.as_mut().filter(|_| caught_up)) {
             Ok(None) => {}
+            Ok(Some(_)) if !source.prompt && started < quiet_until => wait = Some(quiet_until - started),
             Ok(Some(tracker)) => {
-                let now = board.now();
+                let now = source.board.now();
                 let due = tracker.looks(LOOKS_AT_ONCE - looks.len(), now);
-                looks.extend(due.into_iter().map(|what| look(client.clone(), kind, what)));
+                looks.extend(due.into_iter().map(|what| look(source.watches.client().clone(), kind, what)));
                 failed_look.take_if(|(_, at)| looks.is_empty() && at.elapsed() > FAILED_LOOK_STANDS);
+                let report = tracker.report(now);
+                let size = u32::try_from(report.findings.len()).unwrap_or(u32::MAX);
+                (quiet_until, source.prompt) =
+                    (started + QUIET_FOR_EACH_FINDING.saturating_mul(size).min(LONGEST_QUIET), false);
                 match &failed_look {
                     Some((error, _)) => reporter.failed(error),
-                    None => reporter.send(tracker.report(now)),
+                    None => reporter.send(report),
                 }
                 let deadline = tracker.deadline().filter(|_| looks.len() < LOOKS_AT_ONCE);
                 let next_look = deadline.map(|deadline| until(now, deadline).min(LONGEST_REST));
@@ -100,12 +108,14 @@ struct Source {
     tracker: Option<Tracker>,
     /// Whether the tracker has seen the plan and everything in the feeds.
     synced: bool,
+    /// Whether the next report may change a status, a reason or the version.
+    prompt: bool,
 }
 
 impl Source {
-    /// Brings the tracker up to date. There is none while the plan, the ledger or a whole list is missing.
-    fn catch_up(&mut self) -> Result<Option<&mut Tracker>, ApiError> {
-        let Some(plan) = self.follow_plan() else { return Ok(None) };
+    /// Brings the tracker up to date. Returns false while the plan, the ledger or a whole list is missing.
+    fn catch_up(&mut self) -> Result<bool, ApiError> {
+        let Some(plan) = self.follow_plan() else { return Ok(false) };
         let mut changed = Vec::new();
         let mut blind = None;
         for feed in self.feeds.values_mut() {
@@ -124,9 +134,9 @@ impl Source {
             }
         }
         if let Some(error) = blind {
-            return error.map_or(Ok(None), Err);
+            return error.map_or(Ok(false), Err);
         }
-        let Some(state) = self.board.snapshot.borrow().state.clone() else { return Ok(None) };
+        let Some(state) = self.board.snapshot.borrow().state.clone() else { return Ok(false) };
         let tracker = self.tracker.get_or_insert_with(|| Tracker::new(self.kind, &state.ledger));
         tracker.set_installed(state.ledger.installed);
 
@@ -138,7 +148,11 @@ impl Source {
         if std::mem::take(&mut self.synced) {
             for (object, key) in changed {
                 if tracker.may_expect(&key) {
-                    tracker.observe(&key, object.transpose().map_err(|why| undecodable(&key, &why))?, now);
+                    self.prompt |= tracker.observe(
+                        &key,
+                        object.transpose().map_err(|why| undecodable(&key, &why))?,
+                        now,
+                    );
                 }
             }
         } else {
@@ -153,9 +167,10 @@ impl Source {
                 }
             }
             tracker.sync(&plan, workloads, now);
+            self.prompt = true;
         }
         self.synced = true;
-        Ok(Some(tracker))
+        Ok(true)
     }
 
     fn follow_plan(&mut self) -> Option<Arc<Plan>> {
@@ -179,6 +194,7 @@ impl Source {
         let _ = self.catch_up();
         if let Some(tracker) = &mut self.tracker {
             tracker.looked(look, sight, self.board.now());
+            self.prompt = true;
         }
     }
 }

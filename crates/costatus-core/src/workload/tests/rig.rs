@@ -124,7 +124,14 @@ impl Rig {
 
     pub fn set(&mut self, object: &Value) {
         let workload = self.store(object);
-        self.tracker.observe(&workload.key.clone(), Some(workload), self.world.now);
+        let (before, prompt) =
+            (self.row(), self.tracker.observe(&workload.key.clone(), Some(workload), self.world.now));
+        self.publish();
+        assert!(
+            prompt || self.row() == before,
+            "a change from {before} to {} was allowed to wait",
+            self.row()
+        );
         self.turn();
     }
 

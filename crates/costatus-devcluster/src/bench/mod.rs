@@ -1,0 +1,118 @@
+//! The benchmark: latency, requests, CPU and memory, against etcd and kube-apiserver alone. It needs Linux.
+
+mod fleet;
+mod probe;
+mod recovery;
+mod scale;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::Result;
+pub use fleet::Fleet;
+use serde_json::json;
+use tokio::time::sleep;
+
+use self::fleet::{each, send};
+use self::probe::{cpu_time, healthy, peak_memory, requests};
+use crate::story::Audience;
+use crate::{Cluster, Launch, Operator, Options};
+
+/// Lets the writes that are held back for two seconds go out.
+const SETTLE: Duration = Duration::from_secs(3);
+
+struct Bench {
+    cluster: Cluster,
+    command: Vec<OsString>,
+    out: Audience,
+}
+
+/// Measures the operator at each size, and prints the figures as it goes. `sizes_only` leaves out the rest.
+pub async fn run(command: Vec<OsString>, sizes: &[usize], sizes_only: bool, out: Audience) -> Result<()> {
+    let cluster = out.waiting("the control plane", Cluster::start(Options::api_only())).await?;
+    Operator::command(&command).install_crds(&cluster).await?;
+    let bench = Bench { cluster, command, out };
+    let floor = Fleet::create(&bench.cluster, "floor", 10).await?;
+    let mut last = None;
+    for &size in sizes {
+        let fleet = out
+            .waiting("the workloads", Fleet::create(&bench.cluster, &format!("size-{size}-x"), size.max(2)))
+            .await?;
+        bench.at_scale(&fleet, &floor).await?;
+        last = Some(fleet);
+    }
+    if let Some(largest) = last.filter(|_| !sizes_only) {
+        bench.recovery(&floor).await?;
+        bench.many_configs().await?;
+        bench.unrelated(&floor, &largest).await?;
+    }
+    Ok(())
+}
+
+impl Bench {
+    /// An operator of the configs whose names start with `name`.
+    fn launch(&self, name: &str) -> Launch {
+        Operator::command(&self.command).args(["--name-prefix", name])
+    }
+
+    async fn config(&self, name: &str, spec: &str) -> Result<()> {
+        let config = format!(
+            "{{apiVersion: costatus.dev/v1, kind: OperatorConfig, metadata: {{name: {name}}}, spec: {{version: '1', {spec}}}}}"
+        );
+        self.cluster.apply(&config).await
+    }
+
+    fn row(&self, what: &str, figure: &str) {
+        self.out.say(&format!("  {what:<34} {figure}"));
+    }
+
+    async fn many_configs(&self) -> Result<()> {
+        self.out.say("\n200 configs, each with a namespace and two workloads");
+        for n in 0..200 {
+            let fleet = Fleet::create(&self.cluster, &format!("many-{n}"), 2).await?;
+            self.config(&fleet.namespace, &format!("workloads: {}", fleet.selectors())).await?;
+        }
+        let operator = self.launch("many-").start(&self.cluster).await?;
+        for n in 0..200 {
+            healthy(&self.cluster, &format!("many-{n}")).await?;
+        }
+        sleep(SETTLE).await;
+        // Each watch is renewed every 20 s.
+        let mark = self.cluster.audit_mark().await?;
+        sleep(Duration::from_secs(20)).await;
+        let renewals = self
+            .cluster
+            .audit_since(mark)
+            .await?
+            .iter()
+            .filter(|event| event.user == "costatus" && event.verb == "watch")
+            .count();
+        self.row("peak memory", &format!("{:.1} MiB", peak_memory(&operator)?));
+        self.row("watches", &renewals.to_string());
+        Ok(())
+    }
+
+    async fn unrelated(&self, ours: &Fleet, others: &Fleet) -> Result<()> {
+        self.out.say(&format!(
+            "\n{} workloads, beside 10,000 new pods and {} workloads elsewhere",
+            ours.size, others.size
+        ));
+        self.config("unrelated", &format!("workloads: {}", ours.selectors())).await?;
+        let operator = self.launch("unrelated").start(&self.cluster).await?;
+        healthy(&self.cluster, "unrelated").await?;
+        sleep(SETTLE).await;
+        let (mark, cpu, start) =
+            (self.cluster.audit_mark().await?, cpu_time(&operator)?, std::time::Instant::now());
+        let (client, path) = (self.cluster.client()?, format!("/api/v1/namespaces/{}/pods", ours.namespace));
+        let pod = |n| json!({"metadata": {"name": format!("p{n}")}, "spec": {"containers": [{"name": "main", "image": "example.invalid/bench:1"}]}});
+        each(10_000, async |n| send(&client, "POST", &path, &pod(n)).await.map(drop)).await?;
+        others.storm(2000, Duration::ZERO).await?;
+        self.row("requests", &requests(&self.cluster, mark).await?.len().to_string());
+        self.row(
+            "CPU",
+            &format!("{:.0?} in {:.0?}", cpu_time(&operator)?.saturating_sub(cpu), start.elapsed()),
+        );
+        self.row("peak memory", &format!("{:.1} MiB", peak_memory(&operator)?));
+        Ok(())
+    }
+}
