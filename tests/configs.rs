@@ -36,7 +36,7 @@ async fn the_schema_refuses_what_it_can() -> Result<()> {
 #[tokio::test]
 async fn an_undecodable_config_says_so_and_the_others_work() -> Result<()> {
     let scene = Scene::new("garbled").await?;
-    let deep = format!(r#"{}1{}"#, r#"{"a":"#.repeat(200), "}".repeat(200));
+    let deep = format!("{}1{}", r#"{"a":"#.repeat(200), "}".repeat(200));
     let json = format!(
         r#"{{"apiVersion":"costatus.dev/v1","kind":"OperatorConfig","metadata":{{"name":"garbled"}},"spec":{{"bundle":{{"name":"a","values":{deep}}}}}}}"#
     );

@@ -226,3 +226,57 @@ async fn a_bundle_of_2000_objects_is_applied_once() -> Result<()> {
     assert_eq!(written(&scene, mark).await?.len(), 2000);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_job_is_replaced_when_it_changes_and_not_run_again_when_it_expires() -> Result<()> {
+    let scene = Scene::new("job").await?;
+    let pod = "    spec:\n      restartPolicy: Never\n      containers:\n      - name: main\n        image: job:{{ version }}\n";
+    scene.write("b/job.yaml.j2", &format!("apiVersion: batch/v1\nkind: Job\nmetadata: {{name: once, namespace: NAME}}\nspec:\n  ttlSecondsAfterFinished: 0\n  template:\n{pod}"))?;
+    scene.write("b/map.yaml", &config_map("map", "x"))?;
+    let _operator = scene.operator().await?;
+    for version in ["1", "2"] {
+        scene.config(&format!("version: '{version}', bundle: {{name: b}}")).await?;
+        scene.until("the version", |status| status.version() == Some(version)).await?;
+        shows(
+            &scene,
+            "get job once -o jsonpath={.spec.template.spec.containers[0].image}",
+            &format!("job:{version}"),
+        )
+        .await?;
+    }
+    scene.kubectl("delete job once").await?;
+    scene.config("version: '2', bundle: {name: b}, timeouts: {error: 1m}").await?;
+    scene.observed().await?;
+    shows(&scene, "get jobs -o name", "").await
+}
+
+#[tokio::test]
+async fn a_generation_that_cannot_be_applied_is_never_ready_and_a_fight_is_named() -> Result<()> {
+    let scene = Scene::new("refused").await?;
+    scene.write(
+        "b/map.yaml.j2",
+        &config_map("{{ values.name }}", "ours").replace("{{ values.name }}", "'{{ values.name }}'"),
+    )?;
+    let _operator = scene.operator().await?;
+    scene.config("bundle: {name: b, values: {name: map}}").await?;
+    scene.observed().await?;
+    scene.config("bundle: {name: b, values: {name: Not_Valid}}, timeouts: {error: 3s}").await?;
+    let first = scene.config_status("NAME", |_| true).await?;
+    assert!(
+        first
+            .conditions
+            .iter()
+            .any(|condition| condition.type_ == "Ready" && condition.reason == "ApplyError"),
+        "{first:?}"
+    );
+
+    scene.config("bundle: {name: b, values: {name: map}}, timeouts: {error: 1s}").await?;
+    for _ in 0..8 {
+        holds(&scene, "map", "ours").await?;
+        scene.kubectl(r#"patch configmap map -p {"data":{"key":"theirs"}}"#).await?;
+    }
+    scene
+        .until("the fight", |status| status.message("Degraded").contains("another writer keeps changing it"))
+        .await
+        .map(drop)
+}

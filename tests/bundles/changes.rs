@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use costatus_devcluster::Status;
 
 use super::{config_map, holds, shows};
-use crate::support::{Scene, VALID};
+use crate::support::{AGENT, Scene, VALID};
 
 fn token(status: &Status) -> Result<String> {
     let mut words = status.message("Degraded").split_whitespace();
@@ -39,6 +39,12 @@ async fn an_unsafe_change_is_refused_until_its_token_allows_it_once() -> Result<
     scene.network(VALID).await?;
     let back = scene.degraded("UnsafeChange").await?;
     assert_ne!(token(&back)?, token(&refused)?);
+
+    // Dropping the bundle and adding it back is no way round, while its objects still exist.
+    scene.config(AGENT).await?;
+    assert!(scene.observed().await?.is_not("Degraded"));
+    scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
+    scene.degraded("UnsafeChange").await?;
     holds(&scene, "map", "10.64.0.0/14").await
 }
 
@@ -93,8 +99,8 @@ async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> R
 #[tokio::test]
 async fn an_immutable_value_is_kept_and_a_secrets_data_is_told_to_no_one() -> Result<()> {
     let scene = Scene::new("hush").await?;
-    scene.write("b/bundle.yaml", "defaults: {port: 1, type: Opaque}\nimmutable: [port]")?;
-    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: NAME}\ntype: {{ values.type }}\nstringData:\n  key: {{ values.password }}\n";
+    scene.write("b/bundle.yaml", "defaults: {port: 1, type: Opaque, token: hunter9}\nimmutable: [port]")?;
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: NAME}\ntype: {{ values.type }}\nstringData:\n  key: {{ values.password }}\n  auth: basic {{ (values.token ~ ':') | b64encode }}\n";
     scene.write("b/secret.yaml.j2", secret)?;
     let config = |values: &str| format!("timeouts: {{error: 1s}}, bundle: {{name: b, values: {{{values}}}}}");
     let mut operator = scene.operator().await?;

@@ -127,3 +127,23 @@ async fn unmanaged_applies_nothing_and_removed_uninstalls_even_after_the_config_
         .await?;
     holds(&scene, "map", "ours").await
 }
+
+#[tokio::test]
+async fn an_object_that_will_not_go_is_a_failure_that_outlives_a_restart() -> Result<()> {
+    let scene = Scene::new("lingers").await?;
+    scene.write("b/map.yaml", &config_map("map", "x"))?;
+    let mut operator = scene.operator().await?;
+    scene.config("bundle: {name: b}").await?;
+    scene.healthy().await?;
+    scene.kubectl(r#"patch configmap map -p {"metadata":{"finalizers":["example.com/wait"]}}"#).await?;
+    scene.config("managementState: Removed, timeouts: {error: 1s}").await?;
+    assert!(scene.degraded("ApplyError").await?.message("Degraded").ends_with("a finalizer still holds it"));
+
+    let mark = scene.history.mark();
+    operator.restart().await?;
+    scene.config("managementState: Removed").await?;
+    scene.observed().await?;
+    scene.always(mark, "Degraded", |status| status.is("Degraded")).await?;
+    scene.kubectl(r#"patch configmap map -p {"metadata":{"finalizers":null}}"#).await?;
+    scene.until("the removal", |status| status.reason("Degraded") == "Removed").await.map(drop)
+}

@@ -46,7 +46,10 @@ impl Scene {
         let bundles = self.bundles().to_string_lossy();
         let args =
             ["--name-prefix", self.name, "--namespace", &self.fill("NAME-operator"), "--bundles", &bundles];
-        Ok(Operator::command([COSTATUS]).args(args).kubeconfig(self.cluster.kubeconfig_for(self.name)?))
+        Ok(Operator::command([COSTATUS])
+            .loud()
+            .args(args)
+            .kubeconfig(self.cluster.kubeconfig_for(self.name)?))
     }
 
     pub async fn operator(&self) -> Result<Operator> {

@@ -21,6 +21,7 @@ pub struct Launch {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     bare: bool,
+    loud: bool,
 }
 
 impl Launch {
@@ -28,6 +29,11 @@ impl Launch {
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));
         self
+    }
+
+    /// Prints the end of its log when it is dropped. A test harness shows that only if the test fails.
+    pub fn loud(self) -> Self {
+        Self { loud: true, ..self }
     }
 
     /// Sets an environment variable.
@@ -80,7 +86,7 @@ impl Launch {
         command.args(&self.args).envs(self.env.iter().cloned());
         let (scratch, log) = (cluster.scratch.clone(), cluster.scratch.unique("operator", "log"));
         let process = Process::spawn(&mut command, &log, &scratch)?;
-        Ok(Operator { process, command, port, log, scratch })
+        Ok(Operator { loud: self.loud, process, command, port, log, scratch })
     }
 }
 
@@ -90,6 +96,7 @@ pub struct Operator {
     command: Command,
     port: u16,
     log: PathBuf,
+    loud: bool,
     scratch: Arc<Scratch>,
 }
 
@@ -97,7 +104,7 @@ impl Operator {
     /// Describes an operator by its program and any arguments that come before `run`.
     pub fn command(prefix: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
         let prefix = prefix.into_iter().map(Into::into).collect();
-        Launch { prefix, args: Vec::new(), env: Vec::new(), bare: false }
+        Launch { prefix, args: Vec::new(), env: Vec::new(), bare: false, loud: false }
     }
 
     /// The port on 127.0.0.1 that it listens on. A restart keeps it.
@@ -189,7 +196,7 @@ impl Operator {
 
 impl Drop for Operator {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        if self.loud || std::thread::panicking() {
             eprintln!("The operator's log ends:\n{}", tail(&self.logs(), 60));
         }
     }

@@ -17,6 +17,10 @@ pub struct Record {
     /// The config in force.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<Accepted>,
+    /// The last config that had a bundle, while the one in force has none and its objects still exist. Without
+    /// it, dropping the bundle and adding it back would get any change through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<Accepted>,
     /// How many unsafe changes have been allowed.
     #[serde(default)]
     pub unsafe_changes: u64,
@@ -64,6 +68,12 @@ pub struct Item {
     /// A digest of the names of the fields that our last apply left us owning.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fields: String,
+    /// The digest of the manifest that was last applied, for a workload or a Job. Never for a Secret.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub digest: String,
+    /// Why the last attempt to prune it failed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prune_error: String,
 }
 
 /// Why a stored record can't be used.
@@ -85,6 +95,14 @@ struct Versioned<T> {
 }
 
 impl Record {
+    /// Puts `next` in force.
+    pub fn accept(&mut self, next: Accepted) {
+        let has_bundle = |accepted: &Accepted| accepted.spec.bundle.is_some();
+        let keeps_bundle = has_bundle(&next);
+        let last = self.accepted.replace(next).filter(has_bundle).or(self.dropped.take());
+        self.dropped = last.filter(|_| !keeps_bundle);
+    }
+
     /// Reads the stored form.
     pub fn from_json(json: &str) -> Result<Self, UnreadableRecord> {
         #[derive(Deserialize)]
@@ -119,13 +137,24 @@ impl ObjectId {
         self.group == "apiextensions.k8s.io" && self.kind == "CustomResourceDefinition"
     }
 
+    /// Whether it is a Job, which runs once and can't be changed.
+    pub fn is_job(&self) -> bool {
+        self.group == "batch" && self.kind == "Job"
+    }
+
+    /// Objects are pruned in falling stages. Custom resources go first, while their controller can still
+    /// remove its finalizers.
+    pub fn prune_stage(&self) -> u8 {
+        if self.group.contains('.') && !self.group.ends_with(".k8s.io") { 5 } else { self.stage() }
+    }
+
     /// Whether deleting it would take other people's data with it.
     pub fn is_never_pruned(&self) -> bool {
         self.is_crd()
             || (self.group.is_empty() && matches!(self.kind.as_str(), "Namespace" | "PersistentVolumeClaim"))
     }
 
-    /// Objects are applied in rising stages, so that each finds what it needs, and pruned in falling ones.
+    /// Objects are applied in rising stages, so that each finds what it needs.
     pub fn stage(&self) -> u8 {
         match (self.group.as_str(), self.kind.as_str()) {
             ("", "Namespace") => 0,

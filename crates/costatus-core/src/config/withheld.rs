@@ -20,9 +20,18 @@ impl Accepted {
             // In a Secret that holds JSON or YAML, the value appears escaped.
             let quoted = Value::from(&*text).to_string();
             let escaped = quoted.trim_matches('"');
-            if !text.is_empty()
-                && secrets.iter().any(|secret| secret.contains(&text) || secret.contains(escaped))
-            {
+            // A very short one turns up by chance in any key or certificate.
+            let is_in = |secret: &String| match text.len() {
+                0 => false,
+                1..4 => {
+                    *secret == text
+                        || secret
+                            .split(|c: char| !c.is_alphanumeric() && !"+/".contains(c))
+                            .any(|word| word == text)
+                }
+                _ => secret.contains(&text) || secret.contains(escaped),
+            };
+            if secrets.iter().any(is_in) {
                 *value = stand_in(path, value);
             }
         })

@@ -1,6 +1,6 @@
 //! What the merge is given: each source's voice, and the goal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,8 +84,8 @@ pub enum Agreement {
     Empty,
     /// They all name this one.
     On(String),
-    /// They don't.
-    Split,
+    /// They don't. These are the ones that some of them name.
+    Split(BTreeSet<String>),
 }
 
 impl Agreement {
@@ -93,8 +93,17 @@ impl Agreement {
         match (self, other) {
             (Self::Empty, other) => other.clone(),
             (this, other) if *other == Self::Empty || this == *other => this,
-            _ => Self::Split,
+            (this, other) => Self::Split(this.versions().chain(other.versions()).cloned().collect()),
         }
+    }
+
+    pub(super) fn versions(&self) -> impl Iterator<Item = &String> {
+        let (one, many) = match self {
+            Self::Empty => (None, None),
+            Self::On(version) => (Some(version), None),
+            Self::Split(versions) => (None, Some(versions)),
+        };
+        one.into_iter().chain(many.into_iter().flatten())
     }
 }
 

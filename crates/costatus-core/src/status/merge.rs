@@ -40,6 +40,13 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     };
     let mut ledger = Ledger { sources: inputs.sources.iter().map(run).collect(), ..Ledger::default() };
 
+    if goal.is_none() {
+        // Until the config has been read, it is not known which sources exist.
+        for (name, source) in stored.sources.iter().filter(|(name, _)| !inputs.sources.contains_key(*name)) {
+            ledger.sources.insert(name.clone(), source.clone());
+        }
+    }
+
     // Silence is not health: only a source that sees its input, and has seen this goal, can vouch for it.
     let answers = |voice: &Voice| goal.is_some_and(|goal| voice.answers(goal.revision));
     let vouches = |voice: &Voice| answers(voice) && voice.fault.is_none();
@@ -60,14 +67,17 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     ledger.target = match (goal.map(|goal| &goal.target), &tally.labels) {
         (Some(Target::Version(version)), _) => Some(version.clone()),
         (Some(Target::FromLabels), Agreement::On(version)) if complete => Some(version.clone()),
-        (Some(Target::FromLabels), _) if complete => None,
+        // Part-way through an upgrade in steps, the old version is the one that has been reached.
+        (Some(Target::FromLabels), labels) if complete => {
+            stored.version.clone().filter(|old| labels.versions().any(|label| label == old))
+        }
         (Some(Target::None), _) => None,
         _ => stored.target.clone(),
     };
     let releases_match = match (&tally.releases, &ledger.target) {
         (Agreement::Empty, _) | (_, None) => true,
         (Agreement::On(release), Some(target)) => release == target,
-        (Agreement::Split, Some(_)) => false,
+        (Agreement::Split(_), Some(_)) => false,
     };
     let rolled_out =
         complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);

@@ -59,6 +59,8 @@ pub struct Memory {
 pub(super) struct Marks {
     pub updated: u32,
     pub available: u32,
+    /// Available beyond the old pods. Where the old ones go first, only this one rises.
+    pub fresh: u32,
 }
 
 impl Memory {
@@ -130,9 +132,15 @@ impl Memory {
             return false;
         }
         let Workload { updated, available, .. } = *workload;
-        let marks = self.marks.get_or_insert(Marks { updated, available });
-        let (more_updated, more_available) = (updated > marks.updated, available > marks.available);
-        *marks = Marks { updated: marks.updated.max(updated), available: marks.available.max(available) };
+        let fresh = available.saturating_sub(workload.old);
+        let marks = self.marks.get_or_insert(Marks { updated, available, fresh });
+        let (more_updated, more_available) =
+            (updated > marks.updated, available > marks.available || fresh > marks.fresh);
+        *marks = Marks {
+            updated: marks.updated.max(updated),
+            available: marks.available.max(available),
+            fresh: marks.fresh.max(fresh),
+        };
         if more_updated || more_available {
             self.since = now;
         }

@@ -80,12 +80,13 @@ impl Workload {
                 status.available_replicas,
             ),
         };
-        // A StatefulSet counts a terminating pod as existing but not as updated, so there the difference
-        // means old pods only while it has two revisions.
+        let old = existing.saturating_sub(updated);
+        // A StatefulSet counts a terminating pod as existing but not as updated. So with one revision the
+        // difference holds the version, as after a rollback it must, but starts no rollout.
         let one_revision =
             kind == WorkloadKind::StatefulSet && status.current_revision == status.update_revision;
-        let old = if one_revision { 0 } else { existing.saturating_sub(updated) };
         let replacing = match stop {
+            _ if one_revision => false,
             None => old > 0,
             Some(Stop::Partition(at)) => old > 0 && status.current_replicas > at,
             Some(_) => false,

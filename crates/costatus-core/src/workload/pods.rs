@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodStatus};
 
 use super::Workload;
 use crate::text;
-use crate::time::after;
+use crate::time::{after, whole_seconds};
 
 const FAILING_WAITS: [(&str, &str); 9] = [
     ("CrashLoopBackOff", "is crash-looping"),
@@ -88,6 +88,11 @@ impl PodFacts {
         })
     }
 
+    /// Whether it has become ready since `then`.
+    pub(super) fn came_back(&self, then: Timestamp) -> bool {
+        self.ready && self.changed >= whole_seconds(then)
+    }
+
     fn describe(&self) -> String {
         let node = self.node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
         format!("pod {}{node} {}", self.name, self.cause.as_deref().unwrap_or("is not ready"))
@@ -97,7 +102,13 @@ impl PodFacts {
 fn failure((role, container): (&str, &ContainerStatus)) -> Option<String> {
     let state = container.state.as_ref()?;
     let name = &container.name;
-    if state.terminated.as_ref().is_some_and(|ended| ended.exit_code != 0) && container.restart_count > 1 {
+    // After a reboot the kubelet reports every container as ended, for a reason that it does not know.
+    let lost = |reason: &str| reason.ends_with("Unknown");
+    let crashed = state
+        .terminated
+        .as_ref()
+        .is_some_and(|ended| ended.exit_code != 0 && !ended.reason.as_deref().is_some_and(lost));
+    if crashed && container.restart_count > 1 {
         return Some(format!("is crash-looping ({role} {name}: CrashLoopBackOff)"));
     }
     let waiting = state.waiting.as_ref()?;

@@ -41,8 +41,8 @@ impl Snapshot {
     pub fn of(workload: &Workload, mut pods: Vec<PodFacts>) -> Self {
         let now = Timestamp::UNIX_EPOCH;
         let memory = Memory::first(Some(workload), workload.observed_generation == 0, true, now);
-        let mut tracked = Tracked { critical: true, seen: None, awaited: None, memory, trouble: None };
-        tracked.see(Some(Arc::new(workload.clone())), now);
+        let mut tracked = Tracked::new(memory, None);
+        tracked.see(Some(Arc::new(workload.clone())), &crate::Timeouts::default(), now);
         let phase = tracked.memory.phase;
         let mut trouble = Trouble::default();
         if phase != Phase::Settled {

@@ -45,8 +45,11 @@ pub enum Sight {
 pub(super) struct Tracked {
     pub critical: bool,
     pub seen: Option<Arc<Workload>>,
-    /// Our apply, until the watch has shown it.
-    pub awaited: Option<Applied>,
+    /// Our last apply, and whether the watch has yet to show it.
+    pub applied: Option<Box<Applied>>,
+    pub awaited: bool,
+    /// When it last recovered from failing pods.
+    pub recovered: Option<Timestamp>,
     pub memory: Memory,
     /// Boxed, because most workloads never need it.
     pub trouble: Option<Box<Trouble>>,
@@ -67,17 +70,33 @@ pub(super) struct Trouble {
 }
 
 impl Tracked {
-    pub fn see(&mut self, workload: Option<Arc<Workload>>, now: Timestamp) {
+    pub fn new(memory: Memory, trouble: Option<Box<Trouble>>) -> Self {
+        Self { critical: true, seen: None, applied: None, awaited: false, recovered: None, memory, trouble }
+    }
+
+    pub fn see(&mut self, workload: Option<Arc<Workload>>, timeouts: &Timeouts, now: Timestamp) {
         let (before, old) = (self.memory.phase, self.seen.as_ref().map_or(0, |seen| seen.old));
+        let was_failing = self.memory.failing_since.is_some();
         let progressed = self.memory.step(workload.as_deref(), old, now);
-        let shows = |applied: &Applied, seen: &Workload| {
+        let shows = |(applied, seen): (&Applied, &Workload)| {
             *applied.uid == *seen.uid && seen.generation >= applied.generation
         };
-        self.awaited.take_if(|applied| workload.as_ref().is_some_and(|seen| shows(applied, seen)));
+        self.awaited &= !self.applied.as_deref().zip(workload.as_deref()).is_some_and(shows);
+        let replaced = self.seen.as_ref().map(|seen| &seen.key) != workload.as_ref().map(|seen| &seen.key);
         self.seen = workload;
 
-        if self.memory.phase == Phase::Settled {
-            self.trouble = None;
+        match self.memory.phase {
+            Phase::Settled
+                if self.trouble.take().is_some_and(|trouble| trouble.blames_pods()) && was_failing =>
+            {
+                self.recovered = Some(now);
+            }
+            // With no readiness probe, a crash-looping pod is ready for a moment after each restart. Its next
+            // crash is looked at at once, and gets no new grace.
+            Phase::Short if self.recovered.take().is_some_and(|at| now < after(at, timeouts.error)) => {
+                self.memory.since = now.checked_sub(timeouts.error).unwrap_or(now);
+            }
+            _ => {}
         }
         let blamed = self.trouble.as_ref().is_some_and(|trouble| trouble.blames_pods());
         if progressed && !blamed {
@@ -85,6 +104,8 @@ impl Tracked {
         }
         let Some(trouble) = &mut self.trouble else { return };
         trouble.outage &= self.memory.down_since.is_some();
+        // The answer to a look at another object will not come here.
+        trouble.in_flight &= !replaced;
         // One pod can go on failing while the others make progress, so only a look can clear that.
         trouble.urgent |= self.memory.failing_since.is_some() && (progressed || before != self.memory.phase);
         if before != self.memory.phase || self.memory.failing_since.is_none() {
@@ -160,7 +181,8 @@ impl Tracked {
             (trouble.not_before, trouble.urgent) = (Some(after(now, pause)), true);
             return;
         }
-        (trouble.looked, trouble.not_before) = (Some(at), None);
+        let looked_before = trouble.looked.replace(at);
+        trouble.not_before = None;
         trouble.outage |= outage;
 
         let mut excuse = None;
@@ -168,8 +190,21 @@ impl Tracked {
             Sight::Absent { no_namespace } => trouble.no_namespace = no_namespace,
             Sight::Present(workload, Some(Ok(mut pods))) => {
                 trouble.stored = None;
+                let memory = &self.memory;
+                if memory.excused_from.is_some() {
+                    // In a long run of reboots, each pod gets the error timeout from its own start.
+                    pods.iter_mut().for_each(|pod| pod.failing &= after(pod.changed, timeouts.error) <= at);
+                }
                 trouble.diagnosis.take_in(&mut pods);
-                excuse = trouble.diagnosis.excuse(&pods, workload.desired, timeouts.shortfall, at);
+                let running = memory.excused_from.unwrap_or(memory.since);
+                let then = memory.failing_since.map_or(running, |failing| looked_before.unwrap_or(failing));
+                // A pod that is only replaced has not come back, so that buys no time and ends no failure.
+                let came_back = pods.iter().any(|pod| pod.came_back(then));
+                excuse = trouble.diagnosis.excuse(&pods, workload.desired, timeouts.shortfall, at).and_then(
+                    |from| {
+                        if came_back { Some(from) } else { memory.failing_since.is_none().then_some(running) }
+                    },
+                );
             }
             Sight::Present(_, Some(Err(why))) if !trouble.blames_pods() => {
                 (trouble.stored, trouble.diagnosis.text) = (None, why);
@@ -198,7 +233,8 @@ impl Tracked {
             memory.failing_since = None;
         }
         let stuck = at >= after(memory.since, timeouts.error);
-        if self.memory.excused_from.is_none() && ((blamed && stuck) || at >= self.timer(timeouts).1) {
+        if (blamed && stuck) || at >= self.timer(timeouts).1 {
+            self.memory.excused_from = None;
             self.memory.failing_since.get_or_insert(self.memory.since);
         }
     }

@@ -33,8 +33,15 @@ pub struct Tracker {
     exceptions: BTreeSet<Box<str>>,
     totals: Totals,
     /// What the ledger held at the start. The first sync uses it up.
-    stored: Option<(SourceLedger, Option<Timestamp>)>,
+    stored: Option<Stored>,
     installed: bool,
+}
+
+#[derive(Debug)]
+struct Stored {
+    source: SourceLedger,
+    written_at: Option<Timestamp>,
+    version: Option<String>,
 }
 
 #[derive(Debug)]
@@ -63,10 +70,11 @@ impl Tracker {
             tracked: BTreeMap::new(),
             exceptions: BTreeSet::new(),
             totals: Totals::default(),
-            stored: Some((
-                ledger.sources.get(&source_name(kind)).cloned().unwrap_or_default(),
-                ledger.written_at,
-            )),
+            stored: Some(Stored {
+                source: ledger.sources.get(&source_name(kind)).cloned().unwrap_or_default(),
+                written_at: ledger.written_at,
+                version: ledger.version.clone(),
+            }),
             installed: ledger.installed,
         }
     }
@@ -204,12 +212,12 @@ impl Tracker {
             if tracked.memory.phase != Phase::Settled {
                 report.workloads.insert(key.to_string(), tracked.memory.clone());
             }
-            if tracked.awaited.is_some() {
+            if tracked.awaited {
                 // The watch is behind our own apply, so this is no answer to the plan yet.
                 report.revision = Some(u64::MAX);
             }
         }
-        let Totals { ready, labels, releases } = &self.totals;
+        let Totals { ready, labels, releases, .. } = &self.totals;
         let (labels, releases) = (agreement(labels), agreement(releases));
         report.tally = Tally { ready: *ready, desired: self.tracked.len(), labels, releases };
         report
@@ -252,10 +260,11 @@ impl Tracker {
             earlier.unwrap_or_else(|| self.newcomer(&key, workload.as_deref(), &expecting, syncing, now));
         tracked.critical =
             expecting.iter().any(|expected| expected.critical) || twin.is_some_and(|twin| twin.critical);
-        if syncing {
-            tracked.awaited = named.and_then(|named| named.applied.clone());
+        let applied = named.and_then(|named| named.applied.as_ref());
+        if tracked.applied.as_deref() != applied {
+            (tracked.applied, tracked.awaited) = (applied.cloned().map(Box::new), applied.is_some());
         }
-        tracked.see(workload, now);
+        tracked.see(workload, &self.plan.timeouts, now);
         self.totals.count(&tracked, &self.plan, usize::saturating_add);
         if tracked.is_exception(&self.plan) {
             self.exceptions.insert(key.clone());
@@ -271,9 +280,7 @@ impl Tracker {
         syncing: bool,
         now: Timestamp,
     ) -> Tracked {
-        let tracked =
-            |memory, trouble| Tracked { critical: false, seen: None, awaited: None, memory, trouble };
-        if let Some((stored, _)) = &self.stored
+        if let Some(Stored { source: stored, .. }) = &self.stored
             && let Some(memory) = stored.workloads.get(key)
         {
             let counting = |impact| stored.find(impact, key).filter(|entry| entry.counts());
@@ -282,10 +289,12 @@ impl Tracker {
             let mut memory = memory.clone();
             memory.failing_since = failure.as_ref().map(|_| memory.failing_since.unwrap_or(memory.since));
             let trouble = Trouble::restored(failure, counting(Impact::Unavailable).is_some());
-            return tracked(memory, Some(Box::new(trouble)));
+            return Tracked::new(memory, Some(Box::new(trouble)));
         }
         let new = workload.is_some_and(|workload| match &self.stored {
-            Some((_, written_at)) => written_at.is_some_and(|written_at| workload.created >= written_at),
+            Some(Stored { written_at, .. }) => {
+                written_at.is_some_and(|written_at| workload.created >= written_at)
+            }
             None => !syncing && after(workload.created, JUST_CREATED) > now,
         });
         let ours =
@@ -295,18 +304,24 @@ impl Tracker {
         let fell = workload
             .is_some_and(|workload| workload.said_done && workload.is_observed() && !workload.is_serving());
         let rolling = (new || ours || unseen || !self.installed) && !fell;
-        // The ledger lists exceptions, so one that was expected and is not in it was serving.
-        let was_expected =
-            |expected: &&Expected| !expected.added && (!new || matches!(expected.pick, Pick::Name(_)));
+        // The ledger lists exceptions, so one that was expected and is not in it was serving. A new object
+        // replaces one that served only if its name was expected, which a new version need not have done.
+        let upgrading = self
+            .stored
+            .as_ref()
+            .is_some_and(|stored| self.plan.target.is_some() && stored.version != self.plan.target);
+        let replaces = |expected: &Expected| matches!(expected.pick, Pick::Name(_)) && !upgrading;
+        let was_expected = |expected: &&Expected| !expected.added && (!new || replaces(expected));
         let served = self.stored.is_some() && self.installed && expecting.iter().any(was_expected);
-        tracked(Memory::first(workload, rolling, served, now), None)
+        Tracked::new(Memory::first(workload, rolling, served, now), None)
     }
 }
 
 impl Totals {
     /// All that the conditions' statuses and the version take from workloads that are not failing.
-    fn gist(&self) -> ([bool; 5], Agreement, Agreement) {
-        (self.effects.map(|count| count > 0), agreement(&self.labels), agreement(&self.releases))
+    fn gist(&self) -> ([bool; 5], [Vec<Option<String>>; 2]) {
+        let first_few = |counts: &BTreeMap<_, _>| counts.keys().take(4).cloned().collect();
+        (self.effects.map(|count| count > 0), [&self.labels, &self.releases].map(first_few))
     }
 
     fn count(&mut self, tracked: &Tracked, plan: &Plan, by: fn(usize, usize) -> usize) {
@@ -336,6 +351,6 @@ fn agreement(counts: &BTreeMap<Option<String>, usize>) -> Agreement {
     match (counts.keys().next(), counts.len()) {
         (None, _) => Agreement::Empty,
         (Some(Some(version)), 1) => Agreement::On(version.clone()),
-        _ => Agreement::Split,
+        _ => Agreement::Split(counts.keys().flatten().cloned().collect()),
     }
 }

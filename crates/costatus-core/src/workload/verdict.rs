@@ -8,7 +8,7 @@ use crate::{Finding, Impact, Reason, Timing};
 impl Tracked {
     /// Whether there is anything to say. Healthy workloads are never visited again.
     pub fn is_exception(&self, plan: &Plan) -> bool {
-        self.memory.phase != Phase::Settled || self.awaited.is_some() || self.holds_version(plan)
+        self.memory.phase != Phase::Settled || self.awaited || self.holds_version(plan)
     }
 
     pub fn is_ready(&self) -> bool {
@@ -18,13 +18,7 @@ impl Tracked {
     /// Whether it is rolling, is held, holds the version, holds up the install, and is ahead of the watch.
     pub fn effects(&self, plan: &Plan) -> [bool; 5] {
         let rolling = self.memory.phase == Phase::Rolling;
-        [
-            rolling,
-            !rolling && self.is_held(),
-            self.holds_version(plan),
-            self.holds_install(),
-            self.awaited.is_some(),
-        ]
+        [rolling, !rolling && self.is_held(), self.holds_version(plan), self.holds_install(), self.awaited]
     }
 
     pub fn is_failing(&self) -> bool {

@@ -9,7 +9,7 @@ use kube::{Api, Client, Resource};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::api::{ApiError, call};
+use crate::api::{ApiError, Failure, call};
 
 pub(super) fn resource(kind: WorkloadKind) -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", kind.as_str()))
@@ -19,7 +19,11 @@ pub(super) async fn look(client: Client, kind: WorkloadKind, look: Look) -> (Loo
     let sight = async {
         Ok(match find(&client, kind, &look).await? {
             Some(workload) if look.pods => {
-                let pods = pods(&client, kind, &workload).await.map_err(|error| error.message);
+                // No answer says nothing about the pods, so the look is repeated. A refusal would not end.
+                let pods = match pods(&client, kind, &workload).await {
+                    Err(error) if error.failure == Failure::Unreachable => return Err(error),
+                    other => other.map_err(|error| error.message),
+                };
                 Sight::Present(Box::new(workload), Some(pods))
             }
             Some(workload) => Sight::Present(Box::new(workload), None),

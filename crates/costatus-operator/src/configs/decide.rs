@@ -124,16 +124,20 @@ pub(super) fn uninstalled(accepted: Accepted) -> Accepted {
     Accepted { spec, ..Accepted::default() }
 }
 
-pub(super) fn unmanaged(present: &Present, in_force: &Accepted) -> Vec<Finding> {
-    let never_applied =
-        in_force.spec.bundle.is_none() && present.spec.as_ref().is_some_and(|spec| spec.bundle.is_some());
+pub(super) fn unmanaged(present: &Present, record: &Record) -> Vec<Finding> {
+    // A config that only watches has nothing to hold back.
+    let Some(spec) = present.spec.as_ref().filter(|spec| freezes(record, spec)) else { return Vec::new() };
+    let never_applied = spec.bundle.is_some() && record.inventory.is_empty();
     let impacts = [Impact::Held].into_iter().chain(never_applied.then_some(Impact::Startup));
     impacts.map(|impact| remark(impact, "the config is Unmanaged, so nothing is applied")).collect()
 }
 
 /// The recorded config, comparable with `next`.
 pub fn baseline(record: &Record, next: &Prepared) -> Option<Accepted> {
-    Some(record.accepted.as_ref()?.revealing(&next.accepted.values().cloned().unwrap_or_default()))
+    let dropped = record.dropped.as_ref().filter(|_| next.accepted.spec.bundle.is_some());
+    Some(
+        dropped.or(record.accepted.as_ref())?.revealing(&next.accepted.values().cloned().unwrap_or_default()),
+    )
 }
 
 /// Whether `next` is an unsafe change that has been allowed, or the findings that refuse it.

@@ -6,7 +6,6 @@ use costatus_api::{ALLOW_UNSAFE_ANNOTATION, OperatorConfig, OperatorConfigSpec, 
 use costatus_core::text;
 use costatus_manager::internal::{Decode, Health, Query, Subscription, Wake, Watches, decode_json};
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::api::ObjectMeta;
 use kube::core::ApiResource;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -23,22 +22,33 @@ pub(super) struct Config {
     spec: Option<Box<RawValue>>,
 }
 
+/// Leaves out managedFields, which is as large and as deeply nested as the spec.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Metadata {
+    name: String,
+    uid: String,
+    pub resource_version: String,
+    generation: i64,
+    annotations: std::collections::BTreeMap<String, String>,
+}
+
 impl Decode for Config {
     fn decode(_: &str, json: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Wire {
-            metadata: ObjectMeta,
+            metadata: Metadata,
             spec: Option<Box<RawValue>>,
             status: Option<Box<RawValue>>,
         }
         let Wire { metadata, spec, status } = decode_json(json)?;
-        let token = metadata.annotations.as_ref().and_then(|all| all.get(ALLOW_UNSAFE_ANNOTATION));
+        let token = metadata.annotations.get(ALLOW_UNSAFE_ANNOTATION);
         Ok(Self {
             allowed_token: token.map(|token| token.trim().to_owned()),
-            name: metadata.name.unwrap_or_default(),
-            uid: metadata.uid.unwrap_or_default(),
-            resource_version: metadata.resource_version.unwrap_or_default(),
-            generation: metadata.generation.unwrap_or_default(),
+            name: metadata.name,
+            uid: metadata.uid,
+            resource_version: metadata.resource_version,
+            generation: metadata.generation,
             status: status.map(|status| decode_json(status.get())).transpose()?.unwrap_or_default(),
             spec,
         })

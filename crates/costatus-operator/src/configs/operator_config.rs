@@ -22,7 +22,7 @@ struct Cause {
     network: Option<Found>,
     ownership: Ownership,
     bundles: Vec<u64>,
-    may_prune: bool,
+    open_gate: Option<u64>,
 }
 
 pub(super) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> Result<(), Infallible> {
@@ -58,7 +58,7 @@ pub(super) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
                     .map(|config| (config.uid.clone(), config.generation, config.allowed_token.clone())),
                 network,
                 bundles: reconciler.fingerprints(),
-                may_prune: reconciler.may_prune(&snapshot),
+                open_gate: reconciler.open_gate(&snapshot),
                 ownership: snapshot.ownership,
             };
             let repair = drifted && repairs.wait().is_zero();

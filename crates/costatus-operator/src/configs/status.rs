@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_api::{Condition, NetworkSpec, OperatorConfigStatus};
+use costatus_api::{Condition, NetworkSpec, OperatorCondition, OperatorConfigStatus};
 use costatus_core::config::{name_taken, summarize};
 use costatus_core::status::{AVAILABLE, DEGRADED, PROGRESSING, State, UPGRADEABLE};
 use costatus_core::time::whole_seconds;
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::component::Component;
 use super::events::Events;
-use super::object::{Config, ConfigWatch, Seen, resource};
+use super::object::{Config, ConfigWatch, Metadata, Seen, resource};
 use crate::operands::FIELD_MANAGER;
 
 const DETAIL_EVERY: Duration = Duration::from_secs(2);
@@ -30,6 +30,8 @@ pub(super) struct Progress {
     pub generation: i64,
     /// The revision of the goal that stands for that generation.
     pub revision: u64,
+    /// Some object of that generation has not been applied.
+    pub incomplete: bool,
     pub cluster: Option<NetworkSpec>,
 }
 
@@ -109,11 +111,16 @@ fn desired(
         }
         (Ownership::Ours, Some(state)) if snapshot.verified => {
             let progress = progress.filter(|progress| progress.uid == config.uid);
-            let answered = progress.filter(|progress| snapshot.answered == Some(progress.revision));
+            // An apply that fails is inside its grace at first, and Ready must not be about it meanwhile.
+            let told = |progress: &Progress| {
+                !progress.incomplete || state.condition(DEGRADED).is_some_and(OperatorCondition::is_true)
+            };
+            let answered =
+                progress.filter(|progress| snapshot.answered == Some(progress.revision) && told(progress));
             next.observed_generation =
                 answered.map_or(stored.observed_generation, |progress| progress.generation);
             next.cluster_config
-                .clone_from(progress.map_or(&stored.cluster_config, |progress| &progress.cluster));
+                .clone_from(answered.map_or(&stored.cluster_config, |progress| &progress.cluster));
             let count =
                 |now: usize, before| if answered.is_some() { i64::try_from(now).ok() } else { before };
             next.ready_workloads = count(snapshot.ready, stored.ready_workloads);
@@ -168,7 +175,7 @@ async fn write(
     }
     #[derive(Deserialize)]
     struct Reply {
-        metadata: ObjectMeta,
+        metadata: Metadata,
     }
     let resource = resource();
     let metadata = ObjectMeta {
@@ -189,7 +196,7 @@ async fn write(
         client.request::<Reply>(request).await
     };
     let subresource = ApiResource { plural: format!("{}/status", resource.plural), ..resource.clone() };
-    Ok(call("patch", &subresource, None, send).await?.metadata.resource_version.unwrap_or_default())
+    Ok(call("patch", &subresource, None, send).await?.metadata.resource_version)
 }
 
 /// One Event for all that one write changed.
@@ -204,7 +211,7 @@ fn news(before: &State, now: &State) -> Option<(EventType, &'static str, String)
         (UPGRADEABLE, true, Some(false)),
         (PROGRESSING, false, None),
     ] {
-        let was = before.condition(type_).map_or(at_first, costatus_api::OperatorCondition::is_true);
+        let was = before.condition(type_).map_or(at_first, OperatorCondition::is_true);
         let Some(condition) = now.condition(type_).filter(|condition| condition.is_true() != was) else {
             continue;
         };

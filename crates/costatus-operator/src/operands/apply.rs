@@ -16,7 +16,8 @@ use kube_runtime::wait::await_condition;
 use tokio::time::{Instant, timeout};
 
 use super::kinds::fetch;
-use super::mark::api;
+use super::mark::{TERMINATING, api};
+use super::repairs::Repairs;
 use super::{MANAGED_LABEL, Mark, Placed};
 use crate::Context;
 
@@ -44,6 +45,7 @@ pub(crate) struct Applier {
     claims: Claims,
     wake: Wake,
     watches: HashMap<Query, Watched>,
+    repairs: Repairs,
 }
 
 struct Watched {
@@ -62,12 +64,25 @@ struct Seal {
 
 impl Seal {
     fn of(placed: &Placed, item: &Item) -> Self {
-        Self { uid: item.uid.clone(), digest: placed.object.digest.clone(), fields: item.fields.clone() }
+        // An apply that landed unrecorded is made again, or an old generation would pass for the new one.
+        let recorded = item.digest == recorded_digest(placed);
+        Self {
+            uid: if recorded { item.uid.clone() } else { String::new() },
+            digest: placed.object.digest.clone(),
+            fields: item.fields.clone(),
+        }
     }
 
     fn is_on(&self, mark: &Mark) -> bool {
-        mark.uid == self.uid && mark.digest.as_ref() == Some(&self.digest) && mark.fields == self.fields
+        !mark.terminating
+            && mark.uid == self.uid
+            && mark.digest.as_ref() == Some(&self.digest)
+            && mark.fields == self.fields
     }
+}
+
+fn recorded_digest<'a>(placed: &Placed<'a>) -> &'a str {
+    if placed.id.workload_kind().is_some() || placed.id.is_job() { &placed.object.digest } else { "" }
 }
 
 fn query(placed: &Placed) -> Query {
@@ -80,7 +95,14 @@ fn query(placed: &Placed) -> Query {
 
 impl Applier {
     pub fn new(context: Context, name: &str, claims: Claims, wake: Wake) -> Self {
-        Self { context, name: name.to_owned(), claims, wake, watches: HashMap::new() }
+        Self {
+            context,
+            name: name.to_owned(),
+            claims,
+            wake,
+            watches: HashMap::new(),
+            repairs: Repairs::default(),
+        }
     }
 
     /// Whether an applied object has been edited or deleted, or a watch has failed or recovered.
@@ -131,7 +153,7 @@ impl Applier {
                 })
                 .collect();
             let mut outcomes = stream::iter(work).buffered(AT_ONCE).zip(stream::iter(stage));
-            let mut sealed = Vec::new();
+            let (mut sealed, mut wrote) = (Vec::new(), Vec::new());
             while let Some((outcome, placed)) = outcomes.next().await {
                 let Some(item) = items.get_mut(&placed.id) else { continue };
                 match outcome {
@@ -139,7 +161,9 @@ impl Applier {
                     Ok(Some(mark)) => {
                         item.generation = mark.generation.filter(|_| placed.id.workload_kind().is_some());
                         (item.uid, item.fields) = (mark.uid, mark.fields);
+                        recorded_digest(placed).clone_into(&mut item.digest);
                         written.insert(placed.id.clone());
+                        wrote.push(placed);
                     }
                     Err(error) => {
                         failures.push(self.blame(&placed.id, error).await?);
@@ -149,12 +173,14 @@ impl Applier {
                 sealed.push((placed, Seal::of(placed, item)));
             }
             drop(outcomes);
+            wrote.into_iter().for_each(|placed| self.repairs.count(placed));
             for (placed, seal) in sealed {
                 self.watches
                     .get_mut(&query(placed))
                     .map(|watched| watched.intact.insert(placed.id.key(), seal));
             }
         }
+        failures.extend(self.repairs.fights());
         for (query, watched) in &mut self.watches {
             let health = watched.marks.health();
             watched.failing = is_refused(&health);
@@ -245,8 +271,18 @@ impl Applier {
             let message = format!("it belongs to {owner}; take it out of one of the two bundles");
             return Err(ApiError { failure: Failure::Denied, message });
         }
-        if live.as_ref().is_some_and(|live| seal.is_on(live)) {
-            return Ok(None);
+        match &live {
+            Some(live) if seal.is_on(live) => return Ok(None),
+            // It has run, and its own time to live has ended it.
+            None if object.expires && !seal.uid.is_empty() => return Ok(None),
+            Some(live) if live.terminating => {
+                return Err(ApiError { failure: Failure::Denied, message: TERMINATING.into() });
+            }
+            Some(job) if id.is_job() && job.owner.is_some() && job.digest.as_ref() != Some(&seal.digest) => {
+                job.delete(client, resource, namespace, &id.name).await?;
+                return Err(ApiError { failure: Failure::Conflict, message: "it is being replaced".into() });
+            }
+            _ => {}
         }
         let manifest = Patch::Apply(object.manifest(
             &self.name,

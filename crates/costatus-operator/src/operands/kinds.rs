@@ -35,6 +35,7 @@ impl Placed<'_> {
     /// Makes `item` the inventory's entry for this object, keeping what it knows of the last apply.
     pub(crate) fn enter(&self, item: &mut Item) {
         item.id.clone_from(&self.id);
+        item.prune_error.clear();
         item.resource.clone_from(&self.resource.plural);
         (item.stale, item.non_critical) = (false, self.object.non_critical);
     }

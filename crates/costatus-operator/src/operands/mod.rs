@@ -6,6 +6,7 @@ mod mark;
 mod prepare;
 mod prune;
 mod record;
+mod repairs;
 
 pub use apply::FIELD_MANAGER;
 pub(crate) use apply::{Applier, Claims, Failed};

@@ -48,6 +48,8 @@ pub struct Object {
     /// Where it came from.
     pub origin: Origin,
     pub(super) non_critical: bool,
+    /// It is a Job that is deleted when it has finished.
+    pub(super) expires: bool,
     pub(super) digest: String,
     pub(super) defines: Option<Definition>,
     /// Text takes a fifth of the memory of a tree, and it is needed only when something differs.
@@ -175,12 +177,15 @@ impl Object {
         let non_critical = flag.is_some_and(|flag| flag == "true");
         let defines =
             object.get("spec").filter(|_| id.is_crd()).and_then(|spec| Definition::deserialize(spec).ok());
+        let expires = id.is_job()
+            && object.get("spec").is_some_and(|spec| spec.get("ttlSecondsAfterFinished").is_some());
         let json = Value::Object(document.object).to_string();
         Ok(Self {
             id,
             version,
             origin: document.origin,
             non_critical,
+            expires,
             digest: text::digest(&json),
             defines,
             json,
@@ -241,7 +246,14 @@ fn fold_string_data(secret: &mut Map<String, Value>, texts: &mut Vec<String>) ->
             let plain = STANDARD
                 .decode(&encoded)
                 .map_err(|_| format!("data.{key} is not base64; use stringData for plain text"))?;
-            texts.extend([text, String::from_utf8_lossy(&plain).into_owned()]);
+            let plain = String::from_utf8_lossy(&plain).into_owned();
+            // Pull secrets and kubeconfigs hold base64 inside their text.
+            let runs = plain.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+            texts.extend(
+                runs.filter_map(|run| String::from_utf8(STANDARD.decode(run).ok()?).ok())
+                    .filter(|inner| !inner.is_empty()),
+            );
+            texts.extend([text, plain]);
             folded.insert(key, encoded.into());
         }
     }

@@ -4,28 +4,32 @@ use std::collections::BTreeMap;
 
 use costatus_api::OWNER_ANNOTATION;
 use costatus_core::config::{Item, ObjectId};
+use costatus_core::text;
 use costatus_manager::internal::{ApiError, Failure, call};
 use kube::api::{Patch, PatchParams};
 use kube::core::ApiResource;
 use serde_json::json;
 
-use super::mark::api;
-use super::{Applier, DIGEST_ANNOTATION, Failed, Kinds, MANAGED_LABEL, Mark};
+use super::mark::{TERMINATING, api};
+use super::{Applier, DIGEST_ANNOTATION, Kinds, MANAGED_LABEL, Mark};
 
 impl Applier {
     /// Prunes the stale items, and adds those that it deletes to `deleted`. An item leaves the inventory only
-    /// once its object is seen to be gone, or to be no longer ours.
+    /// once its object is seen to be gone, or to be no longer ours; until then it keeps the cause.
     pub async fn prune(
         &self,
         items: &mut BTreeMap<ObjectId, Item>,
         deleted: &mut Vec<ObjectId>,
-    ) -> Result<Vec<Failed>, ApiError> {
+    ) -> Result<(), ApiError> {
         let mut stale: Vec<ObjectId> =
             items.values().filter(|item| item.stale).map(|item| item.id.clone()).collect();
-        stale.sort_by_key(|id| std::cmp::Reverse(id.stage()));
-        let (mut kinds, mut failures) = (Kinds::default(), Vec::new());
+        stale.sort_by_key(|id| std::cmp::Reverse(id.prune_stage()));
+        let (mut kinds, mut lingering) = (Kinds::default(), None);
         for same_kind in stale.chunk_by(|a, b| (&a.group, &a.kind) == (&b.group, &b.kind)) {
-            let Some(first) = same_kind.first() else { continue };
+            // What is still being finalized may need the stages below it.
+            let Some(first) = same_kind.first().filter(|first| lingering <= Some(first.prune_stage())) else {
+                break;
+            };
             let located = kinds.locate(&self.context.client, first).await;
             for id in same_kind {
                 let gone = match &located {
@@ -33,15 +37,22 @@ impl Applier {
                     Ok(None) => Ok(true),
                     Err(error) => Err(error.clone()),
                 };
-                match gone {
-                    Ok(true) => drop(items.remove(id)),
-                    Ok(false) => {}
-                    Err(error) if error.failure == Failure::Conflict => {}
-                    Err(error) => failures.push(self.blame(id, error).await?),
-                }
+                let cause = match gone {
+                    Ok(true) => {
+                        items.remove(id);
+                        continue;
+                    }
+                    Ok(false) => {
+                        lingering = Some(id.prune_stage());
+                        TERMINATING.to_owned()
+                    }
+                    Err(error) if error.failure == Failure::Conflict => continue,
+                    Err(error) => text::cut(self.blame(id, error).await?.error.message, 200),
+                };
+                items.entry(id.clone()).and_modify(|item| item.prune_error = cause);
             }
         }
-        Ok(failures)
+        Ok(())
     }
 
     async fn prune_one(

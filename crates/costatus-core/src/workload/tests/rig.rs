@@ -148,6 +148,12 @@ impl Rig {
         self.sync();
     }
 
+    pub fn restart_with(&mut self, target: Target, expected: Vec<Expected>) {
+        self.world.restart(Duration::ZERO);
+        self.tracker = Tracker::new(self.kind, &self.world.state.ledger);
+        self.replan(target, expected);
+    }
+
     pub fn sync(&mut self) {
         self.tracker.sync(&self.plan, self.objects.values().cloned(), self.world.now);
         self.turn();

@@ -211,6 +211,8 @@ fn without_a_version_the_target_is_the_label_that_the_critical_workloads_share()
     }
     assert_eq!(rig.row(), "8 Available");
     rig.set(&labelled("a", "9", object(2, [1; 4])));
+    assert_eq!(rig.row(), "8 Available");
+    rig.set(&labelled("b", "10", object(2, [1; 4])));
     assert_eq!(rig.row(), "- Available");
 }
 
@@ -222,4 +224,32 @@ fn a_stored_time_in_the_future_does_not_hold_off_the_timeout() {
     rig.restart(Duration::ZERO);
     rig.pass(minutes(10));
     assert_eq!(rig.row(), "1 Available Deploying RolloutHung");
+}
+
+#[test]
+fn new_pods_that_come_up_after_all_the_old_ones_went_are_progress() {
+    let mut rig = Rig::installed(Deployment, 5);
+    rig.set(&object(2, [5, 5, 0, 5]));
+    for available in 1..5 {
+        rig.set(&object(2, [5, 5, 5, available]));
+        rig.pass(minutes(9));
+        assert_eq!(rig.row(), "1 Available Deploying");
+    }
+}
+
+#[test]
+fn an_on_delete_statefulset_put_back_to_its_first_revision_is_held() {
+    let mut rig = Rig::installed(StatefulSet, 3);
+    let reverted = with(object(3, [3, 3, 0, 3]), "status updateRevision", "r1");
+    rig.upgrade(&with(reverted, "spec updateStrategy type", "OnDelete"));
+    rig.pass(minutes(60));
+    assert_eq!(rig.row(), "1 Available Held");
+}
+
+#[test]
+fn an_applied_workload_that_was_seen_may_be_replaced() {
+    let applied = Some(Applied { uid: "u".into(), generation: 1, written: true });
+    let mut rig = Rig::new(Deployment, vec![Expected { applied, ..named("a") }], &[object(1, [1; 4])]);
+    rig.upgrade(&with(object(1, [1; 4]), "metadata uid", "other"));
+    assert_eq!(rig.row(), "2 Available");
 }

@@ -196,3 +196,72 @@ fn the_ledger_stays_under_128_kib_with_5000_failing_workloads_and_keeps_the_olde
     rig.restart(minutes(1));
     assert_eq!(rig.row(), "1 WorkloadUnavailable PodsFailing");
 }
+
+#[test]
+fn replacing_a_pod_buys_no_time_and_ends_no_failure() {
+    let mut rig = Rig::installed(Deployment, 2);
+    rig.set(&object(1, [2, 2, 2, 1]));
+    for (replacement, row) in
+        [("q", "1 Available"), ("r", "1 Available PodsUnavailable"), ("s", "1 Available PodsUnavailable")]
+    {
+        rig.pods = vec![pod("p", true, jiff::Timestamp::UNIX_EPOCH), pod(replacement, false, rig.world.now)];
+        rig.pass(minutes(8));
+        assert_eq!(rig.row(), row);
+    }
+}
+
+#[test]
+fn a_restart_between_two_crashes_clears_nothing_and_a_relapse_gets_no_new_grace() {
+    let mut rig = Rig::installed(Deployment, 2);
+    let (steady, started) = (pod("p", true, jiff::Timestamp::UNIX_EPOCH), rig.world.now);
+    rig.pods = vec![steady.clone(), crashing("q")];
+    rig.set(&object(1, [2, 2, 2, 1]));
+    rig.pass(minutes(3));
+    rig.pods = vec![steady.clone(), pod("q", false, started)];
+    rig.restart(minutes(1));
+    assert!(rig.world.condition(DEGRADED).is_true());
+
+    rig.pods = vec![steady, crashing("q")];
+    rig.pass(minutes(1));
+    rig.set(&object(1, [2; 4]));
+    rig.pass(Duration::from_secs(3));
+    rig.set(&object(1, [2, 2, 2, 1]));
+    assert_eq!(rig.row(), "1 Available PodsFailing");
+}
+
+#[test]
+fn a_passing_pull_error_in_a_long_run_of_reboots_is_no_failure() {
+    let mut rig = reboot_in_turn(0..9);
+    rig.pods[9] = crate::workload::PodFacts { changed: rig.world.now, ..crashing("9") };
+    rig.pass(minutes(1));
+    assert_eq!(rig.row(), "1 Available");
+    rig.pass(minutes(2));
+    assert_eq!(rig.row(), "1 Available PodsFailing");
+}
+
+#[test]
+fn a_container_lost_in_a_reboot_is_not_crash_looping() {
+    let workload = crate::workload::Workload::decode(DaemonSet, &object(1, [1; 4]).to_string()).unwrap();
+    let failing = |reason: &str| {
+        let container = json!({"name": "c", "restartCount": 5, "state": {"terminated": {"exitCode": 255, "reason": reason}}});
+        let pod = json!({"metadata": {"name": "p", "ownerReferences": [{"uid": "u", "controller": true}]}, "status": {"containerStatuses": [container]}});
+        crate::workload::PodFacts::of(DaemonSet, &workload, &serde_json::from_value(pod).unwrap())
+            .unwrap()
+            .failing
+    };
+    assert_eq!([failing("Unknown"), failing("Error")], [false, true]);
+}
+
+#[test]
+fn a_workload_that_a_new_version_creates_is_no_outage_before_it_has_served() {
+    let mut rig = Rig::installed(DaemonSet, 1);
+    rig.world.now += minutes(1);
+    rig.store(&with(
+        with(object(1, [1, 1, 1, 0]), "metadata name", "b"),
+        "metadata creationTimestamp",
+        rig.world.now.to_string(),
+    ));
+    rig.restart_with(version("2"), vec![named("a"), named("b")]);
+    rig.pass(minutes(5));
+    assert_eq!(rig.row(), "1 Available Deploying");
+}

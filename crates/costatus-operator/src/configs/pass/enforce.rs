@@ -47,7 +47,7 @@ impl Reconciler {
                     }
                 }
             }
-            _ if is_present => pass.findings.extend(decide::unmanaged(&pass.present, &in_force)),
+            _ if is_present => pass.findings.extend(decide::unmanaged(&pass.present, &pass.record)),
             _ => {}
         }
         if !pass.applied {
@@ -107,7 +107,7 @@ impl Reconciler {
         if !deleted.is_empty() {
             tracing::info!(objects = ?text::list(&deleted, 50), "pruned");
         }
-        self.prune_failures = outcome?;
+        outcome?;
         pass.record.inventory = items.into_values().collect();
         self.save(pass).await?;
         Ok(pass.record.inventory.iter().all(|item| !item.stale))
@@ -117,6 +117,7 @@ impl Reconciler {
         if pass.is_removing() && pass.record.inventory.is_empty() {
             pass.record.accepted = pass.record.accepted.take().map(decide::uninstalled);
         }
+        pass.record.dropped.take_if(|_| pass.record.inventory.is_empty());
         self.records.save(&pass.record).await
     }
 }

@@ -42,8 +42,6 @@ pub(super) struct Reconciler {
     /// What has been done since the last log line and Event.
     untold: Untold,
     prune_gate: Option<Gate>,
-    /// They stand until the next attempt, however long the gate is shut.
-    prune_failures: Vec<Failed>,
 }
 
 /// What must be published before the stale objects go.
@@ -102,7 +100,7 @@ impl Reconciler {
             ever_written: BTreeSet::new(),
             untold: Untold::default(),
             prune_gate: None,
-            prune_failures: Vec::new(),
+
             component,
         }
     }
@@ -115,12 +113,13 @@ impl Reconciler {
         self.renderer.fingerprints()
     }
 
-    pub fn may_prune(&self, snapshot: &Snapshot) -> bool {
-        match self.prune_gate {
-            Some(Gate::RolledOut(revision)) => snapshot.rolled_out == Some(revision),
-            Some(Gate::Answered(revision)) => snapshot.answered == Some(revision),
-            None => false,
-        }
+    /// The revision for which stale objects may now be pruned.
+    pub fn open_gate(&self, snapshot: &Snapshot) -> Option<u64> {
+        let (revision, reached) = match self.prune_gate? {
+            Gate::RolledOut(revision) => (revision, snapshot.rolled_out),
+            Gate::Answered(revision) => (revision, snapshot.answered),
+        };
+        reached.filter(|reached| *reached == revision)
     }
 
     /// The error is an input that can't be read, or a record that can't be written.
@@ -177,7 +176,7 @@ impl Reconciler {
                 pass.applied.then_some(Gate::RolledOut(revision))
             };
         }
-        if self.may_prune(&self.component.board.snapshot()) {
+        if self.open_gate(&self.component.board.snapshot()).is_some() {
             if !self.prune(&mut pass).await? {
                 next = Next::Retry;
             }
@@ -204,7 +203,7 @@ impl Reconciler {
             Ok((prepared, allowed)) => {
                 self.untold.note(decide::baseline(&pass.record, &prepared).as_ref(), &prepared.accepted);
                 pass.record.unsafe_changes += u64::from(allowed);
-                pass.record.accepted = Some(prepared.recordable.clone());
+                pass.record.accept(prepared.recordable.clone());
                 self.renderer.put_in_force(prepared);
                 true
             }

@@ -52,24 +52,31 @@ impl Reconciler {
     pub(super) async fn report(&mut self, mut pass: Pass<'_>, revision: u64, reporter: &Reporter) {
         let stale: Vec<_> =
             pass.record.inventory.iter().filter(|item| item.stale).map(|item| item.id.to_string()).collect();
-        self.prune_failures.retain(|failed| stale.contains(&failed.what));
+
         if pass.is_removing() && !stale.is_empty() {
             let message = format!("removing {}", text::list(&stale, 5));
             pass.findings.extend([remark(Impact::Progressing, &message), remark(Impact::Startup, &message)]);
         }
         let grace = decide::timeouts(&pass.record).error;
-        let finding = |Failed { what, error }: &Failed| {
-            Finding::degraded(Reason::ApplyError, format!("{what}: {error}")).about(what).after(grace)
+        let finding = |what: &str, cause: &str| {
+            Finding::degraded(Reason::ApplyError, format!("{what}: {cause}")).about(what).after(grace)
         };
-        let is_managed = pass.applied || pass.is_removing();
-        pass.findings.extend(
-            pass.failures.iter().chain(self.prune_failures.iter().filter(|_| is_managed)).map(finding),
-        );
+        pass.findings
+            .extend(pass.failures.iter().map(|Failed { what, error }| finding(what, &error.message)));
+        let prunes = pass.applied || pass.is_removing();
+        let unpruned = pass.record.inventory.iter().filter(|item| prunes && !item.prune_error.is_empty());
+        pass.findings.extend(unpruned.map(|item| finding(&item.id.to_string(), &item.prune_error)));
         reporter.send(Report { findings: pass.findings, revision: Some(revision), ..Report::default() });
 
         let Some(config) = pass.config else { return };
         let cluster = pass.record.accepted.and_then(|accepted| accepted.cluster);
-        let progress = Progress { uid: config.uid.clone(), generation: config.generation, revision, cluster };
+        let progress = Progress {
+            uid: config.uid.clone(),
+            generation: config.generation,
+            revision,
+            incomplete: !pass.failures.is_empty(),
+            cluster,
+        };
         self.component.progress.send_if_modified(|known| known.replace(progress) != *known);
 
         let Untold { changed, written } = std::mem::take(&mut self.untold);
