@@ -8,8 +8,8 @@ use costatus_api::{ClusterOperator, OperatorConfig};
 use costatus_manager::Election;
 use costatus_manager::internal::{ApiError, Backoff, Failure, Watches, call};
 use kube::api::{DynamicObject, ListParams};
-use kube::core::ApiResource;
-use kube::{Api, Client};
+use kube::core::{ApiResource, Request};
+use kube::{Client, Resource};
 use tokio::time::Instant;
 
 use crate::metrics::Metrics;
@@ -119,8 +119,11 @@ async fn check_cluster(client: &Client, settings: &Settings) -> Result<(), Error
 }
 
 async fn check_served(client: &Client, resource: ApiResource, flag: &'static str) -> Result<(), Error> {
-    let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
-    let listed = call("list", &resource, None, api.list_metadata(&ListParams::default().limit(1))).await;
+    let request =
+        Request::new(DynamicObject::url_path(&resource, None)).list_metadata(&ListParams::default().limit(1));
+    // The reply is not decoded: one odd object must not keep the operator from starting.
+    let list = async { client.request_text(request.map_err(kube::Error::BuildRequest)?).await };
+    let listed = call("list", &resource, None, list).await;
     listed.map(drop).map_err(|error| match error.failure {
         Failure::NotFound => Error::NoCrd { kind: resource.kind, flag },
         Failure::Unreachable => Error::Unreachable(error),
