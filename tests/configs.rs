@@ -28,6 +28,9 @@ async fn the_schema_refuses_what_it_can() -> Result<()> {
         let refusal = format!("{:#}", scene.config(spec).await.unwrap_err());
         assert!(refusal.contains(cause), "{refusal}");
     }
+    let long =
+        scene.config_named(&format!("NAME{}", "x".repeat(240)), "bundle: {name: a}").await.unwrap_err();
+    assert!(format!("{long:#}").contains("at most 245 characters"), "{long:#}");
     scene.config("bundle: {name: a}").await?;
     assert_eq!(scene.kubectl("get opc NAME -o jsonpath={.status.observedGeneration}").await?, "-1");
     Ok(())

@@ -17,6 +17,7 @@ use crate::{Condition, NetworkSpec};
     version = "v1",
     kind = "OperatorConfig",
     shortname = "opc",
+    validation = Rule::new("size(self.metadata.name) <= 245").message("the name may have at most 245 characters"),
     status = "OperatorConfigStatus",
     doc = "Describes one component. costatus reports its health in the ClusterOperator of the same name.",
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,

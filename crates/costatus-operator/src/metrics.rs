@@ -102,7 +102,7 @@ impl Metrics {
         let term = self.term.borrow().clone();
         let build = gauge("build_info", "Always 1; the label is the release of costatus.", &["version"])?;
         build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1.0);
-        let leader = gauge("leader", "1 if this replica does the work, 0 if it stands by.", &[])?;
+        let leader = gauge("leader", "Whether this replica does the work, or stands by.", &[])?;
         leader.with_label_values(&[""; 0]).set(term.is_some().into());
         let contact = gauge(
             "watch_last_contact_timestamp_seconds",

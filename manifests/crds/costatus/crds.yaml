@@ -286,6 +286,9 @@ spec:
         - spec
         title: OperatorConfig
         type: object
+        x-kubernetes-validations:
+        - message: the name may have at most 245 characters
+          rule: size(self.metadata.name) <= 245
     served: true
     storage: true
     subresources:

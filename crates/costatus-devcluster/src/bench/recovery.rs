@@ -61,7 +61,7 @@ impl Bench {
         for (rolling, what) in [(true, "SIGTERM -> standby's status"), (false, "kill -9 -> standby's status")]
         {
             wait_for("a leader", PATIENCE, || async {
-                ensure!(leader.metrics().await?.contains("costatus_leader 1"), "none yet");
+                ensure!(leader.metrics().await?.contains("\ncostatus_leader 1"), "none yet");
                 Ok(())
             })
             .await?;
