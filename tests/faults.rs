@@ -18,7 +18,7 @@ async fn leads(operator: &Operator, expected: bool) -> Result<()> {
     wait_for("a change of leader", PATIENCE, || async {
         let metrics = operator.metrics().await?;
         ensure!(
-            metrics.contains("costatus_leader 1") == expected
+            metrics.contains("\ncostatus_leader 1") == expected
                 && metrics.contains("costatus_operator_conditions{") == expected,
             "{metrics}"
         );
@@ -106,11 +106,9 @@ async fn a_change_behind_a_silent_connection_is_seen() -> Result<()> {
     scene.config(&format!("timeouts: {{error: 1s}}, {AGENT}")).await?;
     scene.config_status("NAME", |status| status.ready_workloads == Some(1)).await?;
     proxy.silence_connections();
-    let started = std::time::Instant::now();
     scene.cluster.kubelet().hold(&scene.image("2"));
     scene.workload("DaemonSet", "agent", "2", "").await?;
     scene.until("the rollout", |status| status.is("Progressing")).await?;
-    println!("seen after {:?}", started.elapsed());
     scene.always(0, "free of failure", |status| status.is_not("Degraded")).await
 }
 

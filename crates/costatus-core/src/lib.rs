@@ -13,6 +13,7 @@ pub mod mirror;
 mod reason;
 pub mod selector;
 pub mod status;
+mod stored;
 #[cfg(test)]
 mod testing;
 pub mod text;
@@ -21,4 +22,5 @@ pub mod workload;
 
 pub use finding::{Finding, Impact, Timing};
 pub use reason::Reason;
+pub use stored::Unreadable;
 pub use time::Timeouts;

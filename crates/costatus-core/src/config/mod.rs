@@ -14,7 +14,7 @@ pub use change::{Accepted, UnsafeChange};
 pub use external::external_reports;
 pub use network::validate_network;
 pub use operator::{CheckedConfig, validate_config};
-pub use record::{Item, ObjectId, Record, UnreadableRecord};
+pub use record::{Item, ObjectId, Record};
 pub use summary::{READY, RECONCILING, STALLED, name_taken, summarize};
 
 /// The source that judges the cluster config.

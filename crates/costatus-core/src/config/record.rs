@@ -7,6 +7,7 @@ use costatus_api::WorkloadKind;
 use serde::{Deserialize, Serialize};
 
 use super::Accepted;
+use crate::stored::{Unreadable, Versioned};
 
 const FORMAT: u32 = 1;
 
@@ -76,24 +77,6 @@ pub struct Item {
     pub prune_error: String,
 }
 
-/// Why a stored record can't be used.
-#[derive(Debug, thiserror::Error)]
-pub enum UnreadableRecord {
-    /// A later release wrote it.
-    #[error("it has format {0}, and this release reads format {FORMAT}")]
-    Format(u32),
-    /// It is damaged.
-    #[error(transparent)]
-    Shape(#[from] serde_json::Error),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    body: T,
-}
-
 impl Record {
     /// Puts `next` in force.
     pub fn accept(&mut self, next: Accepted) {
@@ -104,14 +87,10 @@ impl Record {
     }
 
     /// Reads the stored form.
-    pub fn from_json(json: &str) -> Result<Self, UnreadableRecord> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-        match serde_json::from_str::<Header>(json)?.format {
+    pub fn from_json(json: &str) -> Result<Self, Unreadable> {
+        match serde_json::from_str::<Versioned<()>>(json)?.format {
             FORMAT => Ok(serde_json::from_str(json)?),
-            other => Err(UnreadableRecord::Format(other)),
+            other => Err(Unreadable::Format(other)),
         }
     }
 

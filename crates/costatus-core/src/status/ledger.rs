@@ -7,6 +7,7 @@ use costatus_api::ClusterOperatorStatus;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::stored::{Unreadable, Versioned};
 use crate::workload::Memory;
 use crate::{Impact, Reason};
 
@@ -88,24 +89,6 @@ pub struct Inherited {
     pub since: Timestamp,
 }
 
-/// Why a stored ledger can't be used.
-#[derive(Debug, thiserror::Error)]
-pub enum UnreadableLedger {
-    /// A later release wrote it.
-    #[error("it has format {0}, and this release reads format {FORMAT}")]
-    Format(u32),
-    /// It is damaged.
-    #[error(transparent)]
-    Shape(#[from] serde_json::Error),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    body: T,
-}
-
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
 fn is_zero(number: &usize) -> bool {
     *number == 0
@@ -138,7 +121,7 @@ impl SourceLedger {
 
 impl Ledger {
     /// The ledger in `status`, if there is one.
-    pub fn read(status: &ClusterOperatorStatus) -> Result<Option<Self>, UnreadableLedger> {
+    pub fn read(status: &ClusterOperatorStatus) -> Result<Option<Self>, Unreadable> {
         let Some(stored) = status.extension.as_ref().and_then(|extension| extension.get(KEY)) else {
             return Ok(None);
         };
@@ -150,7 +133,7 @@ impl Ledger {
                 }
                 Ok(Some(ledger))
             }
-            other => Err(UnreadableLedger::Format(other)),
+            other => Err(Unreadable::Format(other)),
         }
     }
 

@@ -3,9 +3,9 @@
 use costatus_api::{ClusterOperatorStatus, OperandVersion, OperatorCondition, RelatedObject};
 
 use super::conditions::{AVAILABLE, DEGRADED, OURS, PROGRESSING, UPGRADEABLE};
-use super::ledger::{self, Inherited, Ledger, UnreadableLedger};
+use super::ledger::{self, Inherited, Ledger};
 use super::message;
-use crate::{Impact, Reason, text};
+use crate::{Impact, Reason, Unreadable, text};
 
 /// All that a StatusManager publishes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Change {
 
 impl State {
     /// Continues from a stored status. Without a readable ledger, its conditions are inherited.
-    pub fn restore(status: &ClusterOperatorStatus) -> (Self, Option<UnreadableLedger>) {
+    pub fn restore(status: &ClusterOperatorStatus) -> (Self, Option<Unreadable>) {
         let (ledger, error) = match Ledger::read(status) {
             Ok(ledger) => (ledger, None),
             Err(error) => (None, Some(error)),
