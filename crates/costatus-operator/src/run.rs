@@ -105,8 +105,11 @@ async fn check_cluster(client: &Client, settings: &Settings) -> Result<(), Error
     let (end, mut backoff) = (Instant::now() + START_WITHIN, Backoff::default());
     loop {
         let checked = async {
-            check_served(client, ApiResource::erase::<OperatorConfig>(&()), "").await?;
-            check_served(client, ApiResource::erase::<ClusterOperator>(&()), " --with-openshift").await?;
+            let (ours, openshifts) = tokio::join!(
+                check_served(client, ApiResource::erase::<OperatorConfig>(&()), ""),
+                check_served(client, ApiResource::erase::<ClusterOperator>(&()), " --with-openshift"),
+            );
+            ours.and(openshifts)?;
             ensure_namespace(client, &settings.namespace).await.map_err(Error::Refused)
         };
         match checked.await {

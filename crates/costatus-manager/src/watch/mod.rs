@@ -4,6 +4,7 @@
 //! on knowing both.
 
 mod feed;
+mod items;
 mod stream;
 
 use std::any::{Any, TypeId};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dashmap::DashMap;
-use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use futures::{AsyncBufRead, AsyncBufReadExt};
 use http::header::{ACCEPT_ENCODING, HeaderValue};
 use jiff::Timestamp;
 use kube::api::{DynamicObject, ListParams, WatchParams};
@@ -17,12 +17,13 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
 use super::feed::{Feed, Objects};
+use super::items::Splitter;
 use super::{Decode, Decoded, Health, Query};
 use crate::api::{ApiError, Failure, call, classify};
 use crate::retry::Backoff;
 
-/// A page is the most JSON that is in memory at once.
-const PAGE: u32 = 250;
+/// It bounds the API server's memory. Ours does not depend on it.
+const PAGE: u32 = 2000;
 /// The server ends each watch after this long. That is the only sign of life on a quiet connection.
 const RENEW_SECONDS: u32 = 20;
 const SILENT_AFTER: Duration = Duration::from_secs(RENEW_SECONDS as u64 + 4);
@@ -66,14 +67,6 @@ struct Stream<T> {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
-    #[serde(borrow)]
-    metadata: Metadata<'a>,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Deserialize)]
 struct Event<'a> {
     #[serde(rename = "type")]
     type_: &'a str,
@@ -82,20 +75,20 @@ struct Event<'a> {
 }
 
 #[derive(Deserialize)]
-struct Header<'a> {
+pub(super) struct Header<'a> {
     #[serde(borrow)]
-    metadata: Metadata<'a>,
+    pub metadata: Metadata<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Metadata<'a> {
+pub(super) struct Metadata<'a> {
     #[serde(borrow)]
     namespace: Cow<'a, str>,
     #[serde(borrow)]
     name: Cow<'a, str>,
-    resource_version: String,
-    r#continue: String,
+    pub resource_version: String,
+    pub r#continue: String,
 }
 
 impl Metadata<'_> {
@@ -132,29 +125,38 @@ impl<T: Decode> Stream<T> {
         let mut params = ListParams::default().limit(PAGE);
         (params.label_selector, params.field_selector) =
             (self.query.labels.clone(), self.query.fields.clone());
-        let (mut objects, mut text) = (Objects::new(), String::new());
+        let mut objects = Objects::new();
         loop {
             let request = if T::METADATA_ONLY {
                 self.request.list_metadata(&params)
             } else {
                 self.request.list(&params)
             };
-            // One buffer for every page: collecting each body would hold three copies of it.
-            text.clear();
-            let read = async |request| {
-                let mut body = pin!(self.client.request_stream(request).await?);
-                body.read_to_string(&mut text).await.map_err(kube::Error::ReadEvents)
-            };
-            self.send("list", request, read).await?;
-            let page: Page = self.parse("list", &text)?;
-            for item in page.items.into_iter().flatten() {
-                let Header { metadata } = self.parse("list", item.get())?;
-                objects.insert(metadata.key(), self.decode(item));
+            let body = self.send("list", request, |request| self.client.request_stream(request)).await?;
+            let (version, more) = self.page(body, &mut objects).await?;
+            if more.is_empty() {
+                return Ok((objects, version));
             }
-            if page.metadata.r#continue.is_empty() {
-                return Ok((objects, page.metadata.resource_version));
+            params.continue_token = Some(more);
+        }
+    }
+
+    async fn page(
+        &self,
+        body: impl AsyncBufRead,
+        objects: &mut Objects<T>,
+    ) -> Result<(String, String), ApiError> {
+        let (mut body, mut splitter) = (pin!(body), Splitter::default());
+        loop {
+            let read = async { body.fill_buf().await.map_err(kube::Error::ReadEvents) };
+            let bytes = call("list", &self.query.resource, self.query.namespace.as_deref(), read).await?;
+            let each =
+                |metadata: &Metadata, json: &str| drop(objects.insert(metadata.key(), self.decode(json)));
+            splitter.feed(bytes, each).map_err(|error| self.garbled("list", &error))?;
+            match bytes.len() {
+                0 => return splitter.finish().map_err(|error| self.garbled("list", &error)),
+                length => body.consume_unpin(length),
             }
-            params.continue_token = Some(page.metadata.r#continue);
         }
     }
 
@@ -195,7 +197,7 @@ impl<T: Decode> Stream<T> {
             }
             let Header { metadata } = self.parse("watch", object.get())?;
             match type_ {
-                "ADDED" | "MODIFIED" => self.feed.change(metadata.key(), Some(self.decode(object))),
+                "ADDED" | "MODIFIED" => self.feed.change(metadata.key(), Some(self.decode(object.get()))),
                 "DELETED" => self.feed.change(metadata.key(), None),
                 _ => {}
             }
@@ -215,14 +217,17 @@ impl<T: Decode> Stream<T> {
         call(verb, &self.query.resource, self.query.namespace.as_deref(), send(request)).await
     }
 
-    fn decode(&self, object: &RawValue) -> Decoded<T> {
-        T::decode(&self.query.resource.kind, object.get()).map(Arc::new).map_err(Arc::from)
+    fn decode(&self, json: &str) -> Decoded<T> {
+        T::decode(&self.query.resource.kind, json).map(Arc::new).map_err(Arc::from)
     }
 
     fn parse<'a, P: Deserialize<'a>>(&self, verb: &str, json: &'a str) -> Result<P, ApiError> {
-        // The envelope comes from the API server, so a bad one is a reply that was cut short.
-        serde_json::from_str(json)
-            .map_err(|error| self.error(Failure::Unreachable, verb, &format!("a garbled reply: {error}")))
+        serde_json::from_str(json).map_err(|error| self.garbled(verb, &error))
+    }
+
+    /// The envelope comes from the API server, so a bad one is a reply that was cut short.
+    fn garbled(&self, verb: &str, error: &serde_json::Error) -> ApiError {
+        self.error(Failure::Unreachable, verb, &format!("a garbled reply: {error}"))
     }
 
     fn error(&self, failure: Failure, verb: &str, cause: &str) -> ApiError {
