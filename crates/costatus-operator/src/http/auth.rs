@@ -166,7 +166,7 @@ mod tests {
             ("Bearer é", None),
         ];
         for (value, token) in cases {
-            let headers = HeaderMap::from_iter([(AUTHORIZATION, value.parse().unwrap())]);
+            let headers = HeaderMap::from_iter([(AUTHORIZATION, value.as_bytes().try_into().unwrap())]);
             assert_eq!(bearer(&headers), token, "{value}");
         }
     }
