@@ -85,6 +85,11 @@ async fn a_diff_foretells_what_the_operator_does_and_shows_no_secret() -> Result
     operator.terminate().await?;
     scene.kubectl(r#"patch secret login -p {"stringData":{"user":"intruder"}}"#).await?;
     screen += &run("diff foretold").await?;
+    for state in ["Unmanaged", "Removed"] {
+        scene
+            .write("state.yaml", &next.replace("spec: {", &format!("spec: {{managementState: {state}, ")))?;
+        screen += &run("diff foretold -f state.yaml").await?;
+    }
     for secret in ["hunter2", "aHVudGVyMg", "swordfish", "c3dvcmRmaXNo", "aW50cnVkZXI", "withheld"] {
         assert!(!screen.contains(secret), "{secret} in {screen}");
     }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use costatus_devcluster::{Cluster, Options};
+use costatus_devcluster::{Cluster, Effect, Fault, Options};
 use serde_json::{Value, json};
 
 use super::{Running, shown};
@@ -20,7 +20,8 @@ async fn one_screen_says_what_counts_and_what_is_about_to() -> Result<()> {
     scene.degraded("InvalidClusterConfig").await?;
     scene.cluster.kubelet().hold(&scene.image("2"));
     scene.workload("Deployment", "web", "2", "").await?;
-    scene.until("the new pod", |status| status.message("Progressing").contains("1 old pod left")).await?;
+    let stuck = "1 of 1 pod updated, 1 available, 1 old pod left";
+    scene.until("the new pod", |status| status.message("Progressing").contains(stuck)).await?;
 
     let mut screen = String::new();
     for line in ["status onescreen", "status onescren"] {
@@ -82,5 +83,30 @@ async fn other_operators_are_listed_and_followed_and_their_text_stays_text() -> 
 
     assert!(watch.seen.lines().chain(screen.lines().skip(2)).all(|line| line.len() <= 80), "{screen}");
     assert_screen!(format!("{screen}$ costatus status dns --watch\n{}", watch.seen));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_timeline_catches_up_after_an_outage_and_yaml_says_what_json_does() -> Result<()> {
+    let scene = Scene::new("timeline").await?;
+    let proxy = scene.cluster.proxy()?;
+    let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
+    scene.apply(&format!("{{{kind}, metadata: {{name: NAME}}, spec: {{}}}}")).await?;
+    scene.costatus("condition set co/NAME Available=true --message no").await?.ok()?;
+    let mut watch = Running::start(&proxy.kubeconfig_for("timeline-user")?, "status timeline --watch")?;
+    watch.says("state=Ready").await?;
+
+    let outage = proxy.inject(Fault::new(Effect::Drop));
+    proxy.drop_connections();
+    outage.wait_for_hits(1).await?;
+    scene.costatus("condition set co/NAME Degraded=true --reason Meanwhile").await?.ok()?;
+    proxy.heal();
+    watch.says("Degraded=True (Meanwhile)").await?;
+    assert_eq!(watch.seen.matches("state=").count(), 1, "{}", watch.seen);
+
+    let json: Value = serde_json::from_str(&scene.costatus("status NAME -o json").await?.stdout)?;
+    let yaml: Value = serde_saphyr::from_str(&scene.costatus("status NAME -o yaml").await?.stdout)?;
+    assert_eq!(json["state"], "Degraded");
+    assert_eq!(yaml, json);
     Ok(())
 }

@@ -33,9 +33,19 @@ pub fn wrap(text: &str, room: usize) -> Vec<String> {
     lines
 }
 
-/// `text` wrapped to the terminal, each line after `indent` spaces.
+/// `text` wrapped to the terminal, each line after `indent` spaces. The command that ends a refusal gets lines
+/// of its own, so that it can be pasted.
 pub fn paragraph(indent: usize, style: Style, text: &str) -> Text {
-    excerpt(indent, style, text, usize::MAX)
+    let Some((prose, command)) = text.find(": oc annotate ").map(|at| text.split_at(at + 1)) else {
+        return excerpt(indent, style, text, usize::MAX);
+    };
+    let (command, rest) = command.split_once(';').unwrap_or((command, ""));
+    let command = one_line(command.trim());
+    let (head, last) = command.rsplit_once(' ').unwrap_or_default();
+    let mut out = excerpt(indent, style, prose, usize::MAX);
+    out.push(style, format!("{:indent$}  {head} \\\n{0:indent$}    {last}\n", ""));
+    out.append(excerpt(indent, style, rest, usize::MAX));
+    out
 }
 
 /// Like [`paragraph`], in at most `most` lines.
@@ -85,6 +95,12 @@ pub fn span(from: Timestamp, to: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_to_copy_can_be_pasted() {
+        let shown = paragraph(2, Style::Plain, "Allow it with: oc annotate opc a b=c; more").render(false);
+        assert_eq!(shown, "  Allow it with:\n    oc annotate opc a \\\n      b=c\n  more\n");
+    }
 
     #[test]
     fn lines_fit_also_with_wide_characters_and_long_words() {

@@ -94,6 +94,11 @@ impl Component {
             None
         });
         let ledger = ledger.unwrap_or_default();
+        let findings = ledger.sources.values().flat_map(|source| &source.findings);
+        let held_since = findings
+            .filter(|entry| entry.impact == costatus_core::Impact::Held)
+            .map(|entry| entry.since)
+            .min();
         let sources = ledger.sources.into_iter().map(|(name, source)| Source {
             name,
             findings: source.findings,
@@ -113,7 +118,12 @@ impl Component {
             name: object.name_any(),
             owner: object.annotations().get(OWNER_ANNOTATION).cloned(),
             state,
-            since: decisive.and_then(changed),
+            // These two are a reason alone, and a condition's time moves only with its status.
+            since: match state {
+                State::Held => held_since,
+                State::Removed => None,
+                _ => decisive.and_then(changed),
+            },
             reason,
             message,
             version: status.version().map(str::to_owned),

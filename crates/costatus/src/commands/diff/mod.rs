@@ -89,9 +89,12 @@ impl Args {
         };
         let unchanged = changes.iter().filter(|change| change.action == Action::Keep).count();
         if same_config && unchanged == changes.len() {
-            out.push(Style::Good, "No changes.\n");
             if proposal.spec.management_state == ManagementState::Unmanaged {
-                out.append(verdict);
+                out.append(
+                    verdict.plain("Edits to its version and bundle are not compared until it is Managed.\n"),
+                );
+            } else {
+                out.push(Style::Good, "No changes.\n");
             }
             output::print(out)?;
             return Ok(Outcome::Good);

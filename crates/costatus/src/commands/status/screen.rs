@@ -157,7 +157,7 @@ fn effect(entry: &Entry, now: Timestamp) -> (Style, String) {
     let (reason, age) = (&entry.reason, span(entry.since, now));
     match entry.counts_at {
         None if style == Style::Dim => (style, format!("{what} for {age}")),
-        None => (style, format!("{what} ({reason}) for {age}")),
+        None => (style, format!("{what} ({reason}), first seen {age} ago")),
         Some(due) if due > now => {
             (Style::Warn, format!("{what} ({reason}) in {}, if it lasts", span(now, due)))
         }

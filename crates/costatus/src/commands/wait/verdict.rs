@@ -70,7 +70,10 @@ pub fn judge(
         }
         _ => {}
     }
-    let standing = format!("{state:?}, {}", component.cause());
+    let standing = match format!("{state:?}") {
+        state if state == component.reason => component.cause(),
+        state => format!("{state}, {}", component.cause()),
+    };
     if *state == State::Degraded {
         let timeouts =
             config.and_then(|config| validate_config(&config.spec).ok()).unwrap_or_default().timeouts;
