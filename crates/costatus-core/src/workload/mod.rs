@@ -7,6 +7,7 @@ mod expected;
 mod memory;
 mod object;
 mod pods;
+mod restart;
 mod snapshot;
 #[cfg(test)]
 mod tests;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 
-use super::tracked::{Look, Sight, Tracked, Trouble};
+use super::restart::Stored;
+use super::tracked::{Look, Sight, Tracked};
 use super::{Expected, Memory, Phase, Pick, Plan, Workload};
-use crate::Impact;
-use crate::status::{Agreement, Ledger, Report, SourceLedger, Tally};
+use crate::status::{Agreement, Ledger, Report, Tally};
 use crate::time::after;
 
 /// A workload that a selector starts to match is new, not newly labelled, if it is younger than this.
@@ -35,13 +35,6 @@ pub struct Tracker {
     /// What the ledger held at the start. The first sync uses it up.
     stored: Option<Stored>,
     installed: bool,
-}
-
-#[derive(Debug)]
-struct Stored {
-    source: SourceLedger,
-    written_at: Option<Timestamp>,
-    version: Option<String>,
 }
 
 #[derive(Debug)]
@@ -70,11 +63,7 @@ impl Tracker {
             tracked: BTreeMap::new(),
             exceptions: BTreeSet::new(),
             totals: Totals::default(),
-            stored: Some(Stored {
-                source: ledger.sources.get(&source_name(kind)).cloned().unwrap_or_default(),
-                written_at: ledger.written_at,
-                version: ledger.version.clone(),
-            }),
+            stored: Some(Stored::of(ledger, &source_name(kind))),
             installed: ledger.installed,
         }
     }
@@ -104,6 +93,8 @@ impl Tracker {
             }
         }
 
+        let workloads: Vec<_> = workloads.into_iter().collect();
+        before.extend(self.predecessors(&workloads, now));
         for workload in workloads {
             let key = workload.key.clone();
             let matched = self.matching(Some(&workload));
@@ -223,6 +214,22 @@ impl Tracker {
         report
     }
 
+    /// After a start, the selectors whose timers run on from the ledger although their workloads have changed.
+    fn predecessors(&self, workloads: &[Arc<Workload>], now: Timestamp) -> Vec<(Box<str>, Tracked)> {
+        let Some(stored) = &self.stored else { return Vec::new() };
+        let is_expected = |key: &str| {
+            let present = workloads.iter().find(|workload| *workload.key == *key);
+            self.named.contains_key(key) || !self.matching(present.map(Arc::as_ref)).is_empty()
+        };
+        let find = |selected: &Selected| {
+            let selector = &self.plan.expected[selected.index];
+            let matches: Vec<_> = workloads.iter().filter(|workload| selects(selector, workload)).collect();
+            let predecessor = stored.predecessor(selector, &self.plan, &matches, is_expected, now)?;
+            Some((selected.key.as_str().into(), predecessor))
+        };
+        self.selectors.iter().filter_map(find).collect()
+    }
+
     fn next_looks(&self) -> impl Iterator<Item = (Timestamp, &str)> {
         self.exceptions
             .iter()
@@ -280,21 +287,11 @@ impl Tracker {
         syncing: bool,
         now: Timestamp,
     ) -> Tracked {
-        if let Some(Stored { source: stored, .. }) = &self.stored
-            && let Some(memory) = stored.workloads.get(key)
-        {
-            let counting = |impact| stored.find(impact, key).filter(|entry| entry.counts());
-            let failure =
-                counting(Impact::Degraded).map(|entry| (entry.reason.clone(), entry.message.clone()));
-            let mut memory = memory.clone();
-            memory.failing_since = failure.as_ref().map(|_| memory.failing_since.unwrap_or(memory.since));
-            let trouble = Trouble::restored(failure, counting(Impact::Unavailable).is_some());
-            return Tracked::new(memory, Some(Box::new(trouble)));
+        if let Some(resumed) = self.stored.as_ref().and_then(|stored| stored.resume(key)) {
+            return resumed;
         }
         let new = workload.is_some_and(|workload| match &self.stored {
-            Some(Stored { written_at, .. }) => {
-                written_at.is_some_and(|written_at| workload.created >= written_at)
-            }
+            Some(stored) => stored.is_new(workload),
             None => !syncing && after(workload.created, JUST_CREATED) > now,
         });
         let ours =
@@ -306,10 +303,7 @@ impl Tracker {
         let rolling = (new || ours || unseen || !self.installed) && !fell;
         // The ledger lists exceptions, so one that was expected and is not in it was serving. A new object
         // replaces one that served only if its name was expected, which a new version need not have done.
-        let upgrading = self
-            .stored
-            .as_ref()
-            .is_some_and(|stored| self.plan.target.is_some() && stored.version != self.plan.target);
+        let upgrading = self.stored.as_ref().is_some_and(|stored| stored.is_behind(&self.plan));
         let replaces = |expected: &Expected| matches!(expected.pick, Pick::Name(_)) && !upgrading;
         let was_expected = |expected: &&Expected| !expected.added && (!new || replaces(expected));
         let served = self.stored.is_some() && self.installed && expecting.iter().any(was_expected);

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::rig::{Rig, crashing, named, object, pod, with};
 use crate::selector::Selector;
-use crate::status::{DEGRADED, Ledger, Target};
+use crate::status::{AVAILABLE, DEGRADED, Ledger, Target};
 use crate::testing::minutes;
 use crate::workload::{Expected, Pick};
 
@@ -99,17 +99,47 @@ fn a_deleted_workload_is_an_outage_and_one_that_never_served_is_not() {
     assert_eq!(rig.row(), "1 WorkloadUnavailable WorkloadMissing");
 }
 
-#[test]
-fn a_selector_hands_its_outage_on_from_one_workload_to_the_next() {
+fn labelled(name: &str, counts: [u32; 4]) -> Value {
+    with(with(object(1, counts), "metadata name", name), "metadata labels app", "x")
+}
+
+fn selecting(objects: &[Value]) -> Rig {
     let selector =
         Selector::new(&serde_json::from_value(json!({"matchLabels": {"app": "x"}})).unwrap()).unwrap();
-    let labelled =
-        |name: &str, counts| with(with(object(1, counts), "metadata name", name), "metadata labels app", "x");
-    let mut rig = Rig::new(
-        Deployment,
-        vec![Expected::new("ns", Pick::Labels(selector))],
-        &[labelled("a", [1; 4]), labelled("b", [1; 4])],
-    );
+    Rig::new(Deployment, vec![Expected::new("ns", Pick::Labels(selector))], objects)
+}
+
+#[test]
+fn a_selector_hands_its_outage_on_while_the_operator_is_down() {
+    let replace = |rig: &mut Rig, successor: Option<&str>| {
+        rig.objects.clear();
+        let created = (rig.world.now + minutes(1)).to_string();
+        successor.map(|name| {
+            rig.store(&with(labelled(name, [1, 1, 1, 0]), "metadata creationTimestamp", created))
+        });
+        rig.restart(minutes(2));
+    };
+    let mut rig = selecting(&[labelled("a", [1; 4])]);
+    replace(&mut rig, Some("b"));
+    assert_eq!(rig.row(), "1 Available Deploying");
+    rig.pass(minutes(10));
+    let since =
+        |rig: &Rig| [AVAILABLE, DEGRADED].map(|type_| rig.world.condition(type_).last_transition_time);
+    let began = since(&rig);
+    for successor in [None, Some("c"), Some("d")] {
+        replace(&mut rig, successor);
+        assert!(rig.row().starts_with("1 WorkloadUnavailable") && rig.world.condition(DEGRADED).is_true());
+        assert_eq!(since(&rig), began);
+    }
+    rig.objects.clear();
+    rig.store(&labelled("e", [1; 4]));
+    rig.restart(minutes(1));
+    assert_eq!(rig.row(), "1 Available");
+}
+
+#[test]
+fn a_selector_hands_its_outage_on_from_one_workload_to_the_next() {
+    let mut rig = selecting(&[labelled("a", [1; 4]), labelled("b", [1; 4])]);
     rig.delete("a");
     rig.pass(minutes(5));
     assert_eq!(rig.row(), "1 Available");
