@@ -2,6 +2,7 @@
 
 mod applying;
 mod changes;
+mod faults;
 mod pruning;
 
 use anyhow::{Result, ensure};

@@ -257,7 +257,7 @@ async fn a_generation_that_cannot_be_applied_is_never_ready_and_a_fight_is_named
         "b/map.yaml.j2",
         &config_map("{{ values.name }}", "ours").replace("{{ values.name }}", "'{{ values.name }}'"),
     )?;
-    let _operator = scene.operator().await?;
+    let mut operator = scene.operator().await?;
     scene.config("bundle: {name: b, values: {name: map}}").await?;
     scene.observed().await?;
     scene.config("bundle: {name: b, values: {name: Not_Valid}}, timeouts: {error: 3s}").await?;
@@ -277,6 +277,9 @@ async fn a_generation_that_cannot_be_applied_is_never_ready_and_a_fight_is_named
     }
     scene
         .until("the fight", |status| status.message("Degraded").contains("another writer keeps changing it"))
-        .await
-        .map(drop)
+        .await?;
+    operator.restart().await?;
+    scene.config("bundle: {name: b, values: {name: map}}").await?;
+    assert!(scene.observed().await?.is("Degraded"));
+    Ok(())
 }

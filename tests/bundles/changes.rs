@@ -100,8 +100,8 @@ async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> R
 async fn an_immutable_value_is_kept_and_a_secrets_data_is_told_to_no_one() -> Result<()> {
     let scene = Scene::new("hush").await?;
     scene.write("b/bundle.yaml", "defaults: {port: 1, type: Opaque, token: hunter9}\nimmutable: [port]")?;
-    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: NAME}\ntype: {{ values.type }}\nstringData:\n  key: {{ values.password }}\n  auth: basic {{ (values.token ~ ':') | b64encode }}\n";
-    scene.write("b/secret.yaml.j2", secret)?;
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: NAME}\ntype: {{ values.type }}\nstringData:\n  key: {{ values.password }}\n  auth: _auth={{ (values.token ~ ':') | b64encode }}\n";
+    scene.write("b/secret.yaml.j2", &format!("{{% if values.type != 'None' %}}\n{secret}{{% endif %}}\n"))?;
     let config = |values: &str| format!("timeouts: {{error: 1s}}, bundle: {{name: b, values: {{{values}}}}}");
     let mut operator = scene.operator().await?;
     scene.config(&config("password: hunter2")).await?;
@@ -128,7 +128,11 @@ async fn an_immutable_value_is_kept_and_a_secrets_data_is_told_to_no_one() -> Re
     scene.config(&config("password: hunter3, type: kubernetes.io/dockerconfigjson")).await?;
     scene.degraded("ApplyError").await?;
 
-    let record = scene.kubectl("-n NAME-operator get configmap applied-NAME -o yaml").await?;
+    let read_record = || scene.kubectl("-n NAME-operator get configmap applied-NAME -o yaml");
+    let mut record = read_record().await?;
+    scene.config(&config("password: hunter3, type: None")).await?;
+    scene.observed().await?;
+    record += &read_record().await?;
     let events =
         scene.kubectl("-n default get events --field-selector involvedObject.name=NAME -o yaml").await?;
     let told = format!("{record}{events}{}{:?}", operator.logs(), scene.history.since(0));

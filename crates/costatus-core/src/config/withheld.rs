@@ -37,6 +37,19 @@ impl Accepted {
         })
     }
 
+    /// A copy without the values that `earlier` withheld. A Secret that is no longer rendered may still hold them.
+    #[must_use]
+    pub fn still_withholding(&self, earlier: &Self) -> Self {
+        let earlier = Value::Object(earlier.values().cloned().unwrap_or_default());
+        self.map_values(&mut |path, value| {
+            if let Some(same) =
+                earlier.pointer(path).filter(|old| is_stand_in(old) && **old == stand_in(path, value))
+            {
+                *value = same.clone();
+            }
+        })
+    }
+
     /// A copy with each withheld value put back, where `known` still has the same one.
     #[must_use]
     pub fn revealing(&self, known: &Map<String, Value>) -> Self {
@@ -114,6 +127,8 @@ mod tests {
         let stored = accepted("hunter2").withholding(&["postgres://app:hunter2@db".into()]);
         let json = serde_json::to_string(&stored).unwrap();
         assert!(!json.contains("hunter2") && json.contains("1400"), "{json}");
+        assert_eq!(accepted("hunter2").still_withholding(&stored), stored);
+        assert_eq!(accepted("other").still_withholding(&stored), accepted("other"));
         assert!(stored.revealing(accepted("other").values().unwrap()).withholds());
         assert_eq!(stored.revealing(accepted("hunter2").values().unwrap()), accepted("hunter2"));
     }

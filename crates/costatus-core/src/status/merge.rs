@@ -18,7 +18,7 @@ pub struct Merged {
     pub deadline: Option<Timestamp>,
     /// Every source has reported on the goal's revision, or has a fault that is published.
     pub answered: bool,
-    /// Every source stands behind the goal, and nothing keeps the version from the target.
+    /// Nothing keeps the version from the target, and nothing is still rolling out, critical or not.
     pub rolled_out: bool,
     /// Totals over all the workload sources.
     pub tally: Tally,
@@ -79,9 +79,9 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         (Agreement::On(release), Some(target)) => release == target,
         (Agreement::Split(_), Some(_)) => false,
     };
-    let rolled_out =
+    let reached =
         complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
-    ledger.version = match (ledger.removed, rolled_out) {
+    ledger.version = match (ledger.removed, reached) {
         (true, _) => None,
         (false, true) => ledger.target.clone(),
         (false, false) => stored.version.clone(),
@@ -107,7 +107,7 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         state: State { conditions, related, ledger },
         deadline: timers.deadline,
         answered,
-        rolled_out,
+        rolled_out: reached && findings().all(|finding| finding.impact != Impact::Progressing),
         tally,
     }
 }

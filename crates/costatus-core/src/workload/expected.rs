@@ -45,7 +45,7 @@ pub enum Pick {
 pub struct Applied {
     /// The object's UID.
     pub uid: String,
-    /// Its generation after the apply.
+    /// The last generation at which it is known to be as we applied it.
     pub generation: i64,
     /// Whether this process wrote it, rather than found it right.
     pub written: bool,

@@ -42,8 +42,15 @@ impl Tracked {
         self.seen.as_ref().map_or(self.critical, |seen| {
             let behind =
                 if self.critical { !seen.is_complete() } else { seen.old > 0 || !seen.is_observed() };
-            behind || other_release(seen, plan).is_some()
+            behind || self.is_edited(seen) || other_release(seen, plan).is_some()
         })
+    }
+
+    /// Someone else has changed it, perhaps back to the old version, and the applier has not checked it since.
+    fn is_edited(&self, seen: &Workload) -> bool {
+        self.applied
+            .as_ref()
+            .is_some_and(|applied| *applied.uid != *seen.uid || seen.generation > applied.generation)
     }
 
     pub fn findings(&self, key: &str, plan: &Plan, out: &mut Vec<Finding>) {
@@ -128,6 +135,9 @@ impl Tracked {
                 format!("{key} has {} of {} available{pods}", seen.available, count(seen.desired, "pod"))
             }
             Some(release) => format!("{key} is annotated with release {release}"),
+            None if self.is_edited(seen) && !self.awaited => {
+                format!("{key} has changed since it was applied")
+            }
             None => format!("{key} is catching up: {}", counts(seen)),
         }
     }

@@ -31,7 +31,7 @@ pub(super) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
     let (mut snapshots, mut networks) = (component.board.snapshots(), component.network_found.subscribe());
     let mut reconciler = Reconciler::new(component.clone(), &wake);
     let (mut handled, mut retry_at, mut drifted) = (None, None::<Instant>, false);
-    let mut backoff = Backoff::default();
+    let (mut backoff, mut failed) = (Backoff::default(), false);
     // Another writer who keeps undoing our repairs gets one every two seconds.
     let mut repairs = Pace::new(10, Duration::from_secs(2));
     loop {
@@ -71,6 +71,7 @@ pub(super) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
                     .pass(config.as_deref(), &cause.ownership, cause.network.as_ref(), &reporter)
                     .await;
                 reporter.reconciled(started, matches!(outcome, Ok(Next::Rest | Next::Finish)));
+                failed = outcome.is_err();
                 retry_at = match outcome {
                     Ok(Next::Finish) => {
                         component.finished.notify_one();
@@ -88,6 +89,9 @@ pub(super) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
                 }
                 (handled, drifted) = (Some(cause), false);
                 continue;
+            }
+            if let Some(error) = reconciler.unanswered().filter(|_| !failed) {
+                reporter.failed(&error);
             }
         } else {
             // The fault stands until the next report, so there must be one.

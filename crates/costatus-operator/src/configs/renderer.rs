@@ -16,7 +16,8 @@ pub(super) struct Renderer {
     names: BTreeSet<String>,
     seen: Vec<u64>,
     present: Option<(Inputs, Result<Arc<Prepared>, files::Error>)>,
-    in_force: Option<(Vec<u64>, Arc<Prepared>)>,
+    /// With the config as it is recorded.
+    in_force: Option<(Vec<u64>, Accepted, Arc<Prepared>)>,
 }
 
 type Inputs = (OperatorConfigSpec, Option<NetworkSpec>, Vec<u64>);
@@ -56,8 +57,8 @@ impl Renderer {
         self.present.insert(rendered).1.clone()
     }
 
-    pub fn put_in_force(&mut self, prepared: Arc<Prepared>) {
-        self.in_force = Some((self.seen.clone(), prepared));
+    pub fn put_in_force(&mut self, recorded: &Accepted, prepared: Arc<Prepared>) {
+        self.in_force = Some((self.seen.clone(), recorded.clone(), prepared));
     }
 
     /// The objects of the recorded config, or why they can't be made again.
@@ -66,16 +67,16 @@ impl Renderer {
         recorded: &Accepted,
         given: Map<String, Value>,
     ) -> Result<Arc<Prepared>, String> {
-        let accepted = match self.in_force.as_ref().filter(|(_, prepared)| prepared.recordable == *recorded) {
-            Some((seen, prepared)) if *seen == self.seen => return Ok(prepared.clone()),
+        let accepted = match self.in_force.as_ref().filter(|(_, known, _)| known == recorded) {
+            Some((seen, _, prepared)) if *seen == self.seen => return Ok(prepared.clone()),
             // This one still has the values that the record withholds.
-            Some((_, prepared)) => prepared.accepted.clone(),
+            Some((.., prepared)) => prepared.accepted.clone(),
             None => recorded.clone(),
         };
         let settings = self.settings.clone();
         let prepared =
             Arc::new(blocking(move || Prepared::again(&settings.bundles, &accepted, &given)).await?);
-        self.put_in_force(prepared.clone());
+        self.put_in_force(recorded, prepared.clone());
         Ok(prepared)
     }
 }

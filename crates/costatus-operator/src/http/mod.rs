@@ -66,3 +66,25 @@ async fn ready(State(metrics): State<Arc<Metrics>>) -> (StatusCode, &'static str
         (StatusCode::SERVICE_UNAVAILABLE, "starting\n")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use costatus_manager::StatusManager;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn healthz_fails_once_an_actor_has_stopped_turning() {
+        let silent = tower::service_fn(|_| std::future::pending::<Result<Response, std::io::Error>>());
+        let manager = StatusManager::new(Client::new(silent, "default"), "a", "1").unwrap();
+        let metrics = Arc::new(Metrics::new().unwrap());
+        metrics.components.insert("a".into(), manager.board());
+        let mut actor = std::pin::pin!(manager.run());
+        assert!(tokio::time::timeout(Duration::from_mins(5), &mut actor).await.is_err());
+        assert_eq!(live(State(metrics.clone())).await.0, StatusCode::OK);
+        tokio::time::sleep(Duration::from_secs(61)).await;
+        assert_eq!(live(State(metrics)).await.0, StatusCode::INTERNAL_SERVER_ERROR);
+    }
+}

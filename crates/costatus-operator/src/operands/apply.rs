@@ -1,11 +1,12 @@
 //! Applying and repairing objects: only those that differ, and each guarded by its resourceVersion.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::config::{Item, ObjectId};
-use costatus_manager::internal::{ApiError, Failure, Health, Query, Subscription, Wake, call_within, rest};
+use costatus_core::status::SourceLedger;
+use costatus_manager::internal::{ApiError, Failure, Wake, call_within};
 use dashmap::DashMap;
 use futures::{StreamExt, stream};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -13,12 +14,13 @@ use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube_runtime::conditions::is_crd_established;
 use kube_runtime::wait::await_condition;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
+use super::drift::{Drift, Seal, recorded_digest};
 use super::kinds::fetch;
 use super::mark::{TERMINATING, api};
 use super::repairs::Repairs;
-use super::{MANAGED_LABEL, Mark, Placed};
+use super::{Mark, Placed};
 use crate::Context;
 
 /// The name under which we apply.
@@ -26,7 +28,7 @@ pub const FIELD_MANAGER: &str = "costatus";
 const AT_ONCE: usize = 8;
 /// Admission webhooks may take this long.
 const APPLY_WITHIN: Duration = Duration::from_secs(30);
-const SYNC_WITHIN: Duration = Duration::from_secs(10);
+const ESTABLISHED_WITHIN: Duration = Duration::from_secs(10);
 
 /// One lock for each object that is being applied, so that two configs can't both find it free.
 pub(crate) type Claims = Arc<DashMap<ObjectId, Arc<tokio::sync::Mutex<()>>>>;
@@ -43,92 +45,31 @@ pub(crate) struct Applier {
     pub(super) context: Context,
     pub(super) name: String,
     claims: Claims,
-    wake: Wake,
-    watches: HashMap<Query, Watched>,
+    pub drift: Drift,
     repairs: Repairs,
 }
 
-struct Watched {
-    marks: Subscription<Mark>,
-    /// By key: what an intact object shows.
-    intact: BTreeMap<String, Seal>,
-    failing: bool,
-}
-
-#[derive(PartialEq)]
-struct Seal {
-    uid: String,
-    digest: String,
-    fields: String,
-}
-
-impl Seal {
-    fn of(placed: &Placed, item: &Item) -> Self {
-        // An apply that landed unrecorded is made again, or an old generation would pass for the new one.
-        let recorded = item.digest == recorded_digest(placed);
-        Self {
-            uid: if recorded { item.uid.clone() } else { String::new() },
-            digest: placed.object.digest.clone(),
-            fields: item.fields.clone(),
-        }
-    }
-
-    fn is_on(&self, mark: &Mark) -> bool {
-        !mark.terminating
-            && mark.uid == self.uid
-            && mark.digest.as_ref() == Some(&self.digest)
-            && mark.fields == self.fields
-    }
-}
-
-fn recorded_digest<'a>(placed: &Placed<'a>) -> &'a str {
-    if placed.id.workload_kind().is_some() || placed.id.is_job() { &placed.object.digest } else { "" }
-}
-
-fn query(placed: &Placed) -> Query {
-    Query {
-        namespace: placed.id.namespace.clone(),
-        labels: Some(MANAGED_LABEL.into()),
-        ..Query::all(placed.resource.clone())
-    }
+/// How an object was left.
+enum Ensured {
+    /// It was as it should be, at this generation.
+    Intact(Option<i64>),
+    Wrote(Mark),
 }
 
 impl Applier {
     pub fn new(context: Context, name: &str, claims: Claims, wake: Wake) -> Self {
         Self {
+            drift: Drift::new(context.watches.clone(), wake),
             context,
             name: name.to_owned(),
             claims,
-            wake,
-            watches: HashMap::new(),
             repairs: Repairs::default(),
         }
     }
 
-    /// Whether an applied object has been edited or deleted, or a watch has failed or recovered.
-    pub fn has_news(&mut self) -> bool {
-        let mut news = false;
-        for Watched { marks, intact, failing } in self.watches.values_mut() {
-            let changes = marks.poll();
-            news |= changes.health != Health::Syncing && is_refused(&changes.health) != *failing;
-            let broken = |key: &str| {
-                intact
-                    .get(key)
-                    .is_some_and(|seal| !matches!(marks.get(key), Some(Ok(mark)) if seal.is_on(&mark)))
-            };
-            let live = changes.health == Health::Live;
-            news |= live
-                && if changes.relisted {
-                    intact.keys().any(|key| broken(key))
-                } else {
-                    changes.keys.iter().any(|key| broken(key))
-                };
-        }
-        news
-    }
-
-    pub fn stop_watching(&mut self) {
-        self.watches.clear();
+    /// Goes on from the findings that the previous process stored.
+    pub fn resume(&mut self, stored: &SourceLedger) {
+        self.repairs.resume(stored);
     }
 
     /// Makes every object match, and notes the outcome in `items`. It adds those that it writes to `written`.
@@ -139,12 +80,10 @@ impl Applier {
         items: &mut BTreeMap<ObjectId, Item>,
         written: &mut BTreeSet<ObjectId>,
     ) -> Result<Vec<Failed>, ApiError> {
-        let wanted: Vec<Query> = all.iter().map(query).collect();
-        self.watches.retain(|query, _| wanted.contains(query));
-        self.watches.values_mut().for_each(|watched| watched.intact.clear());
+        self.drift.begin(all);
         let mut failures = Vec::new();
         for stage in all.chunk_by(|a, b| a.id.stage() == b.id.stage()) {
-            self.watch(stage).await;
+            self.drift.watch(stage).await;
             let unapplied = Item::default();
             let work: Vec<_> = stage
                 .iter()
@@ -156,40 +95,29 @@ impl Applier {
             let (mut sealed, mut wrote) = (Vec::new(), Vec::new());
             while let Some((outcome, placed)) = outcomes.next().await {
                 let Some(item) = items.get_mut(&placed.id) else { continue };
-                match outcome {
-                    Ok(None) => {}
-                    Ok(Some(mark)) => {
+                let generation = match outcome {
+                    Ok(Ensured::Intact(generation)) => generation,
+                    Ok(Ensured::Wrote(mark)) => {
                         item.generation = mark.generation.filter(|_| placed.id.workload_kind().is_some());
                         (item.uid, item.fields) = (mark.uid, mark.fields);
                         recorded_digest(placed).clone_into(&mut item.digest);
                         written.insert(placed.id.clone());
                         wrote.push(placed);
+                        mark.generation
                     }
                     Err(error) => {
                         failures.push(self.blame(&placed.id, error).await?);
                         continue;
                     }
-                }
-                sealed.push((placed, Seal::of(placed, item)));
+                };
+                sealed.push((placed, Seal::of(placed, item).at(item.generation.and(generation))));
             }
             drop(outcomes);
             wrote.into_iter().for_each(|placed| self.repairs.count(placed));
-            for (placed, seal) in sealed {
-                self.watches
-                    .get_mut(&query(placed))
-                    .map(|watched| watched.intact.insert(placed.id.key(), seal));
-            }
+            sealed.into_iter().for_each(|(placed, seal)| self.drift.seal(placed, seal));
         }
         failures.extend(self.repairs.fights());
-        for (query, watched) in &mut self.watches {
-            let health = watched.marks.health();
-            watched.failing = is_refused(&health);
-            if let (true, Health::Failed(error)) = (watched.failing, health) {
-                let place =
-                    query.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
-                failures.push(Failed { what: format!("watch of {}{place}", query.resource.kind), error });
-            }
-        }
+        failures.extend(self.drift.end());
         Ok(failures)
     }
 
@@ -205,35 +133,9 @@ impl Applier {
         Ok(Failed { what: id.to_string(), error })
     }
 
-    async fn watch(&mut self, stage: &[Placed<'_>]) {
-        for query in stage.iter().map(query) {
-            self.watches.entry(query).or_insert_with_key(|query| Watched {
-                marks: self.context.watches.subscribe(query.clone(), &self.wake),
-                intact: BTreeMap::new(),
-                failing: false,
-            });
-        }
-        // One list for each kind is cheaper than one read for each object.
-        let end = Instant::now() + SYNC_WITHIN;
-        while self.watches.values().any(|watched| watched.marks.health() == Health::Syncing)
-            && Instant::now() < end
-        {
-            rest(&self.wake, Some(end - Instant::now())).await;
-        }
-        // The wake-ups used up here may have been meant for the caller.
-        self.wake.notify_one();
-    }
-
-    /// Returns the new mark if it had to write.
-    async fn ensure(&self, placed: &Placed<'_>, seal: Seal) -> Result<Option<Mark>, ApiError> {
-        let marks = self
-            .watches
-            .get(&query(placed))
-            .map(|watched| &watched.marks)
-            .filter(|marks| marks.health() == Health::Live);
-        if matches!(marks.and_then(|marks| marks.get(&placed.id.key())), Some(Ok(mark)) if seal.is_on(&mark))
-        {
-            return Ok(None);
+    async fn ensure(&self, placed: &Placed<'_>, seal: Seal) -> Result<Ensured, ApiError> {
+        if let Some(mark) = self.drift.live(placed).filter(|mark| seal.is_on(mark)) {
+            return Ok(Ensured::Intact(mark.generation));
         }
         let claim = self.claims.entry(placed.id.clone()).or_default().clone();
         let outcome = {
@@ -249,10 +151,11 @@ impl Applier {
         };
         drop(claim);
         self.claims.remove_if(&placed.id, |_, claim| Arc::strong_count(claim) == 1);
-        if placed.id.is_crd() && matches!(outcome, Ok(Some(_))) {
+        if placed.id.is_crd() && matches!(outcome, Ok(Ensured::Wrote(_))) {
             let crds = Api::<CustomResourceDefinition>::all(self.context.client.clone());
             // If it never is, its objects fail and say so.
-            let _ = timeout(SYNC_WITHIN, await_condition(crds, &placed.id.name, is_crd_established())).await;
+            let _ = timeout(ESTABLISHED_WITHIN, await_condition(crds, &placed.id.name, is_crd_established()))
+                .await;
         }
         outcome
     }
@@ -261,7 +164,7 @@ impl Applier {
         &self,
         Placed { object, id, resource }: &Placed<'_>,
         seal: &Seal,
-    ) -> Result<Option<Mark>, ApiError> {
+    ) -> Result<Ensured, ApiError> {
         let (client, namespace) = (&self.context.client, id.namespace.as_deref());
         // The watch may only be behind, and does not see an object that has never been ours.
         let live = Mark::read(client, resource, namespace, &id.name).await?;
@@ -272,9 +175,9 @@ impl Applier {
             return Err(ApiError { failure: Failure::Denied, message });
         }
         match &live {
-            Some(live) if seal.is_on(live) => return Ok(None),
+            Some(live) if seal.is_on(live) => return Ok(Ensured::Intact(live.generation)),
             // It has run, and its own time to live has ended it.
-            None if object.expires && !seal.uid.is_empty() => return Ok(None),
+            None if object.expires && !seal.uid.is_empty() => return Ok(Ensured::Intact(None)),
             Some(live) if live.terminating => {
                 return Err(ApiError { failure: Failure::Denied, message: TERMINATING.into() });
             }
@@ -298,14 +201,10 @@ impl Applier {
             api.patch_metadata(&id.name, &params, &manifest),
         )
         .await?;
-        Ok(Some(reply.metadata.into()))
+        Ok(Ensured::Wrote(reply.metadata.into()))
     }
 
     pub(super) fn is_us(&self, owner: &str) -> bool {
         owner.strip_prefix("config/") == Some(&self.name)
     }
-}
-
-fn is_refused(health: &Health) -> bool {
-    matches!(health, Health::Failed(error) if error.failure != Failure::Unreachable)
 }

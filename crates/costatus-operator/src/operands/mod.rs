@@ -1,6 +1,7 @@
 //! A bundle's objects: preparing, applying, repairing and pruning them, and the record of all that.
 
 mod apply;
+mod drift;
 mod kinds;
 mod mark;
 mod prepare;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use costatus_api::{NON_CRITICAL_ANNOTATION, NetworkSpec, OWNER_ANNOTATION, OperatorConfigSpec};
 use costatus_core::config::{Accepted, ObjectId};
 use costatus_core::text;
@@ -248,9 +248,9 @@ fn fold_string_data(secret: &mut Map<String, Value>, texts: &mut Vec<String>) ->
                 .map_err(|_| format!("data.{key} is not base64; use stringData for plain text"))?;
             let plain = String::from_utf8_lossy(&plain).into_owned();
             // Pull secrets and kubeconfigs hold base64 inside their text.
-            let runs = plain.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+            let runs = plain.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
             texts.extend(
-                runs.filter_map(|run| String::from_utf8(STANDARD.decode(run).ok()?).ok())
+                runs.filter_map(|run| String::from_utf8(STANDARD_NO_PAD.decode(run).ok()?).ok())
                     .filter(|inner| !inner.is_empty()),
             );
             texts.extend([text, plain]);

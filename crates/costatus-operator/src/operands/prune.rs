@@ -26,7 +26,7 @@ impl Applier {
         stale.sort_by_key(|id| std::cmp::Reverse(id.prune_stage()));
         let (mut kinds, mut lingering) = (Kinds::default(), None);
         for same_kind in stale.chunk_by(|a, b| (&a.group, &a.kind) == (&b.group, &b.kind)) {
-            // What is still being finalized may need the stages below it.
+            // What has not gone yet may need the stages below it to remove its finalizers.
             let Some(first) = same_kind.first().filter(|first| lingering <= Some(first.prune_stage())) else {
                 break;
             };
@@ -37,15 +37,13 @@ impl Applier {
                     Ok(None) => Ok(true),
                     Err(error) => Err(error.clone()),
                 };
+                if matches!(gone, Ok(true)) {
+                    items.remove(id);
+                    continue;
+                }
+                lingering = Some(id.prune_stage());
                 let cause = match gone {
-                    Ok(true) => {
-                        items.remove(id);
-                        continue;
-                    }
-                    Ok(false) => {
-                        lingering = Some(id.prune_stage());
-                        TERMINATING.to_owned()
-                    }
+                    Ok(_) => TERMINATING.to_owned(),
                     Err(error) if error.failure == Failure::Conflict => continue,
                     Err(error) => text::cut(self.blame(id, error).await?.error.message, 200),
                 };
@@ -55,6 +53,27 @@ impl Applier {
         Ok(())
     }
 
+    /// Drops the items that would not go and have gone since. It deletes nothing.
+    pub async fn forget_gone(&self, items: &mut BTreeMap<ObjectId, Item>) {
+        let unpruned = items.values().filter(|item| !item.prune_error.is_empty());
+        let (unpruned, mut kinds): (Vec<_>, _) =
+            (unpruned.map(|item| item.id.clone()).collect(), Kinds::default());
+        for id in unpruned {
+            let gone = match kinds.locate(&self.context.client, &id).await {
+                Ok(Some(resource)) => matches!(self.read_ours(&id, &resource).await, Ok(None)),
+                located => located.is_ok(),
+            };
+            if gone {
+                items.remove(&id);
+            }
+        }
+    }
+
+    async fn read_ours(&self, id: &ObjectId, resource: &ApiResource) -> Result<Option<Mark>, ApiError> {
+        let live = Mark::read(&self.context.client, resource, id.namespace.as_deref(), &id.name).await?;
+        Ok(live.filter(|live| live.owner.as_ref().is_some_and(|owner| self.is_us(owner))))
+    }
+
     async fn prune_one(
         &self,
         id: &ObjectId,
@@ -62,12 +81,7 @@ impl Applier {
         deleted: &mut Vec<ObjectId>,
     ) -> Result<bool, ApiError> {
         let (client, namespace) = (&self.context.client, id.namespace.as_deref());
-        let read = || Mark::read(client, resource, namespace, &id.name);
-        let Some(live) =
-            read().await?.filter(|live| live.owner.as_ref().is_some_and(|owner| self.is_us(owner)))
-        else {
-            return Ok(true);
-        };
+        let Some(live) = self.read_ours(id, resource).await? else { return Ok(true) };
         if id.is_never_pruned() {
             // It stays, but without our mark, so that another config may take it.
             let unmark = Patch::Merge(json!({"metadata": {
@@ -89,6 +103,6 @@ impl Applier {
         }
         live.delete(client, resource, namespace, &id.name).await?;
         deleted.push(id.clone());
-        Ok(read().await?.is_none())
+        Ok(self.read_ours(id, resource).await?.is_none())
     }
 }

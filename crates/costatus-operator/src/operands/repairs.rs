@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use costatus_core::config::ObjectId;
+use costatus_core::status::SourceLedger;
 use costatus_manager::internal::{ApiError, Failure};
 use tokio::time::Instant;
 
@@ -11,25 +11,33 @@ use super::{Failed, Placed};
 
 const IN_A_ROW: u32 = 8;
 const CALM_AFTER: Duration = Duration::from_secs(15);
+const FIGHT: &str = "another writer keeps changing it; take the fields that it sets out of the bundle";
 
-/// For each object written lately: the digest, how often in a row, and when last.
+/// For each object written lately: the digest if it is known, how often in a row, and when last.
 #[derive(Default)]
-pub(super) struct Repairs(BTreeMap<ObjectId, (String, u32, Instant)>);
+pub(super) struct Repairs(BTreeMap<String, (Option<String>, u32, Instant)>);
 
 impl Repairs {
+    /// A fight that was stored goes on until it has been calm for as long as any other.
+    pub fn resume(&mut self, stored: &SourceLedger) {
+        let fights = stored.findings.iter().filter(|entry| entry.message.ends_with(FIGHT));
+        self.0.extend(fights.map(|entry| (entry.object.clone(), (None, IN_A_ROW, Instant::now()))));
+    }
+
     pub fn count(&mut self, Placed { id, object, .. }: &Placed) {
-        let same =
-            self.0.get(id).filter(|(digest, _, at)| *digest == object.digest && at.elapsed() < CALM_AFTER);
+        let what = id.to_string();
+        let same = self.0.get(&what).filter(|(digest, _, at)| {
+            digest.as_ref().is_none_or(|digest| *digest == object.digest) && at.elapsed() < CALM_AFTER
+        });
         let count = same.map_or(1, |(_, count, _)| count.saturating_add(1));
-        self.0.insert(id.clone(), (object.digest.clone(), count, Instant::now()));
+        self.0.insert(what, (Some(object.digest.clone()), count, Instant::now()));
     }
 
     pub fn fights(&mut self) -> impl Iterator<Item = Failed> {
         self.0.retain(|_, (_, _, at)| at.elapsed() < CALM_AFTER);
-        self.0.iter().filter(|(_, (_, count, _))| *count >= IN_A_ROW).map(|(id, _)| {
-            let message =
-                "another writer keeps changing it; take the fields that it sets out of the bundle".into();
-            Failed { what: id.to_string(), error: ApiError { failure: Failure::Conflict, message } }
+        self.0.iter().filter(|(_, (_, count, _))| *count >= IN_A_ROW).map(|(what, _)| Failed {
+            what: what.clone(),
+            error: ApiError { failure: Failure::Conflict, message: FIGHT.into() },
         })
     }
 }

@@ -247,9 +247,18 @@ fn an_on_delete_statefulset_put_back_to_its_first_revision_is_held() {
 }
 
 #[test]
-fn an_applied_workload_that_was_seen_may_be_replaced() {
-    let applied = Some(Applied { uid: "u".into(), generation: 1, written: true });
-    let mut rig = Rig::new(Deployment, vec![Expected { applied, ..named("a") }], &[object(1, [1; 4])]);
-    rig.upgrade(&with(object(1, [1; 4]), "metadata uid", "other"));
-    assert_eq!(rig.row(), "2 Available");
+fn an_applied_workload_that_is_undone_or_replaced_holds_the_version_until_it_is_found_intact() {
+    let applied = |uid: &str, generation| {
+        vec![Expected { applied: Some(Applied { uid: uid.into(), generation, written: true }), ..named("a") }]
+    };
+    for (uid, generation) in [("u", 3), ("other", 1)] {
+        let mut rig = Rig::installed(Deployment, 1);
+        rig.set(&object(2, [1, 2, 1, 1]));
+        rig.replan(Target::Version("2".into()), applied("u", 2));
+        rig.set(&with(object(generation, [1; 4]), "metadata uid", uid));
+        assert_eq!(rig.row(), "1 Available Deploying");
+        assert!(rig.message(PROGRESSING).contains("ns/a has changed since it was applied"));
+        rig.replan(Target::Version("2".into()), applied(uid, generation));
+        assert_eq!(rig.row(), "2 Available");
+    }
 }

@@ -29,7 +29,7 @@ impl Reconciler {
         let asked = pass.present.spec.as_ref().map(|spec| spec.management_state);
         let hands_off = pass.config.is_none() || asked == Some(ManagementState::Unmanaged);
         match in_force.spec.management_state {
-            ManagementState::Removed if !hands_off => {
+            ManagementState::Removed if pass.is_removing() => {
                 pass.record.inventory.iter_mut().for_each(|item| item.stale = true)
             }
             ManagementState::Managed if !hands_off => {
@@ -51,7 +51,7 @@ impl Reconciler {
             _ => {}
         }
         if !pass.applied {
-            self.applier.stop_watching();
+            self.applier.drift.stop_watching();
         }
         self.save(pass).await
     }
@@ -100,10 +100,15 @@ impl Reconciler {
         Ok(())
     }
 
-    /// Returns whether all the stale objects are gone.
-    pub(super) async fn prune(&mut self, pass: &mut Pass<'_>) -> Result<bool, ApiError> {
+    /// Returns whether all the stale objects are gone. Unless the gate is `open`, it only sees which have gone.
+    pub(super) async fn prune(&mut self, pass: &mut Pass<'_>, open: bool) -> Result<bool, ApiError> {
         let (mut items, mut deleted) = (by_id(&pass.record), Vec::new());
-        let outcome = self.applier.prune(&mut items, &mut deleted).await;
+        let outcome = if open {
+            self.applier.prune(&mut items, &mut deleted).await
+        } else {
+            self.applier.forget_gone(&mut items).await;
+            Ok(())
+        };
         if !deleted.is_empty() {
             tracing::info!(objects = ?text::list(&deleted, 50), "pruned");
         }

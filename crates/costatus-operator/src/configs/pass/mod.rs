@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use costatus_api::{ClusterOperator, ManagementState, NetworkSpec, OperatorConfigSpec, WorkloadKind};
-use costatus_core::config::{Accepted, ObjectId, Record};
+use costatus_core::config::{Accepted, Item, OPERATOR_CONFIG_SOURCE, ObjectId, Record};
 use costatus_core::{Finding, Reason};
 use costatus_manager::Reporter;
 use costatus_manager::internal::{ApiError, Ownership, Snapshot, Wake};
@@ -79,11 +79,26 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn is_removing(&self) -> bool {
+    fn removed_is_in_force(&self) -> bool {
         self.record
             .accepted
             .as_ref()
             .is_some_and(|accepted| accepted.spec.management_state == ManagementState::Removed)
+    }
+
+    /// A removal goes on when its config is deleted. Asking for anything else stops it, even if that is refused.
+    fn is_removing(&self) -> bool {
+        let asked = self.present.spec.as_ref().map(|spec| spec.management_state);
+        self.removed_is_in_force()
+            && (self.config.is_none()
+                || asked == Some(ManagementState::Removed)
+                || self.record.inventory.is_empty())
+    }
+
+    /// The stale objects that would not go.
+    fn unpruned(&self) -> impl Iterator<Item = &Item> {
+        let prunes = self.applied || self.is_removing();
+        self.record.inventory.iter().filter(move |item| prunes && !item.prune_error.is_empty())
     }
 }
 
@@ -100,13 +115,16 @@ impl Reconciler {
             ever_written: BTreeSet::new(),
             untold: Untold::default(),
             prune_gate: None,
-
             component,
         }
     }
 
     pub fn has_news(&mut self) -> bool {
-        self.records.has_news() | self.applier.has_news()
+        self.records.has_news() | self.applier.drift.has_news()
+    }
+
+    pub fn unanswered(&mut self) -> Option<ApiError> {
+        self.applier.drift.unanswered()
     }
 
     pub fn fingerprints(&self) -> Vec<u64> {
@@ -135,7 +153,7 @@ impl Reconciler {
             (Ownership::Gone, None) => return self.records.delete().await.map(|()| Next::Finish),
             (Ownership::Taken(_), None) => return Ok(Next::Finish),
             _ => {
-                self.applier.stop_watching();
+                self.applier.drift.stop_watching();
                 return Ok(Next::Rest);
             }
         }
@@ -144,9 +162,7 @@ impl Reconciler {
             return self.clean_up().await.map(|()| Next::Finish);
         }
         if self.recorded_at_start.is_none() {
-            let workloads = decide::expectations(&record, |_, expected| expected).workloads;
-            self.recorded_at_start =
-                Some(workloads.iter().map(|(kind, expected)| (*kind, expected.key())).collect());
+            self.resume(record.clone());
         }
         let present = Present::of(&self.component.name, config);
         let wanted = Wanted(present.network(&record));
@@ -164,26 +180,50 @@ impl Reconciler {
             applied: false,
         };
         self.renderer.follow(pass.present.spec.as_ref(), &pass.record);
+        if pass.removed_is_in_force() && !pass.is_removing() {
+            // What a stopped removal has left is in service again.
+            for item in &mut pass.record.inventory {
+                (item.stale, item.prune_error) = Default::default();
+            }
+        }
         let accepted = self.accept(&mut pass, found.values.as_ref()).await;
         self.enforce(&mut pass, accepted).await?;
         let mut revision = self.plan(&pass);
         let mut next = if pass.failures.is_empty() { Next::Rest } else { Next::Retry };
         self.prune_gate = None;
-        if accepted && pass.failures.is_empty() && pass.record.inventory.iter().any(|item| item.stale) {
+        if pass.failures.is_empty() && pass.record.inventory.iter().any(|item| item.stale) {
             self.prune_gate = if pass.is_removing() {
                 Some(Gate::Answered(revision))
             } else {
-                pass.applied.then_some(Gate::RolledOut(revision))
+                (accepted && pass.applied).then_some(Gate::RolledOut(revision))
             };
         }
-        if self.open_gate(&self.component.board.snapshot()).is_some() {
-            if !self.prune(&mut pass).await? {
+        let open = self.open_gate(&self.component.board.snapshot()).is_some();
+        if open || pass.unpruned().next().is_some() {
+            if !self.prune(&mut pass, open).await? {
                 next = Next::Retry;
             }
             revision = self.plan(&pass);
         }
-        self.report(pass, revision, reporter).await;
+        // A report would say that the objects are seen. The last one stands until they are.
+        if !self.applier.drift.is_blind() {
+            self.report(pass, revision, reporter).await;
+        }
         Ok(next)
+    }
+
+    /// Takes in what the previous process left.
+    fn resume(&mut self, mut record: Record) {
+        // One that is only listed was about to be made, and has never served.
+        record.inventory.retain(|item| !item.uid.is_empty());
+        let workloads = decide::expectations(&record, |_, expected| expected).workloads;
+        self.recorded_at_start =
+            Some(workloads.iter().map(|(kind, expected)| (*kind, expected.key())).collect());
+        let state = self.component.board.snapshot().state;
+        if let Some(ours) = state.as_ref().and_then(|state| state.ledger.sources.get(OPERATOR_CONFIG_SOURCE))
+        {
+            self.applier.resume(ours);
+        }
     }
 
     /// Puts the present config in force if it can be. Returns whether it is.
@@ -203,8 +243,11 @@ impl Reconciler {
             Ok((prepared, allowed)) => {
                 self.untold.note(decide::baseline(&pass.record, &prepared).as_ref(), &prepared.accepted);
                 pass.record.unsafe_changes += u64::from(allowed);
-                pass.record.accept(prepared.recordable.clone());
-                self.renderer.put_in_force(prepared);
+                let earlier = pass.record.dropped.iter().chain(&pass.record.accepted);
+                let recorded =
+                    earlier.fold(prepared.recordable.clone(), |next, old| next.still_withholding(old));
+                self.renderer.put_in_force(&recorded, prepared);
+                pass.record.accept(recorded);
                 true
             }
             Err(findings) => {

@@ -29,11 +29,11 @@ impl Reconciler {
             let what = item.id.to_string();
             let intact = pass.applied && pass.failures.iter().all(|failed| failed.what != what);
             let written = self.ever_written.contains(&item.id);
-            let applied = item.generation.filter(|_| intact).map(|generation| Applied {
-                uid: item.uid.clone(),
-                generation,
-                written,
-            });
+            let applied = item
+                .generation
+                .max(self.applier.drift.intact_at(&item.id))
+                .filter(|_| intact)
+                .map(|generation| Applied { uid: item.uid.clone(), generation, written });
             Expected { applied, ..expected }
         };
         let mut checked = decide::expectations(&pass.record, as_applied);
@@ -63,9 +63,9 @@ impl Reconciler {
         };
         pass.findings
             .extend(pass.failures.iter().map(|Failed { what, error }| finding(what, &error.message)));
-        let prunes = pass.applied || pass.is_removing();
-        let unpruned = pass.record.inventory.iter().filter(|item| prunes && !item.prune_error.is_empty());
-        pass.findings.extend(unpruned.map(|item| finding(&item.id.to_string(), &item.prune_error)));
+        let unpruned: Vec<_> =
+            pass.unpruned().map(|item| finding(&item.id.to_string(), &item.prune_error)).collect();
+        pass.findings.extend(unpruned);
         reporter.send(Report { findings: pass.findings, revision: Some(revision), ..Report::default() });
 
         let Some(config) = pass.config else { return };

@@ -1,0 +1,119 @@
+use anyhow::Result;
+use costatus_devcluster::{Effect, Fault, Operator, Proxy, Status};
+
+use super::{config_map, holds, shows, write_workloads};
+use crate::support::{Scene, workload};
+
+async fn behind_a_proxy(scene: &Scene) -> Result<(Proxy, Operator)> {
+    let proxy = scene.cluster.proxy()?;
+    let operator = scene.launch()?.kubeconfig(proxy.kubeconfig_for(scene.name)?).start(scene.cluster).await?;
+    Ok((proxy, operator))
+}
+
+#[tokio::test]
+async fn an_upgrade_undone_by_hand_is_not_reached_and_one_that_is_only_restarted_is() -> Result<()> {
+    let scene = Scene::new("undone").await?;
+    scene.write("b/web.yaml.j2", &workload("Deployment", "web", &scene.image("{{ version }}"), ""))?;
+    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
+    let stuck = |status: &Status| status.message("Progressing").contains("1 old pod left");
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.config("version: '2', bundle: {name: b}").await?;
+    scene.until("the stuck rollout", stuck).await?;
+
+    // The repair hangs, as it would behind a slow webhook.
+    proxy.inject(Fault::new(Effect::Silence).method("PATCH").path("deployments/web"));
+    scene.kubectl("rollout undo deployment/web").await?;
+    scene
+        .until("the edit", |status| status.message("Progressing").contains("changed since it was applied"))
+        .await?;
+    proxy.heal();
+    proxy.drop_connections();
+    scene.until("the repair", stuck).await?;
+    scene.always(0, "short of version 2", |status| status.version() != Some("2")).await?;
+
+    scene.kubectl("rollout restart deployment/web").await?;
+    scene.kubectl("scale deployment/web --replicas 2").await?;
+    scene.cluster.kubelet().heal(&scene.image("2"));
+    scene.until("version 2", |status| status.version() == Some("2")).await.map(drop)
+}
+
+#[tokio::test]
+async fn objects_that_cannot_be_watched_are_a_failure_however_the_watch_fails() -> Result<()> {
+    let scene = Scene::new("unwatched").await?;
+    scene.write("b/map.yaml", &config_map("map", "ours"))?;
+    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let fault = |code| Fault::new(Effect::Status(code)).path("/unwatched/configmaps?");
+    proxy.inject(fault(403));
+    scene.config("bundle: {name: b}, timeouts: {error: 1s}").await?;
+    assert!(scene.degraded("ApplyError").await?.message("Degraded").contains("watch of ConfigMap"));
+
+    let mark = scene.history.mark();
+    proxy.heal();
+    proxy.inject(fault(500));
+    scene.until("the lack of answers", |status| status.message("Degraded").lines().count() == 2).await?;
+    scene.kubectl("delete configmap map").await?;
+    scene.always(mark, "Degraded", |status| status.is("Degraded")).await?;
+    proxy.heal();
+    holds(&scene, "map", "ours").await?;
+    scene.healthy().await.map(drop)
+}
+
+#[tokio::test]
+async fn a_failed_delete_holds_up_the_later_steps_and_a_removal_can_be_stopped() -> Result<()> {
+    let scene = Scene::new("halted").await?;
+    write_workloads(&scene)?;
+    scene.write("b/map.yaml", &config_map("map", "x"))?;
+    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let config = |state: &str| {
+        format!("managementState: {state}, version: '1', bundle: {{name: b}}, timeouts: {{error: 1s}}")
+    };
+    scene.config(&config("Managed")).await?;
+    scene.healthy().await?;
+
+    proxy.inject(Fault::new(Effect::Status(403)).method("DELETE").path("daemonsets/agent"));
+    scene.config(&config("Removed")).await?;
+    scene.degraded("ApplyError").await?;
+    holds(&scene, "map", "x").await?;
+
+    scene.config(&config("Unmanaged")).await?;
+    let stopped = scene.config_status("NAME", |status| status.desired_workloads == Some(1)).await?;
+    assert_eq!(stopped.ready_workloads, Some(1));
+    scene.until("the stop", |status| status.is_not("Progressing") && status.is_not("Degraded")).await?;
+
+    // Deleting the config does not stop it.
+    scene.config(&config("Removed")).await?;
+    scene.degraded("ApplyError").await?;
+    scene.kubectl("delete opc NAME").await?;
+    scene.until("the deletion", |status| status.message("Degraded").contains("was deleted")).await?;
+    proxy.heal();
+    shows(&scene, "get co/NAME daemonset/agent configmap/map --ignore-not-found -o name", "").await
+}
+
+#[tokio::test]
+async fn pruning_waits_for_a_non_critical_successor_and_blames_no_object_that_has_gone() -> Result<()> {
+    let scene = Scene::new("successor").await?;
+    let web = workload("Deployment", "web-{{ version }}", &scene.image("{{ version }}"), "");
+    let marked = "namespace: NAME, annotations: {costatus.dev/non-critical: 'true'},";
+    let web = web.replace("web-{{ version }}", "'web-{{ version }}'").replace("namespace: NAME,", marked);
+    scene.write("b/web.yaml.j2", &web)?;
+    let _operator = scene.operator().await?;
+    let config = |version| format!("version: '{version}', bundle: {{name: b}}, timeouts: {{error: 1s}}");
+    scene.config(&config(1)).await?;
+    scene.healthy().await?;
+    scene.kubectl(r#"patch deployment web-1 -p {"metadata":{"finalizers":["example.com/wait"]}}"#).await?;
+
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.config(&config(2)).await?;
+    let waiting = |status: &Status| status.message("Progressing").contains("pod web-2-");
+    assert_eq!(scene.until("the stuck successor", waiting).await?.version(), Some("2"));
+    assert_eq!(scene.kubectl("get deployment web-1 -o jsonpath={.metadata.deletionTimestamp}").await?, "");
+    scene.cluster.kubelet().heal(&scene.image("2"));
+    scene.degraded("ApplyError").await?;
+
+    scene.costatus("condition set opc/NAME MigrationProgressing=true").await?.ok()?;
+    scene.until("the closed gate", |status| status.is("Progressing")).await?;
+    scene.kubectl(r#"patch deployment web-1 -p {"metadata":{"finalizers":null}}"#).await?;
+    scene.until("the recovery", |status| status.is_not("Degraded")).await.map(drop)
+}
