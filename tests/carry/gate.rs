@@ -190,6 +190,9 @@ async fn a_gate_follows_a_cluster_operator_and_leaves_what_is_not_its_own() -> R
     web_pods(&pods, 1, "Ready", "True").await?;
     let written = writes(&scene, AuditMark::default(), "pods").await?;
     assert_eq!(written.iter().map(|it| &it.name).collect::<Vec<_>>(), ["ours", "ours"]);
+    scene.config("managementState: Removed").await?;
+    scene.until("the removal", |status| status.reason("Available") == "Removed").await?;
+    says(&api, &first, "Closed", "gate-others to be Available").await?;
     api.delete(&first, &DeleteParams::default()).await?;
     says(&api, &second, "Open", "").await?;
 

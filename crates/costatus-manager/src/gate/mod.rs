@@ -22,8 +22,9 @@ use std::convert::Infallible;
 use std::fmt;
 use std::time::Duration;
 
-use costatus_api::ClusterOperator;
+use costatus_api::{ClusterOperator, OperatorCondition};
 pub use costatus_api::{ReadinessGateSpec as Spec, WaitFor};
+use costatus_core::Reason;
 use costatus_core::carry::Identity;
 pub use costatus_core::carry::{Cause, Problem};
 pub use costatus_core::gate::Tally;
@@ -178,6 +179,8 @@ impl Decode for Available {
     fn decode(_: &str, json: &str) -> Result<Self, String> {
         // The decoder's own error could quote the object.
         let operator: ClusterOperator = serde_json::from_str(json).map_err(|_| "it is malformed")?;
-        Ok(Self(operator.status.is_some_and(|status| status.is_true(AVAILABLE))))
+        // An uninstalled component is Available too, and serves nothing.
+        let serves = |it: &OperatorCondition| it.is_true() && it.reason != Reason::Removed.as_str();
+        Ok(Self(operator.status.is_some_and(|status| status.condition(AVAILABLE).is_some_and(serves))))
     }
 }
