@@ -85,7 +85,7 @@ tests:
   - series: 'costatus_operator_condition_transitions_total{name="busy",condition="Progressing"}'
     values: 0+1x76
   alert_rule_test:
-  - {eval_time: 34m, alertname: CostatusComponentFlapping}
+  - {eval_time: 35m, alertname: CostatusComponentFlapping}
   - eval_time: 36m
     alertname: CostatusComponentFlapping
     exp_alerts:

@@ -38,10 +38,11 @@ spec:
         description: "For the workloads that it waits for, run: costatus status {{ $labels.name }}"
         runbook_url: docs/metrics.md#costatusrollouttoolong
     - alert: CostatusComponentFlapping
+      # increase() extrapolates, so five changes come to a little more than 5.
       expr: |
         sum by (namespace, name, condition) (
           increase(costatus_operator_condition_transitions_total{condition=~"Available|Degraded"}[30m])
-        ) > 5
+        ) > 5.5
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.condition }} of {{ $labels.name }} keeps changing."
