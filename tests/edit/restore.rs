@@ -1,4 +1,5 @@
 use anyhow::{Result, ensure};
+use costatus_devcluster::{Effect, Fault};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
@@ -72,8 +73,8 @@ async fn a_restore_goes_on_past_what_is_missing_or_refused() -> Result<()> {
     let mut ordinary = s.manifest("Widget", "a", 99);
     ordinary["status"] = json!({"phase": "Up", "conditions": [healthy("Ready")]});
     let file = [
-        saved("Widget", "gone", &json!({})),
-        saved("Unheard", "a", &json!({})),
+        saved("Widget", "gone", &json!({"phase": "Up"})),
+        saved("Unheard", "a", &json!({"phase": "Up"})),
         saved("Widget", "b", &json!({"colour": "red"})),
         s.manifest("Widget", "no-status", 1).to_string(),
         ordinary.to_string(),
@@ -99,7 +100,7 @@ async fn a_file_with_a_fault_changes_nothing() -> Result<()> {
         "---\nkind: Widget\nstatus: [\n".to_owned(),
         "{\"kind\": \"Widget\", \"status\": {}}".to_owned(),
         good.clone(),
-        saved("Widget", "../a", &json!({})),
+        saved("Widget", "../a", &json!({"phase": "Up"})),
         good.replace("\"name\"", "\"namespace\":\"other\",\"name\""),
     ] {
         s.run_with("restore -f -", None, &format!("{good}{fault}")).await?;
@@ -185,6 +186,37 @@ async fn a_lost_connection_ends_with_a_summary_of_what_is_unknown() -> Result<()
         "{output:?}"
     );
     assert!(output.stderr.starts_with("error: cannot reach the cluster"), "{output:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_generators_empty_status_is_skipped_and_other_numbers_keep_every_digit() -> Result<()> {
+    let s = Session::start("edit-stub").await?;
+    s.widget("a", json!({"phase": "Up"})).await?;
+    s.put("Gadget", "b", 1).await?;
+    let file = saved("Widget", "a", &json!({"count": 0, "loadBalancer": {}}))
+        + &saved("Gadget", "b", &json!({"extra": {"ratio": 94.527_069_555_392_23}}));
+    let output = s.quietly(&["restore", "-f", "-"], &file).await?.ok()?;
+    assert!(output.ends_with("1 restored, 0 unchanged, 0 missing, 0 failed, 1 with no status\n"), "{output}");
+    assert_eq!(s.get("Widget", "a").await?["status"], json!({"phase": "Up"}));
+    assert!(s.quietly(&["export", "gadget/b"], "").await?.ok()?.contains("94.52706955539223"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn after_a_server_error_the_result_is_what_was_stored() -> Result<()> {
+    let s = Session::start("edit-error").await?;
+    s.widget("a", json!({"phase": "Up"})).await?;
+    let proxy = s.cluster.proxy()?;
+    let kubeconfig = proxy.kubeconfig_for("edit-error")?.display().to_string();
+    let file = saved("Widget", "a", &json!({"phase": "Down"}));
+    for (effect, code, said) in
+        [(Effect::Status(500), 1, "the server failed"), (Effect::LateError, 0, "1 restored")]
+    {
+        proxy.inject(Fault::new(effect).writes().times(1));
+        let output = s.quietly(&["restore", "-f", "-", "--kubeconfig", &kubeconfig], &file).await?;
+        assert!(output.code == Some(code) && format!("{output:?}").contains(said), "{output:?}");
+    }
     Ok(())
 }
 

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use costatus_devcluster::{PATIENCE, wait_for};
+use rustix::pty::{self, OpenptFlags};
 use serde_json::Value;
 
 use super::{command, transcript};
@@ -46,4 +47,21 @@ async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
         Ok(())
     })
     .await
+}
+
+#[tokio::test]
+async fn a_terminal_gets_colour_unless_no_color_is_set() -> Result<()> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/read/files");
+    for (no_color, coloured) in [("", true), ("1", false)] {
+        let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+        pty::unlockpt(&screen)?;
+        let terminal =
+            pty::ioctl_tiocgptpeer(&screen, OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+        let mut check = command(&folder, "check -f configs.yaml");
+        assert!(check.env("NO_COLOR", no_color).stdout(terminal).status().await?.success());
+        let mut shown = [0; 4096];
+        let length = rustix::io::read(&screen, &mut shown)?;
+        assert_eq!(shown[..length].contains(&0x1b), coloured);
+    }
+    Ok(())
 }

@@ -76,8 +76,10 @@ async fn other_operators_are_listed_and_followed_and_their_text_stays_text() -> 
     watch.says("Degraded=True").await?;
     screen += &run("status").await?;
     screen += &run("status dns").await?;
-    set("dns", json!({"versions": [{"name": "operator", "version": "4.20.0"}]})).await?;
+    set("dns", json!({"versions": [{"name": "operator", "version": "4.20.0-0.nightly-2025-06-01-123456"}]}))
+        .await?;
     watch.says("version=4.20.0").await?;
+    screen += &run("status").await?;
     cluster.kubectl(&["delete", "co", "dns"]).await?.ok()?;
     watch.says("Deleted").await?;
 

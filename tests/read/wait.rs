@@ -2,7 +2,7 @@ use anyhow::Result;
 use costatus_devcluster::{Behaviour, Effect, Fault};
 
 use super::Running;
-use crate::support::{Scene, workload};
+use crate::support::{Scene, VALID, workload};
 
 fn config(version: &str) -> String {
     format!("version: '{version}', bundle: {{name: app}}, timeouts: {{error: 1s}}")
@@ -69,4 +69,44 @@ async fn another_operators_object_is_judged_alone_until_a_config_wants_its_name(
     let failure = Running::start(scene.cluster.kubeconfig(), "wait theirs")?.ends(1).await?;
     assert!(failure.contains("NameTaken: ClusterOperator theirs belongs to another operator"), "{failure}");
     Ok(())
+}
+
+#[tokio::test]
+async fn a_status_that_is_behind_or_held_is_waited_out() -> Result<()> {
+    let scene = Scene::new("behind").await?;
+    let wait =
+        |flags: &str| Running::start(scene.cluster.kubeconfig(), format!("wait behind {flags}").trim());
+    let spec = |state: &str, version| {
+        format!("managementState: {state}, clusterConfig: {{name: NAME}}, {}", config(version))
+    };
+    scene.write("app/web.yaml", &workload("Deployment", "web", &scene.image("1"), ""))?;
+    scene.network(VALID).await?;
+    let mut operator = scene.operator().await?;
+    scene.config(&spec("Managed", "1")).await?;
+    wait("")?.ends(0).await?;
+
+    scene.network("172.30.0.0/15").await?;
+    assert!(wait("")?.ends(1).await?.starts_with("behind has failed Degraded, InvalidClusterConfig"));
+    wait("--version 2")?.says("its target is version 1, not 2 yet").await?;
+    operator.freeze()?;
+    scene.network(VALID).await?;
+    let stale = wait("--timeout 5s")?.ends(1).await?;
+    assert!(stale.starts_with("behind is not ready after 5s the operator has not taken in"), "{stale}");
+    operator.thaw()?;
+    wait("")?.ends(0).await?;
+
+    scene.config(&spec("Unmanaged", "2")).await?;
+    let mut held = wait("")?;
+    held.says("Held: ").await?;
+    scene.config(&spec("Removed", "2")).await?;
+    assert_eq!(held.ends(0).await?, "behind is removed");
+
+    scene.config(&spec("Managed", "3")).await?;
+    wait("--version 3")?.ends(0).await?;
+    scene.kubectl("delete opc NAME").await?;
+    assert!(wait("")?.ends(1).await?.contains("NoOperatorConfig"));
+
+    let proxy = scene.cluster.proxy()?;
+    proxy.inject(Fault::new(Effect::Status(503)).path("/behind"));
+    Running::start(&proxy.kubeconfig_for("behind-user")?, "wait behind --timeout 2s")?.ends(2).await.map(drop)
 }

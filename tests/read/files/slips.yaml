@@ -40,6 +40,7 @@ status:
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: extra, namespace: shop, generation: 1}
+spec: {replicas: 1}
 status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1}
 ---
 apiVersion: apps/v1
@@ -50,6 +51,7 @@ spec: {replicas: 2}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: rolling, namespace: shop, generation: 2}
+spec: {}
 status:
   observedGeneration: 2
   desiredNumberScheduled: 3
@@ -68,3 +70,24 @@ status: {observedGeneration: 2, replicas: 2, availableReplicas: 2, currentRevisi
 apiVersion: apps/v1
 kind: Deploymnet
 metadata: {name: typo, namespace: shop}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: exported, namespace: shop, uid: u, generation: 1}
+status: {observedGeneration: 1, replicas: 5, updatedReplicas: 5, availableReplicas: 1}
+---
+apiVersion: config.openshift.io/v1
+kind: ClusterOperator
+metadata: {name: unsure}
+status:
+  conditions:
+  - {type: Available, status: "True", lastTransitionTime: 2020-01-01T00:00:00Z}
+  - {type: Degraded, status: Unknown, reason: NoData, lastTransitionTime: 2020-01-01T00:00:00Z}
+---
+apiVersion: config.openshift.io/v1
+kind: ClusterOperator
+metadata: {name: old}
+status:
+  conditions:
+  - {type: Available, status: "True", lastTransitionTime: 2020-01-01T00:00:00Z}
+  - {type: Failing, status: "True", reason: Broken, message: it uses the original name, lastTransitionTime: 2020-01-01T00:00:00Z}

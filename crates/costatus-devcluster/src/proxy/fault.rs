@@ -19,6 +19,8 @@ pub enum Effect {
     Drop,
     /// It is forwarded, and its connection is closed in place of the answer.
     LoseAnswer,
+    /// It is forwarded, and answered with 500 all the same.
+    LateError,
     /// It is neither forwarded nor answered.
     Silence,
 }

@@ -65,16 +65,17 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
         Some(Effect::Status(code)) => return refusal(code, target.contains("watch=true")),
         Some(Effect::Drop) => bail!("dropped"),
         Some(Effect::Silence) => std::future::pending().await,
-        Some(Effect::LoseAnswer) | None => {}
+        Some(Effect::LoseAnswer | Effect::LateError) | None => {}
     }
     for name in [header::HOST, header::ACCEPT_ENCODING, header::TRANSFER_ENCODING] {
         head.headers.remove(name);
     }
     let response = client.send(Request::from_parts(head, body.into())).await?;
-    if effect == Some(Effect::LoseAnswer) {
-        bail!("dropped");
+    match effect {
+        Some(Effect::LoseAnswer) => bail!("dropped"),
+        Some(Effect::LateError) => refusal(500, false),
+        _ => Ok(response),
     }
-    Ok(response)
 }
 
 fn refusal(code: u16, watch: bool) -> Result<Response<Body>> {

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::connect::{Cluster, Connection};
-use crate::edit::Format;
 use crate::edit::generation::{DIGEST_ANNOTATION, spec_digest};
 use crate::edit::target::{self, Reference, Target};
 use crate::exit::Outcome;
 use crate::kinds::{self, Kind};
 use crate::output;
+use crate::output::Format;
 
 const PAGE_SIZE: u32 = 500;
 const HEADER: &str =

@@ -72,12 +72,17 @@ pub fn remove(status: &Value, name: &str) -> Result<Value, String> {
     with_list(status, kept).map(|edited| if unchanged { status.clone() } else { edited })
 }
 
-/// Merges each of `patches` into the condition of its type.
+/// Merges each of `patches` into the condition of its type. As in [`set`], a new status sheds the old texts.
 pub fn merge(status: &Value, patches: &[Value]) -> Vec<Value> {
     let mut conditions = list(status).to_vec();
     for patch in patches {
         let old = conditions.iter().rfind(|condition| condition["type"] == patch["type"]);
         let mut condition = old.cloned().unwrap_or_else(|| json!({}));
+        let flips =
+            canonical(&patch["status"]).is_some_and(|new| Some(new) != canonical(&condition["status"]));
+        if let Some(fields) = condition.as_object_mut().filter(|_| flips) {
+            fields.retain(|key, _| key != "reason" && key != "message");
+        }
         json_patch::merge(&mut condition, patch);
         put(&mut conditions, condition);
     }
@@ -127,8 +132,9 @@ pub fn settle(before: &Value, draft: &mut Draft, fill: &Fill, own_times: bool) {
         let old = find(before, name).unwrap_or(&Value::Null);
         let status = canonical(&condition["status"]);
         // A schema that has a boolean there keeps it.
-        if let Some(status) = status.filter(|_| !old["status"].is_boolean()) {
-            fields.insert("status".into(), status.into());
+        if let Some(status) = status {
+            let boolean = old["status"].is_boolean() && status != "Unknown";
+            fields.insert("status".into(), if boolean { (status == "True").into() } else { status.into() });
         }
         let moved = old.is_null()
             || (status != canonical(&old["status"])
@@ -251,6 +257,17 @@ mod tests {
                 Draft::from(set(&twice, name, "False", [("reason", None), ("message", None)]).unwrap());
             settle(&twice, &mut draft, &Fill::default(), false);
             assert_eq!(list(&draft.status).len(), expected);
+        }
+    }
+
+    #[test]
+    fn a_boolean_status_stays_one() {
+        let stored = json!({"conditions": [{"type": "A", "status": true}]});
+        for (value, expected) in [("True", true), ("False", false)] {
+            let mut draft =
+                Draft::from(set(&stored, "A", value, [("reason", None), ("message", None)]).unwrap());
+            settle(&stored, &mut draft, &Fill::default(), false);
+            assert_eq!(draft.status, json!({"conditions": [{"type": "A", "status": expected}]}));
         }
     }
 

@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use crate::connect::Connection;
 use crate::exit::Outcome;
-use crate::{kinds, output};
+use crate::kinds;
+use crate::output::{self, Format};
 use target::{Reference, Target};
 
 /// A change to a status.
@@ -50,21 +51,6 @@ pub struct Options {
     /// Print the result for a script
     #[arg(short, long, value_name = "FORMAT")]
     pub output: Option<Format>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Json,
-    Yaml,
-}
-
-impl Format {
-    pub fn render(self, value: &impl serde::Serialize) -> anyhow::Result<String> {
-        match self {
-            Self::Json => output::json(value),
-            Self::Yaml => output::yaml(value),
-        }
-    }
 }
 
 /// Edits the one object that the user named, and reports on it.

@@ -18,6 +18,7 @@ pub fn explain(status: &Status) -> String {
     let text = if causes.is_empty() { status.message.clone() } else { causes.join("; ") };
     match text.split_once("strict decoding error: ") {
         Some((_, fields)) => format!("the server would drop what its schema lacks: {fields}"),
+        None if status.code >= 500 => format!("the server failed: {text}"),
         None => format!("the server refused: {text}"),
     }
 }

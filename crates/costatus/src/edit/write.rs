@@ -87,8 +87,7 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     async fn attempt<E: Edit>(&mut self, edit: &E) -> Result<(), Fault> {
-        let mut object: Value =
-            self.cluster.send(self.target.requests().get(&self.target.name, &GetParams::default())).await?;
+        let mut object = self.read().await?;
         let before = object["status"].clone();
         // An approval from an earlier attempt is stored already, and stays part of the change.
         if !self.report.changed || self.report.dry_run {
@@ -170,11 +169,20 @@ impl Writer<'_> {
             ..PatchParams::default()
         };
         let (requests, name) = (self.target.requests(), &self.target.name);
-        self.cluster
-            .send(match subresource {
-                Some(subresource) => requests.patch_subresource(subresource, name, &params, &patch),
-                None => requests.patch(name, &params, &patch),
-            })
-            .await
+        let request = match subresource {
+            Some(subresource) => requests.patch_subresource(subresource, name, &params, &patch),
+            None => requests.patch(name, &params, &patch),
+        };
+        match self.cluster.send(request).await {
+            // The server may have failed after it stored the write.
+            Err(Failure::Api(error)) if error.code >= 500 => {
+                Some(self.read().await?).filter(|live| live["status"] == *status).ok_or(Failure::Api(error))
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn read(&self) -> Result<Value, Failure> {
+        self.cluster.send(self.target.requests().get(&self.target.name, &GetParams::default())).await
     }
 }

@@ -61,12 +61,16 @@ pub fn excerpt(indent: usize, style: Style, text: &str, most: usize) -> Text {
     lines.iter().fold(Text::new(), |out, line| out.styled(style, format!("{:indent$}{line}\n", "")))
 }
 
+/// How wide each column is.
+pub fn widths<const N: usize>(rows: &[[(Style, String); N]]) -> [usize; N] {
+    std::array::from_fn(|at| rows.iter().map(|row| one_line(&row[at].1).width()).max().unwrap_or(0))
+}
+
 /// One line for each row, with the columns aligned.
 pub fn columns<const N: usize>(rows: &[[(Style, String); N]]) -> Vec<Text> {
     let cells: Vec<_> =
         rows.iter().map(|row| row.each_ref().map(|(style, text)| (*style, one_line(text)))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|at| cells.iter().map(|row| row[at].1.width()).max().unwrap_or(0));
+    let widths = widths(rows);
     let line = |row: &[(Style, String); N]| {
         let (mut line, mut gap) = (Text::new(), 0);
         for ((style, text), width) in row.iter().zip(widths) {

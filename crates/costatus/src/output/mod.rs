@@ -19,6 +19,22 @@ pub use text::{Style, Text, one_line};
 #[error("standard output is closed")]
 pub struct Closed;
 
+/// The forms of output for scripts.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+impl Format {
+    pub fn render(self, value: &impl Serialize) -> anyhow::Result<String> {
+        match self {
+            Self::Json => json(value),
+            Self::Yaml => yaml(value),
+        }
+    }
+}
+
 /// Prints a result, adding no newline. A closed pipe is ignored, so the exit status stays truthful.
 pub fn print(text: impl Into<Text>) -> anyhow::Result<()> {
     stream(text).or_else(|error| if error.is::<Closed>() { Ok(()) } else { Err(error) })

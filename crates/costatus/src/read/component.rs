@@ -5,7 +5,7 @@ use costatus_api::{
 };
 use costatus_core::Reason;
 use costatus_core::config::summarize;
-use costatus_core::status::{AVAILABLE, DEGRADED, Entry, Ledger, PROGRESSING};
+use costatus_core::status::{AVAILABLE, DEGRADED, Entry, FAILING, Ledger, PROGRESSING};
 use costatus_core::workload::Phase;
 use costatus_manager::internal::{Decode, decode_json};
 use jiff::Timestamp;
@@ -111,6 +111,9 @@ impl Component {
         let (state, decisive) = state(&status, ready.status == ConditionStatus::True);
         let decisive = status.condition(decisive);
         let (reason, message) = match decisive {
+            Some(odd) if odd.type_ == FAILING || state == State::Unknown => {
+                (odd.reason.clone(), odd.message.clone())
+            }
             Some(_) => (ready.reason, ready.message),
             None => (String::new(), "it has no Available condition".into()),
         };
@@ -147,7 +150,7 @@ impl Component {
     /// The conditions, less a Failing that only repeats Degraded.
     pub fn distinct_conditions(&self) -> impl Iterator<Item = &OperatorCondition> {
         self.conditions.iter().filter(|condition| {
-            condition.type_ != costatus_core::status::FAILING
+            condition.type_ != FAILING
                 || self.condition(DEGRADED).is_none_or(|degraded| degraded.status != condition.status)
         })
     }
@@ -179,7 +182,7 @@ pub fn changed(condition: &OperatorCondition) -> Option<Timestamp> {
 /// The colour of a condition's status.
 pub fn style(condition: &OperatorCondition) -> Style {
     match (condition.type_.as_str(), condition.status.as_str()) {
-        (DEGRADED | costatus_core::status::FAILING, "True") | (AVAILABLE, "False") => Style::Bad,
+        (DEGRADED | FAILING, "True") | (AVAILABLE, "False") => Style::Bad,
         (PROGRESSING, "True") | (costatus_core::status::UPGRADEABLE, "False") | (_, "Unknown") => Style::Warn,
         _ => Style::Plain,
     }
@@ -188,10 +191,15 @@ pub fn style(condition: &OperatorCondition) -> Style {
 fn state(status: &ClusterOperatorStatus, ready: bool) -> (State, &'static str) {
     let available =
         status.condition(AVAILABLE).map(|available| (&*available.status, Reason::from(&*available.reason)));
+    let failure = if status.condition(DEGRADED).is_some() { DEGRADED } else { FAILING };
+    let is_unsure = |type_: &&str| status.condition(type_).is_some_and(|it| it.status == "Unknown");
     match available {
-        _ if status.is_true(DEGRADED) => (State::Degraded, DEGRADED),
+        _ if status.is_true(failure) => (State::Degraded, failure),
         Some(("False", Reason::Startup)) => (State::Starting, AVAILABLE),
         Some(("False", _)) => (State::Unavailable, AVAILABLE),
+        Some(_) if let Some(unsure) = [failure, PROGRESSING].into_iter().find(is_unsure) => {
+            (State::Unknown, unsure)
+        }
         Some((_, Reason::Removed)) if ready => (State::Removed, AVAILABLE),
         _ if ready => {
             // It has been ready since the last of the three came right.

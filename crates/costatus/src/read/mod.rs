@@ -11,25 +11,7 @@ use costatus_operator::files::{self, Document};
 use kube::api::DynamicObject;
 use kube::core::ApiResource;
 use kube::{Api, Client, Resource};
-use serde::Serialize;
-
-use crate::output;
-
-/// The forms of output for scripts.
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Json,
-    Yaml,
-}
-
-impl Format {
-    pub fn of(self, value: &impl Serialize) -> anyhow::Result<String> {
-        match self {
-            Self::Json => output::json(value),
-            Self::Yaml => output::yaml(value),
-        }
-    }
-}
+use serde_json::Value;
 
 /// Parses a `NAME` argument. It goes into a URL, where it must not name anything else.
 pub fn name(text: &str) -> Result<String, String> {
@@ -59,4 +41,17 @@ pub async fn get<K: Resource<DynamicType = ()>>(
         Err(error) if error.failure == Failure::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Whether it is a manifest whose status is absent, or one of the empty ones that generators leave in.
+pub fn has_stub_status(document: &Document) -> bool {
+    fn is_blank(value: &Value) -> bool {
+        match value {
+            Value::Object(fields) => fields.values().all(is_blank),
+            Value::Array(items) => items.is_empty(),
+            other => other.is_null() || other == 0 || other == "",
+        }
+    }
+    let was_saved = document.object.get("metadata").is_some_and(|metadata| metadata["uid"].is_string());
+    !was_saved && document.object.get("status").is_none_or(is_blank)
 }

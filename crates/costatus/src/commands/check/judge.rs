@@ -186,13 +186,16 @@ impl Evidence {
         }
         let annotation = metadata.annotations.as_ref().and_then(|all| all.get(NON_CRITICAL_ANNOTATION));
         let critical = critical.unwrap_or(annotation.is_none_or(|flag| flag != "true"));
-        let is_blank = |status: &serde_json::Map<String, Value>| status.values().all(|value| value == 0);
-        if metadata.uid.is_none() && status.as_object().is_none_or(is_blank) {
+        if crate::read::has_stub_status(document) {
             return Ok((
                 Level::Undecided,
                 "NoStatus".into(),
                 vec!["is a manifest, not a saved object".into()],
             ));
+        }
+
+        if part("spec").is_none_or(Value::is_null) {
+            return Ok((Level::Undecided, "NoSpec".into(), vec!["was saved without its spec".into()]));
         }
 
         let pods = self.pods.get(workload.names().0).into_iter().flatten();

@@ -9,8 +9,8 @@ use costatus_core::text;
 
 use crate::exit::Outcome;
 use crate::output::layout::paragraph;
-use crate::output::{self, Style, Text};
-use crate::read::{self, Format};
+use crate::output::{self, Format, Style, Text};
+use crate::read;
 use judge::{Level, Report};
 
 /// Validate configs and judge workloads in saved YAML or JSON, with no cluster
@@ -36,7 +36,7 @@ impl Args {
             "the files have no OperatorConfig, Network, ClusterOperator, DaemonSet, Deployment or StatefulSet"
         );
         match self.output {
-            Some(format) => output::print(format.of(&report)?)?,
+            Some(format) => output::print(format.render(&report)?)?,
             None => output::print(screen(&report))?,
         }
         Ok(Outcome::good_if(report.objects.iter().all(|object| object.level != Level::Failed)))

@@ -9,7 +9,6 @@ use costatus_operator::files::{self, Document};
 use futures::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::connect::Connection;
 use crate::edit::Options;
@@ -17,6 +16,7 @@ use crate::edit::report::{Report, Verdict};
 use crate::edit::write::write;
 use crate::exit::Outcome;
 use crate::output;
+use crate::read::has_stub_status;
 use plan::Step;
 
 const PARALLEL_WRITES: usize = 8;
@@ -127,13 +127,13 @@ impl Args {
             documents.extend(files::read(path)?);
         }
         let total = documents.len();
-        documents
-            .retain(|document| document.object.get("status").is_some_and(|status| *status != Value::Null));
-        // An export that failed leaves an empty file, and restoring that must not pass for success.
-        ensure!(!documents.is_empty(), "nothing to restore: no object in the input has a status");
+        documents.retain(|document| document.object.get("status").is_some_and(|status| !status.is_null()));
         for document in &documents {
             document.identity()?;
         }
+        documents.retain(|document| !has_stub_status(document));
+        // An export that failed leaves an empty file, and restoring that must not pass for success.
+        ensure!(!documents.is_empty(), "nothing to restore: no object in the input has a status");
         let skipped = total - documents.len();
         Ok((documents, skipped))
     }

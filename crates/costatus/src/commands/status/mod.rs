@@ -14,9 +14,9 @@ use serde::Serialize;
 
 use crate::connect::{Cluster, Connection};
 use crate::exit::Outcome;
-use crate::output;
+use crate::output::{self, Format};
 use crate::read::component::Component;
-use crate::read::{self, Format, decode};
+use crate::read::{self, decode};
 
 /// Show every ClusterOperator with its leading cause, or why one is as it is
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ impl Args {
         }
         let Some(name) = &self.name else {
             match self.output {
-                Some(format) => output::print(format.of(&List { items: &all })?)?,
+                Some(format) => output::print(format.render(&List { items: &all })?)?,
                 None if all.is_empty() => output::note("The cluster has no ClusterOperators."),
                 None => output::print(screen::table(&all, Timestamp::now()))?,
             }
@@ -63,7 +63,7 @@ impl Args {
         };
         component.warnings.extend(config.and_then(|config| remark(&component, &config)));
         match self.output {
-            Some(format) => output::print(format.of(&component)?)?,
+            Some(format) => output::print(format.render(&component)?)?,
             None => output::print(screen::detail(&component, Timestamp::now()))?,
         }
         Ok(Outcome::good_if(component.state.is_healthy()))

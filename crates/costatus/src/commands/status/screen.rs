@@ -4,8 +4,8 @@ use costatus_core::status::{AVAILABLE, Entry};
 use costatus_core::{Impact, text};
 use jiff::Timestamp;
 
-use crate::output::layout::{columns, excerpt, paragraph, span};
-use crate::output::{Style, Text};
+use crate::output::layout::{columns, excerpt, paragraph, span, width, widths};
+use crate::output::{Style, Text, one_line};
 use crate::read::component::{self, Component, Source, State};
 
 /// So that one source with many findings leaves room for the others.
@@ -22,15 +22,23 @@ pub fn table(all: &[Component], now: Timestamp) -> Text {
         let available = component.condition(AVAILABLE);
         [
             (Style::Plain, component.name.clone()),
-            (Style::Plain, text::cut(component.version.clone().unwrap_or_else(|| "-".into()), 24)),
+            (Style::Plain, text::cut(component.version.clone().unwrap_or_else(|| "-".into()), 36)),
             (component.state.style(), format!("{:?}", component.state)),
             available.map_or((Style::Plain, "-".into()), |it| (component::style(it), it.status.clone())),
             (Style::Plain, age(component.since, now)),
         ]
     };
-    let rows: Vec<_> = [header].into_iter().chain(all.iter().map(row)).collect();
+    let mut rows: Vec<_> = [header].into_iter().chain(all.iter().map(row)).collect();
+    // A name is never cut. One that would make the rows too wide gets a line of its own.
+    let room = width().saturating_sub(widths(&rows).iter().skip(1).map(|column| column + 2).sum());
+    let too_long = |row: &mut [(Style, String); 5]| {
+        (row[0].1.len() > room.max(4)).then(|| std::mem::take(&mut row[0].1))
+    };
+    let long_names: Vec<_> = rows.iter_mut().map(too_long).collect();
+    let lines = columns(&rows).into_iter().zip(long_names);
     let mut out = Text::new();
-    for (line, component) in columns(&rows).into_iter().zip([None].into_iter().chain(all.iter().map(Some))) {
+    for ((line, long_name), component) in lines.zip([None].into_iter().chain(all.iter().map(Some))) {
+        out.push(Style::Plain, long_name.map(|name| one_line(&name) + "\n").unwrap_or_default());
         out.append(line);
         if let Some(unready) = component.filter(|component| !component.state.is_ready()) {
             out.append(excerpt(2, Style::Dim, &unready.cause(), 2));

@@ -14,8 +14,7 @@ use serde::Serialize;
 
 use crate::exit::Outcome;
 use crate::output::layout::{excerpt, paragraph};
-use crate::output::{self, Style, Text};
-use crate::read::Format;
+use crate::output::{self, Format, Style, Text};
 use crate::read::component::{self, Component};
 
 /// One line of the timeline.

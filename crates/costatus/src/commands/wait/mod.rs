@@ -129,12 +129,14 @@ impl Args {
             && let Some(wanted) = &config.spec.cluster_config
             && config.spec.management_state == ManagementState::Managed
         {
-            config.network_in_force = match read::get::<Network>(client, &wanted.name).await {
-                Err(error) if error.failure == Failure::Denied => true,
-                live => live?
-                    .and_then(|live| decode::network(live.data.get("spec")).ok())
-                    .is_some_and(|live| config.status.cluster_config == Some(live)),
-            };
+            match read::get::<Network>(client, &wanted.name).await {
+                Err(error) if error.failure == Failure::Denied => {}
+                live => {
+                    let valid = live?.and_then(|live| decode::network(live.data.get("spec")).ok());
+                    config.network_valid = valid.is_some();
+                    config.network_in_force = valid.is_some() && config.status.cluster_config == valid;
+                }
+            }
         }
         Ok(judge(config.as_ref(), component.as_ref(), self.version.as_deref(), Timestamp::now()))
     }

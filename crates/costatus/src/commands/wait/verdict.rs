@@ -25,6 +25,8 @@ pub struct Config {
     pub status: OperatorConfigStatus,
     /// Whether the status is about the Network as it is now. An edit to that moves no generation of ours.
     pub network_in_force: bool,
+    /// Whether the Network has been read, and is valid now.
+    pub network_valid: bool,
 }
 
 impl Config {
@@ -35,6 +37,7 @@ impl Config {
             spec: decode::field("spec", object.data.get("spec")).unwrap_or_default(),
             status: decode::field("status", object.data.get("status")).unwrap_or_default(),
             network_in_force: true,
+            network_valid: false,
         }
     }
 
@@ -81,6 +84,9 @@ pub fn judge(
             (Some(wanted), Some(target)) if wanted != target => {
                 Pending(format!("its target is version {target}, not {wanted} yet; {standing}"))
             }
+            _ if config.is_some_and(|config| config.network_valid) && blames_the_network(component) => {
+                Pending(format!("the operator has not taken in the repaired Network yet; {standing}"))
+            }
             _ if is_recovering(component, &timeouts, now) => {
                 Pending(format!("a new rollout is under way; still {standing}"))
             }
@@ -103,6 +109,11 @@ pub fn judge(
         _ if *state == State::Removed => Ready("removed".into()),
         _ => Ready(has.map_or("ready".into(), |has| format!("ready at version {has}"))),
     }
+}
+
+fn blames_the_network(component: &Component) -> bool {
+    let mut findings = component.sources.iter().flat_map(|source| &source.findings);
+    findings.any(|entry| matches!(entry.reason, Reason::InvalidClusterConfig | Reason::NoClusterConfig))
 }
 
 /// Whether every failure is of a workload that has since begun a rollout, which is not hung yet. Degraded
