@@ -1,5 +1,5 @@
-use anyhow::Result;
-use costatus_devcluster::{Effect, Fault, Operator, Proxy, Status};
+use anyhow::{Result, ensure};
+use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, Status, wait_for};
 
 use super::{config_map, holds, shows, write_workloads};
 use crate::support::{Scene, workload};
@@ -53,6 +53,9 @@ async fn objects_that_cannot_be_watched_are_a_failure_however_the_watch_fails() 
     proxy.heal();
     proxy.inject(fault(500));
     scene.until("the lack of answers", |status| status.message("Degraded").lines().count() == 2).await?;
+    scene.config("bundle: {name: b}, timeouts: {error: 0s}").await?;
+    scene.until("a refusal beside both", |status| status.message("Degraded").lines().count() == 3).await?;
+    scene.config("bundle: {name: b}, timeouts: {error: 1s}").await?;
     scene.kubectl("delete configmap map").await?;
     scene.always(mark, "Degraded", |status| status.is("Degraded")).await?;
     proxy.heal();
@@ -82,7 +85,19 @@ async fn a_failed_delete_holds_up_the_later_steps_and_a_removal_can_be_stopped()
     assert_eq!(stopped.ready_workloads, Some(1));
     scene.until("the stop", |status| status.is_not("Progressing") && status.is_not("Degraded")).await?;
 
-    // Deleting the config does not stop it.
+    // A refused config stops it too, and deleting that one does not start it again.
+    scene.config(&config("Removed")).await?;
+    scene.degraded("ApplyError").await?;
+    scene.config("version: '1', bundle: {name: absent}").await?;
+    scene
+        .until("the refusal", |status| {
+            status.reason("Degraded") == "RenderError" && status.is_not("Progressing")
+        })
+        .await?;
+    scene.kubectl("delete opc NAME").await?;
+    assert!(scene.degraded("NoOperatorConfig").await?.is_not("Progressing"));
+
+    // Deleting the config does not stop one that is under way.
     scene.config(&config("Removed")).await?;
     scene.degraded("ApplyError").await?;
     scene.kubectl("delete opc NAME").await?;
@@ -107,7 +122,9 @@ async fn pruning_waits_for_a_non_critical_successor_and_blames_no_object_that_ha
     scene.cluster.kubelet().hold(&scene.image("2"));
     scene.config(&config(2)).await?;
     let waiting = |status: &Status| status.message("Progressing").contains("pod web-2-");
-    assert_eq!(scene.until("the stuck successor", waiting).await?.version(), Some("2"));
+    let stuck = scene.until("the stuck successor", waiting).await?;
+    assert_eq!(stuck.version(), Some("2"));
+    assert!(stuck.message("Progressing").contains("has rolled out: Deployment successor/web-1"), "{stuck}");
     assert_eq!(scene.kubectl("get deployment web-1 -o jsonpath={.metadata.deletionTimestamp}").await?, "");
     scene.cluster.kubelet().heal(&scene.image("2"));
     scene.degraded("ApplyError").await?;
@@ -116,4 +133,37 @@ async fn pruning_waits_for_a_non_critical_successor_and_blames_no_object_that_ha
     scene.until("the closed gate", |status| status.is("Progressing")).await?;
     scene.kubectl(r#"patch deployment web-1 -p {"metadata":{"finalizers":null}}"#).await?;
     scene.until("the recovery", |status| status.is_not("Degraded")).await.map(drop)
+}
+
+#[tokio::test]
+async fn neither_a_forbidden_kind_nor_the_bundles_own_webhook_blocks_a_removal() -> Result<()> {
+    let scene = Scene::new("blocker").await?;
+    let version = "{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}";
+    let names = "group: NAME.example.com, scope: Namespaced, names: {kind: Thing, plural: things}";
+    scene.apply(&format!("{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: things.NAME.example.com}}, spec: {{{names}, versions: [{version}]}}}}")).await?;
+    for name in ["guarded", "forbidden"] {
+        let thing = format!(
+            "{{apiVersion: NAME.example.com/v1, kind: Thing, metadata: {{name: {name}, namespace: NAME}}}}"
+        );
+        scene.write(&format!("b/{name}.yaml"), &thing)?;
+    }
+    let rule =
+        "{operations: [DELETE], apiGroups: [NAME.example.com], apiVersions: [v1], resources: [things]}";
+    let hook = format!(
+        "{{name: a.NAME.example.com, clientConfig: {{service: {{namespace: NAME, name: absent}}}}, rules: [{rule}], sideEffects: None, admissionReviewVersions: [v1]}}"
+    );
+    scene.write("b/hook.yaml", &format!("{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {{name: NAME}}, webhooks: [{hook}]}}"))?;
+    scene.write("b/map.yaml", &config_map("map", "x"))?;
+    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    proxy.inject(Fault::new(Effect::Status(403)).path("things/forbidden"));
+    scene.config("bundle: {name: b}").await?;
+    wait_for("the webhook to refuse", PATIENCE, || async {
+        let answer = scene.kubectl("delete things.NAME.example.com guarded --dry-run=server").await;
+        ensure!(format!("{answer:?}").contains("failed calling webhook"), "{answer:?}");
+        Ok(())
+    })
+    .await?;
+
+    scene.config("managementState: Removed").await?;
+    shows(&scene, "get things.NAME.example.com/guarded configmap/map --ignore-not-found -o name", "").await
 }

@@ -58,6 +58,14 @@ impl Reporter {
     }
 
     #[doc(hidden)]
+    pub fn send_in_part(&self, report: Report, unanswered: &ApiError) {
+        self.board.speak(&self.source, |voice, timeouts, now| {
+            voice.report_in_part(report, Fault::Unreachable(unanswered.to_string(), timeouts.error), now);
+            true
+        });
+    }
+
+    #[doc(hidden)]
     pub fn failed(&self, error: &ApiError) {
         if error.failure == Failure::Unreachable { self.unreachable(error) } else { self.unreadable(error) }
     }

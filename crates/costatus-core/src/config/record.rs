@@ -101,6 +101,9 @@ impl Record {
 }
 
 impl ObjectId {
+    /// The stage of webhook configurations and APIServices.
+    pub const WEBHOOK_STAGE: u8 = 4;
+
     /// Its kind, if it is a workload.
     pub fn workload_kind(&self) -> Option<WorkloadKind> {
         WorkloadKind::named(&self.kind).filter(|_| self.group == "apps")
@@ -141,7 +144,7 @@ impl ObjectId {
             ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => 2,
             ("apps" | "batch", _) | ("", "Pod" | "ReplicationController") => 3,
             // A webhook that is registered before its server runs would refuse the rest of the bundle.
-            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => 4,
+            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Self::WEBHOOK_STAGE,
             _ => 1,
         }
     }

@@ -70,6 +70,8 @@ pub struct Tally {
     pub ready: usize,
     /// How many are expected.
     pub desired: usize,
+    /// How many of those that we applied are rolling out.
+    pub deploying: usize,
     /// The version labels of the critical ones.
     pub labels: Agreement,
     /// The release annotations of those that have one.
@@ -112,6 +114,7 @@ impl Tally {
         Self {
             ready: self.ready + other.ready,
             desired: self.desired + other.desired,
+            deploying: self.deploying + other.deploying,
             labels: self.labels.and(&other.labels),
             releases: self.releases.and(&other.releases),
         }
@@ -183,6 +186,14 @@ impl Voice {
         let starts = report.findings.iter().map(start).collect();
         self.said = Some(Arc::new(Said { report, starts }));
         true
+    }
+
+    /// Replaces the report of a source that can't see all of its input. The fault's timer runs on.
+    pub fn report_in_part(&mut self, report: Report, fault: Fault, now: Timestamp) {
+        self.fail(fault, now);
+        let fault = self.fault.take();
+        self.report(report, now);
+        self.fault = fault;
     }
 
     /// Keeps the last report, and adds the fault to it until the next one.

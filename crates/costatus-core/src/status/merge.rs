@@ -18,7 +18,7 @@ pub struct Merged {
     pub deadline: Option<Timestamp>,
     /// Every source has reported on the goal's revision, or has a fault that is published.
     pub answered: bool,
-    /// Nothing keeps the version from the target, and nothing is still rolling out, critical or not.
+    /// Nothing keeps the version from the target, and nothing that we applied is rolling out, critical or not.
     pub rolled_out: bool,
     /// Totals over all the workload sources.
     pub tally: Tally,
@@ -107,7 +107,7 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         state: State { conditions, related, ledger },
         deadline: timers.deadline,
         answered,
-        rolled_out: reached && findings().all(|finding| finding.impact != Impact::Progressing),
+        rolled_out: reached && tally.deploying == 0,
         tally,
     }
 }

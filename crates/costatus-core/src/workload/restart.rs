@@ -47,14 +47,13 @@ impl Stored {
         plan.target.is_some() && self.version != plan.target
     }
 
-    /// What a selector last stood for, if that has given way to `matches` and none of them serves. `is_expected`
-    /// tells the workloads that still stand for themselves.
+    /// What a selector last stood for, if that has given way to `matches` and none of them serves.
     pub fn predecessor(
         &self,
         selector: &Expected,
         plan: &Plan,
         matches: &[&Arc<Workload>],
-        is_expected: impl Fn(&str) -> bool,
+        is_gone: impl Fn(&str) -> bool,
         now: Timestamp,
     ) -> Option<Tracked> {
         let stored = &self.source.workloads;
@@ -67,9 +66,11 @@ impl Stored {
         if selector.added || !matches.iter().all(|workload| self.is_new(workload)) {
             return None;
         }
-        // The ledger has no labels, so any workload that has gone from the namespace may have been the one.
-        let gone =
-            stored.iter().filter(|(key, _)| selector.may_be(key) && !key.ends_with(']') && !is_expected(key));
+        // The ledger has no labels, so any critical workload that has gone from the namespace may have been the one.
+        let gone = stored.iter().filter(|(key, _)| {
+            let was_critical = self.source.find(Impact::Degraded, key).is_some();
+            was_critical && selector.may_be(key) && !key.ends_with(']') && is_gone(key)
+        });
         let worst =
             gone.min_by_key(|(_, memory)| (memory.down_since.is_none(), memory.failing_since.is_none()));
         match worst {

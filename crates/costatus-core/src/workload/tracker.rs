@@ -196,6 +196,7 @@ impl Tracker {
     /// All that this source has to say.
     pub fn report(&mut self, now: Timestamp) -> Report {
         let mut report = Report { revision: self.plan.revision, ..Report::default() };
+        let mut deploying = 0;
         for key in &self.exceptions {
             let Some(tracked) = self.tracked.get_mut(key) else { continue };
             tracked.clamp(now);
@@ -203,6 +204,7 @@ impl Tracker {
             if tracked.memory.phase != Phase::Settled {
                 report.workloads.insert(key.to_string(), tracked.memory.clone());
             }
+            deploying += usize::from(tracked.memory.phase == Phase::Rolling && tracked.applied.is_some());
             if tracked.awaited {
                 // The watch is behind our own apply, so this is no answer to the plan yet.
                 report.revision = Some(u64::MAX);
@@ -210,21 +212,20 @@ impl Tracker {
         }
         let Totals { ready, labels, releases, .. } = &self.totals;
         let (labels, releases) = (agreement(labels), agreement(releases));
-        report.tally = Tally { ready: *ready, desired: self.tracked.len(), labels, releases };
+        report.tally = Tally { ready: *ready, desired: self.tracked.len(), deploying, labels, releases };
         report
     }
 
     /// After a start, the selectors whose timers run on from the ledger although their workloads have changed.
     fn predecessors(&self, workloads: &[Arc<Workload>], now: Timestamp) -> Vec<(Box<str>, Tracked)> {
         let Some(stored) = &self.stored else { return Vec::new() };
-        let is_expected = |key: &str| {
-            let present = workloads.iter().find(|workload| *workload.key == *key);
-            self.named.contains_key(key) || !self.matching(present.map(Arc::as_ref)).is_empty()
+        let is_gone = |key: &str| {
+            !self.named.contains_key(key) && workloads.iter().all(|workload| *workload.key != *key)
         };
         let find = |selected: &Selected| {
             let selector = &self.plan.expected[selected.index];
             let matches: Vec<_> = workloads.iter().filter(|workload| selects(selector, workload)).collect();
-            let predecessor = stored.predecessor(selector, &self.plan, &matches, is_expected, now)?;
+            let predecessor = stored.predecessor(selector, &self.plan, &matches, is_gone, now)?;
             Some((selected.key.as_str().into(), predecessor))
         };
         self.selectors.iter().filter_map(find).collect()

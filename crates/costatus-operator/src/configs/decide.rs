@@ -9,7 +9,7 @@ use costatus_core::workload::{Expected, Pick};
 use costatus_core::{Finding, Impact, Reason, Timeouts};
 
 use super::object::Config;
-use crate::operands::{Prepared, target_version};
+use crate::operands::{Prepared, TERMINATING, target_version};
 
 /// The config as it is written now.
 pub(super) struct Present {
@@ -115,6 +115,29 @@ pub fn frozen(record: &Record, spec: &OperatorConfigSpec) -> Accepted {
     accepted.spec.workloads =
         if spec.management_state == ManagementState::Removed { Vec::new() } else { spec.workloads.clone() };
     accepted
+}
+
+pub(super) fn is_removing(record: &Record) -> bool {
+    record
+        .accepted
+        .as_ref()
+        .is_some_and(|accepted| accepted.spec.management_state == ManagementState::Removed)
+}
+
+/// Asking for anything else stops a removal, even in a config that is refused. What is left is in service again.
+pub(super) fn stop_removal_unless_asked(record: &mut Record, asked: Option<&OperatorConfigSpec>) {
+    if record.inventory.is_empty()
+        || asked.is_some_and(|spec| spec.management_state == ManagementState::Removed)
+    {
+        return;
+    }
+    for item in record.inventory.iter_mut().filter(|item| item.prune_error != TERMINATING) {
+        (item.stale, item.prune_error) = Default::default();
+    }
+    let removing = is_removing(record);
+    if let Some(accepted) = record.accepted.as_mut().filter(|_| removing) {
+        accepted.spec.management_state = ManagementState::Unmanaged;
+    }
 }
 
 /// What is left of a config once its operands are gone. A later install is free to differ in anything.

@@ -27,7 +27,8 @@ struct Watched {
     marks: Subscription<Mark>,
     /// By key: what an intact object shows.
     intact: BTreeMap<String, Seal>,
-    refused: bool,
+    /// It stands until the watch is live, whatever other errors come between.
+    refusal: Option<ApiError>,
 }
 
 /// What an object shows while it is as we applied it.
@@ -76,6 +77,11 @@ fn query(placed: &Placed) -> Query {
     }
 }
 
+fn name(query: &Query) -> String {
+    let place = query.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+    format!("watch of {}{place}", query.resource.kind)
+}
+
 fn is_refused(health: &Health) -> bool {
     matches!(health, Health::Failed(error) if error.failure != Failure::Unreachable)
 }
@@ -88,7 +94,7 @@ impl Drift {
     /// Whether an applied object has been edited or deleted, or a watch has been refused or has recovered.
     pub fn has_news(&mut self) -> bool {
         let mut news = false;
-        for Watched { marks, intact, refused } in self.watched.values_mut() {
+        for Watched { marks, intact, refusal } in self.watched.values_mut() {
             let changes = marks.poll();
             let broken = |key: &str| {
                 intact
@@ -96,17 +102,23 @@ impl Drift {
                     .is_some_and(|seal| !matches!(marks.get(key), Some(Ok(mark)) if seal.is_on(&mark)))
             };
             news |= match changes.health {
-                Health::Live if changes.relisted => *refused || intact.keys().any(|key| broken(key)),
-                Health::Live => *refused || changes.keys.iter().any(|key| broken(key)),
-                health => is_refused(&health) && !*refused,
+                Health::Live if changes.relisted => refusal.is_some() || intact.keys().any(|key| broken(key)),
+                Health::Live => refusal.is_some() || changes.keys.iter().any(|key| broken(key)),
+                health => is_refused(&health) && refusal.is_none(),
             };
         }
         news || (self.lost && !self.healths().any(|health| health != Health::Live && !is_refused(&health)))
     }
 
-    /// Whether the last apply ended while a watch was neither live nor refused.
-    pub fn is_blind(&self) -> bool {
-        self.lost
+    /// Why a report can't speak for every object: a watch gets no answer, or has not listed yet.
+    pub fn blind_spot(&mut self) -> Option<ApiError> {
+        let listing = self.watched.iter().find(|(_, watched)| watched.marks.health() == Health::Syncing);
+        let listing = listing.map(|(query, _)| ApiError {
+            failure: Failure::Unreachable,
+            message: format!("the {} has no answer yet", name(query)),
+        });
+        self.lost |= listing.is_some();
+        self.unanswered().or(listing)
     }
 
     /// The error of a watch that gets no answer. Once all are answered again, that is news.
@@ -142,7 +154,7 @@ impl Drift {
             self.watched.entry(query).or_insert_with_key(|query| Watched {
                 marks: self.watches.subscribe(query.clone(), &self.wake),
                 intact: BTreeMap::new(),
-                refused: false,
+                refusal: None,
             });
         }
         // One list for each kind is cheaper than one read for each object.
@@ -171,14 +183,14 @@ impl Drift {
     pub(super) fn end(&mut self) -> Vec<Failed> {
         let mut failures = Vec::new();
         for (query, watched) in &mut self.watched {
-            let health = watched.marks.health();
-            watched.refused = is_refused(&health);
-            self.lost |= health != Health::Live && !watched.refused;
-            if let (true, Health::Failed(error)) = (watched.refused, health) {
-                let place =
-                    query.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
-                failures.push(Failed { what: format!("watch of {}{place}", query.resource.kind), error });
+            match watched.marks.health() {
+                Health::Live => watched.refusal = None,
+                Health::Failed(error) if error.failure != Failure::Unreachable => {
+                    watched.refusal = Some(error)
+                }
+                _ => {}
             }
+            failures.extend(watched.refusal.clone().map(|error| Failed { what: name(query), error }));
         }
         failures
     }

@@ -19,7 +19,7 @@ pub const MANAGED_LABEL: &str = "costatus.dev/managed";
 /// The annotation that holds the digest of the manifest that was applied.
 pub const DIGEST_ANNOTATION: &str = "costatus.dev/digest";
 
-pub(super) const TERMINATING: &str = "it has been deleted, and a finalizer still holds it";
+pub(crate) const TERMINATING: &str = "it has been deleted, and a finalizer still holds it";
 
 /// What an object's metadata says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -12,6 +12,7 @@ mod repairs;
 pub use apply::FIELD_MANAGER;
 pub(crate) use apply::{Applier, Claims, Failed};
 pub use kinds::{Kinds, Placed, Placement};
+pub(crate) use mark::TERMINATING;
 pub use mark::{DIGEST_ANNOTATION, MANAGED_LABEL, Mark};
 pub use prepare::{Object, Prepared, target_version};
 pub use record::read_record;

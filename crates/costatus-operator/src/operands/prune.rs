@@ -37,16 +37,25 @@ impl Applier {
                     Ok(None) => Ok(true),
                     Err(error) => Err(error.clone()),
                 };
-                if matches!(gone, Ok(true)) {
-                    items.remove(id);
-                    continue;
-                }
-                lingering = Some(id.prune_stage());
-                let cause = match gone {
-                    Ok(_) => TERMINATING.to_owned(),
-                    Err(error) if error.failure == Failure::Conflict => continue,
-                    Err(error) => text::cut(self.blame(id, error).await?.error.message, 200),
+                let never_made = items.get(id).is_some_and(|item| item.uid.is_empty());
+                let (holds, cause) = match gone {
+                    Ok(true) => {
+                        items.remove(id);
+                        continue;
+                    }
+                    Ok(false) => (id.prune_stage(), TERMINATING.to_owned()),
+                    Err(error) if error.failure == Failure::Conflict => {
+                        lingering = lingering.max(Some(id.prune_stage()));
+                        continue;
+                    }
+                    Err(error) => {
+                        // It may be one of the bundle's own webhooks that refuses.
+                        let holds =
+                            if never_made { 0 } else { id.prune_stage().min(ObjectId::WEBHOOK_STAGE) };
+                        (holds, text::cut(self.blame(id, error).await?.error.message, 200))
+                    }
                 };
+                lingering = lingering.max(Some(holds));
                 items.entry(id.clone()).and_modify(|item| item.prune_error = cause);
             }
         }

@@ -18,9 +18,9 @@ const FIGHT: &str = "another writer keeps changing it; take the fields that it s
 pub(super) struct Repairs(BTreeMap<String, (Option<String>, u32, Instant)>);
 
 impl Repairs {
-    /// A fight that was stored goes on until it has been calm for as long as any other.
+    /// A fight that was published goes on until it has been calm for as long as any other.
     pub fn resume(&mut self, stored: &SourceLedger) {
-        let fights = stored.findings.iter().filter(|entry| entry.message.ends_with(FIGHT));
+        let fights = stored.findings.iter().filter(|entry| entry.counts() && entry.message.ends_with(FIGHT));
         self.0.extend(fights.map(|entry| (entry.object.clone(), (None, IN_A_ROW, Instant::now()))));
     }
 

@@ -29,9 +29,7 @@ impl Reconciler {
         let asked = pass.present.spec.as_ref().map(|spec| spec.management_state);
         let hands_off = pass.config.is_none() || asked == Some(ManagementState::Unmanaged);
         match in_force.spec.management_state {
-            ManagementState::Removed if pass.is_removing() => {
-                pass.record.inventory.iter_mut().for_each(|item| item.stale = true)
-            }
+            ManagementState::Removed => pass.record.inventory.iter_mut().for_each(|item| item.stale = true),
             ManagementState::Managed if !hands_off => {
                 let given = pass.present.spec.as_ref().and_then(|spec| spec.bundle.as_ref()?.values.clone());
                 match self.renderer.in_force(&in_force, given.unwrap_or_default()).await {

@@ -6,7 +6,7 @@ mod report;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use costatus_api::{ClusterOperator, ManagementState, NetworkSpec, OperatorConfigSpec, WorkloadKind};
+use costatus_api::{ClusterOperator, NetworkSpec, OperatorConfigSpec, WorkloadKind};
 use costatus_core::config::{Accepted, Item, OPERATOR_CONFIG_SOURCE, ObjectId, Record};
 use costatus_core::{Finding, Reason};
 use costatus_manager::Reporter;
@@ -79,20 +79,8 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn removed_is_in_force(&self) -> bool {
-        self.record
-            .accepted
-            .as_ref()
-            .is_some_and(|accepted| accepted.spec.management_state == ManagementState::Removed)
-    }
-
-    /// A removal goes on when its config is deleted. Asking for anything else stops it, even if that is refused.
     fn is_removing(&self) -> bool {
-        let asked = self.present.spec.as_ref().map(|spec| spec.management_state);
-        self.removed_is_in_force()
-            && (self.config.is_none()
-                || asked == Some(ManagementState::Removed)
-                || self.record.inventory.is_empty())
+        decide::is_removing(&self.record)
     }
 
     /// The stale objects that would not go.
@@ -180,13 +168,11 @@ impl Reconciler {
             applied: false,
         };
         self.renderer.follow(pass.present.spec.as_ref(), &pass.record);
-        if pass.removed_is_in_force() && !pass.is_removing() {
-            // What a stopped removal has left is in service again.
-            for item in &mut pass.record.inventory {
-                (item.stale, item.prune_error) = Default::default();
-            }
-        }
+        let was_removing = pass.is_removing();
         let accepted = self.accept(&mut pass, found.values.as_ref()).await;
+        if was_removing && config.is_some() {
+            decide::stop_removal_unless_asked(&mut pass.record, pass.present.spec.as_ref());
+        }
         self.enforce(&mut pass, accepted).await?;
         let mut revision = self.plan(&pass);
         let mut next = if pass.failures.is_empty() { Next::Rest } else { Next::Retry };
@@ -205,10 +191,7 @@ impl Reconciler {
             }
             revision = self.plan(&pass);
         }
-        // A report would say that the objects are seen. The last one stands until they are.
-        if !self.applier.drift.is_blind() {
-            self.report(pass, revision, reporter).await;
-        }
+        self.report(pass, revision, reporter).await;
         Ok(next)
     }
 

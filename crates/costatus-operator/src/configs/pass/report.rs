@@ -56,6 +56,9 @@ impl Reconciler {
         if pass.is_removing() && !stale.is_empty() {
             let message = format!("removing {}", text::list(&stale, 5));
             pass.findings.extend([remark(Impact::Progressing, &message), remark(Impact::Startup, &message)]);
+        } else if pass.applied && !stale.is_empty() {
+            let message = format!("to be pruned once the rest has rolled out: {}", text::list(&stale, 5));
+            pass.findings.push(remark(Impact::Note, message));
         }
         let grace = decide::timeouts(&pass.record).error;
         let finding = |what: &str, cause: &str| {
@@ -66,7 +69,11 @@ impl Reconciler {
         let unpruned: Vec<_> =
             pass.unpruned().map(|item| finding(&item.id.to_string(), &item.prune_error)).collect();
         pass.findings.extend(unpruned);
-        reporter.send(Report { findings: pass.findings, revision: Some(revision), ..Report::default() });
+        let report = Report { findings: pass.findings, revision: Some(revision), ..Report::default() };
+        match self.applier.drift.blind_spot() {
+            Some(error) => reporter.send_in_part(report, &error),
+            None => reporter.send(report),
+        }
 
         let Some(config) = pass.config else { return };
         let cluster = pass.record.accepted.and_then(|accepted| accepted.cluster);
