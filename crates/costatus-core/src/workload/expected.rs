@@ -49,6 +49,8 @@ pub struct Applied {
     pub generation: i64,
     /// Whether this process wrote it, rather than found it right.
     pub written: bool,
+    /// Whether the applier checks each later generation, so that one that it has not checked can hold the version.
+    pub checks_edits: bool,
 }
 
 impl Expected {

@@ -48,9 +48,8 @@ impl Tracked {
 
     /// Someone else has changed it, perhaps back to the old version, and the applier has not checked it since.
     fn is_edited(&self, seen: &Workload) -> bool {
-        self.applied
-            .as_ref()
-            .is_some_and(|applied| *applied.uid != *seen.uid || seen.generation > applied.generation)
+        let checked = self.applied.as_ref().filter(|applied| applied.checks_edits);
+        checked.is_some_and(|applied| *applied.uid != *seen.uid || seen.generation > applied.generation)
     }
 
     pub fn findings(&self, key: &str, plan: &Plan, out: &mut Vec<Finding>) {

@@ -67,6 +67,7 @@ impl Workload {
             uid,
             generation: reply.generation.unwrap_or(0),
             written: false,
+            checks_edits: false,
         });
         Self(Expected { applied, ..Self::named(&text(&reply.namespace), &text(&reply.name)).0 })
     }

@@ -173,10 +173,11 @@ fn a_non_critical_workload_is_progressing_and_never_degraded() {
 #[test]
 fn an_applied_workload_counts_only_at_the_generation_that_the_apply_returned() {
     let mut rig = Rig::installed(Deployment, 1);
-    let applied = Some(Applied { uid: "u".into(), generation: 2, written: true });
+    let applied = Some(Applied { uid: "u".into(), generation: 2, written: true, checks_edits: false });
     rig.replan(Target::Version("2".into()), vec![Expected { applied, ..named("a") }]);
     assert_eq!(rig.row(), "1 Available Deploying");
-    rig.set(&object(2, [1; 4]));
+    // A library's user need not apply again because an autoscaler has moved the generation on.
+    rig.set(&object(3, [1; 4]));
     assert_eq!(rig.row(), "2 Available");
 }
 
@@ -249,7 +250,10 @@ fn an_on_delete_statefulset_put_back_to_its_first_revision_is_held() {
 #[test]
 fn an_applied_workload_that_is_undone_or_replaced_holds_the_version_until_it_is_found_intact() {
     let applied = |uid: &str, generation| {
-        vec![Expected { applied: Some(Applied { uid: uid.into(), generation, written: true }), ..named("a") }]
+        vec![Expected {
+            applied: Some(Applied { uid: uid.into(), generation, written: true, checks_edits: true }),
+            ..named("a")
+        }]
     };
     for (uid, generation) in [("u", 3), ("other", 1)] {
         let mut rig = Rig::installed(Deployment, 1);

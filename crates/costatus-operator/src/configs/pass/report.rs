@@ -29,11 +29,10 @@ impl Reconciler {
             let what = item.id.to_string();
             let intact = pass.applied && pass.failures.iter().all(|failed| failed.what != what);
             let written = self.ever_written.contains(&item.id);
-            let applied = item
-                .generation
-                .max(self.applier.drift.intact_at(&item.id))
-                .filter(|_| intact)
-                .map(|generation| Applied { uid: item.uid.clone(), generation, written });
+            let applied =
+                item.generation.max(self.applier.drift.intact_at(&item.id)).filter(|_| intact).map(
+                    |generation| Applied { uid: item.uid.clone(), generation, written, checks_edits: true },
+                );
             Expected { applied, ..expected }
         };
         let mut checked = decide::expectations(&pass.record, as_applied);
