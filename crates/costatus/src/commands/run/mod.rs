@@ -1,5 +1,7 @@
 //! `costatus run`.
 
+mod client;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -91,11 +93,9 @@ impl Args {
                 _ = interrupt.recv() => {}
             }
         };
-        let mut config = connection.config().await?;
-        // kube would retry inside one await, with a body that has gone stale and no word to the caller.
-        config.default_retry = false;
+        let config = connection.config().await?;
         let server = config.cluster_url.to_string();
-        let client = kube::Client::try_from(config)
+        let client = client::build(config)
             .with_context(|| format!("cannot use the kubeconfig's settings for {server}"))?;
         start_logging(self.log_format);
         let settings = Settings {
