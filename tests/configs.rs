@@ -149,6 +149,7 @@ async fn the_operator_says_what_it_lacks_and_needs_the_network_crd_only_when_it_
 
     cluster.install_crds(COSTATUS).await?;
     scene.kubectl("delete crd networks.config.openshift.io").await?;
+    scene.kubectl("wait --for=delete --timeout=100s crd/networks.config.openshift.io").await?;
     let _operator = scene.operator().await?;
     let optional = "timeouts: {error: 1s}, workloads: [{kind: DaemonSet, namespace: NAME, name: agent, critical: false}]";
     scene.config(optional).await?;

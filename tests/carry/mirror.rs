@@ -133,7 +133,7 @@ async fn a_mirror_names_each_obstacle_and_goes_on_when_it_is_removed() -> Result
     has_status(&scene, "orders", json!({"readyReplicas": 0})).await?;
     api.delete(&first, &DeleteParams::default()).await?;
     says(&api, &second, "AsExpected", "").await?;
-    scene.kubectl("delete crd databases.NAME.example.com --wait=false").await?;
+    scene.kubectl("delete crd databases.NAME.example.com").await?;
     says(&api, &second, "ParentNotInstalled", "install its CRD").await?;
 
     let outside = scene.apply(&mirror("NAME-c", "NAME.example.com/v1", "spec.replicas")).await.unwrap_err();

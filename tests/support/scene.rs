@@ -106,7 +106,10 @@ impl Scene {
     /// Runs kubectl in the namespace. `line` is split at spaces.
     pub async fn kubectl(&self, line: &str) -> Result<String> {
         let line = self.fill(&format!("-n NAME {line}"));
-        self.cluster.kubectl(&line.split(' ').collect::<Vec<_>>()).await?.ok()
+        let mut args: Vec<_> = line.split(' ').collect();
+        // kubectl can wait for ever for an object that is made again at once, by a controller or by a repair.
+        args.extend(args.contains(&"delete").then_some("--wait=false"));
+        self.cluster.kubectl(&args).await?.ok()
     }
 
     /// Runs costatus as the administrator. `line` is split at spaces.
