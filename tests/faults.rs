@@ -8,6 +8,9 @@ use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, soak, wait_f
 
 use crate::support::{AGENT, COSTATUS, OVERLAPPING, Scene, VALID};
 
+const CORRUPT_LEDGER: &str =
+    r#"patch co NAME --subresource status --type merge -p {"status":{"extension":{"costatus":"junk"}}}"#;
+
 async fn behind_a_proxy(scene: &Scene, args: &[&str]) -> Result<(Operator, Proxy)> {
     let proxy = scene.cluster.proxy()?;
     let launch = scene.launch()?.args(args).kubeconfig(proxy.kubeconfig_for(scene.name)?);
@@ -41,12 +44,10 @@ async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<
     scene.healthy().await?;
     scene.kubectl("delete daemonset agent").await?;
     let truth = scene.degraded("WorkloadMissing").await?;
-    let corrupt =
-        r#"patch co NAME --subresource status --type merge -p {"status":{"extension":{"costatus":"junk"}}}"#;
     for edit in [
         r#"patch co NAME --subresource status --type merge -p {"status":{"conditions":[],"versions":[]}}"#,
         "delete co NAME --wait=false",
-        corrupt,
+        CORRUPT_LEDGER,
     ] {
         scene.kubectl(edit).await?;
         scene.history.catch_up().await?;
@@ -58,13 +59,45 @@ async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<
 
     // With a longer timeout, only the published condition still says that this failure counts.
     operator.kill();
-    scene.kubectl(corrupt).await?;
+    scene.kubectl(CORRUPT_LEDGER).await?;
     scene.config(&format!("version: '1', {AGENT}")).await?;
     let mark = scene.history.mark();
     operator.restart().await?;
     assert_eq!(scene.observed().await?.extension["costatus"]["format"], 1);
     scene.always(mark, "as it was", |status| status.conditions == truth.conditions).await?;
     assert!(operator.logs().contains("the ledger is unreadable"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_write_that_got_no_answer_stands_though_the_status_is_tampered_with() -> Result<()> {
+    let scene = Scene::new("unanswered").await?;
+    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    scene.network(VALID).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(&format!("clusterConfig: {{name: NAME}}, {AGENT}")).await?;
+    scene.healthy().await?;
+    scene.observed().await?;
+    let object = scene.fill("clusteroperators/NAME");
+    for (network, degraded, edit) in [
+        (OVERLAPPING, true, CORRUPT_LEDGER),
+        (VALID, false, r#"patch co NAME --subresource status --type merge -p {"status":{"conditions":[]}}"#),
+        (OVERLAPPING, true, "delete co NAME --wait=false"),
+    ] {
+        proxy.inject(Fault::new(Effect::LoseAnswer).writes().path(&object));
+        proxy.inject(Fault::new(Effect::Drop).method("GET").path(&object));
+        scene.network(network).await?;
+        let truth = scene.until("the write", |status| status.is("Degraded") == degraded).await?;
+        // Times are in whole seconds, so one that starts again differs only after this.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        scene.kubectl(edit).await?;
+        scene.history.catch_up().await?;
+        proxy.heal();
+        let whole = |status: &costatus_devcluster::Status| {
+            status.extension["costatus"]["format"] == 1 && !status.conditions.is_empty()
+        };
+        assert_eq!(scene.until("the repair", whole).await?.conditions, truth.conditions, "after {edit}");
+    }
     Ok(())
 }
 

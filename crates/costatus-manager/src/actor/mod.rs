@@ -3,6 +3,7 @@
 //! Each turn merges afresh from the last status that is known to have landed. Nothing is queued, so a write
 //! that fails can't come back stale.
 
+mod doubt;
 #[cfg(test)]
 mod simulation;
 mod store;
@@ -11,8 +12,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_core::status::{Change, Inputs, Ledger, Merged, State, Voice, merge};
+use costatus_core::status::{Change, Inputs, Merged, State, Voice, merge};
 use costatus_core::time::until;
+use doubt::{Unanswered, last_landed};
 use jiff::Timestamp;
 pub(crate) use store::{ClusterStore, Owner};
 use store::{News, Store, Stored};
@@ -45,6 +47,8 @@ pub(crate) struct Actor<S> {
     intact: Option<bool>,
     /// A write that we did not see land may have: our own that got no answer, or the last leader's.
     unsure: bool,
+    /// Kept until the next read, as someone may destroy the ledger that would have told of it.
+    unanswered: Option<Unanswered>,
     watch_is_down: bool,
     contact_since: Option<Timestamp>,
     hold_until: Instant,
@@ -65,6 +69,7 @@ impl<S: Store> Actor<S> {
             published: None,
             intact: None,
             unsure: true,
+            unanswered: None,
             watch_is_down: false,
             contact_since: None,
             hold_until: Instant::now(),
@@ -153,17 +158,19 @@ impl<S: Store> Actor<S> {
         }
         self.writes.spend();
         merged.state.ledger.written_at = Some(now);
-        let unsure = std::mem::replace(&mut self.unsure, true);
-        let written =
-            self.store.write(&live, merged.state.over(&live.status)).await.inspect_err(|error| {
-                self.unsure = unsure || error.failure == Failure::Unreachable;
-            })?;
+        let state = Arc::new(std::mem::take(&mut merged.state));
+        let written = self.store.write(&live, state.over(&live.status)).await.inspect_err(|error| {
+            if error.failure == Failure::Unreachable {
+                self.unsure = true;
+                self.unanswered =
+                    Some(Unanswered { over: live.resource_version.clone(), state: state.clone() });
+            }
+        })?;
         self.details = Pace::new(1, DETAIL_EVERY);
         self.details.spend();
         self.backoff.reset();
         // Taken as intact even if the server dropped a field: writing it again would not help.
         (self.live, self.intact, self.unsure) = (Live::Present(Arc::new(written)), Some(true), false);
-        let state = Arc::new(std::mem::take(&mut merged.state));
         self.announce(&inputs, &merged, state, true);
         Ok(merged.deadline.map_or(LONGEST_REST, |deadline| until(self.board.now(), deadline)))
     }
@@ -223,13 +230,13 @@ impl<S: Store> Actor<S> {
     }
 
     fn continue_from(&mut self, live: &Stored) -> Arc<State> {
-        let landed_unseen = |known: &State| {
-            let stored = || Ledger::read(&live.status).ok().flatten();
-            self.unsure
-                && self.intact.is_none()
-                && stored().is_some_and(|ledger| ledger.written_at != known.ledger.written_at)
+        let known = match self.published.clone() {
+            Some(known) if self.unsure && self.intact.is_none() => {
+                last_landed(known, self.unanswered.take(), live)
+            }
+            known => known,
         };
-        let state = self.published.clone().filter(|known| !landed_unseen(known)).unwrap_or_else(|| {
+        let state = known.unwrap_or_else(|| {
             let (state, unreadable) = State::restore(&live.status);
             if let Some(error) = unreadable {
                 tracing::warn!(error = ?error.to_string(), "the ledger is unreadable, and is being rebuilt");

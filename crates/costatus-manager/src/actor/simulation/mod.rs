@@ -14,7 +14,7 @@ use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
 use jiff::Timestamp;
 use model::{ERROR_GRACE, Kind, Said};
-use server::{Door, Fate, Server};
+use server::{Door, Fate, Server, Tampering};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -64,8 +64,14 @@ fn random_report(random: &mut Rng) -> Vec<Said> {
     possible.into_iter().filter_map(said).collect()
 }
 
+fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<Said>) {
+    process.reporters[source].report(report.iter().map(finding));
+    lock(server).with_model(|model, now| model.report(SOURCES[source], report, now));
+}
+
 async fn settle(server: &Mutex<Server>) {
     lock(server).fates.clear();
+    lock(server).ambush = None;
     sleep(QUIET).await;
     // A timer may have ended at this very moment.
     sleep(Duration::from_millis(500)).await;
@@ -78,12 +84,9 @@ async fn history(seed: u64) -> Server {
     let mut process = start(&server, 0);
     for _ in 0..16 {
         let source = random.usize(..SOURCES.len());
-        match random.u8(..20) {
-            0..10 => {
-                let report = random_report(&mut random);
-                process.reporters[source].report(report.iter().map(finding));
-                lock(&server).with_model(|model, now| model.report(SOURCES[source], report, now));
-            }
+        let tampering = Tampering::ALL[random.usize(..Tampering::ALL.len())];
+        match random.u8(..21) {
+            0..10 => report(&process, &server, source, random_report(&mut random)),
             10 => {
                 process.reporters[source].unreadable("blind");
                 lock(&server).with_model(|model, now| model.blind(SOURCES[source], now));
@@ -98,7 +101,17 @@ async fn history(seed: u64) -> Server {
             }
             17 => {
                 settle(&server).await;
-                lock(&server).tamper(random.bool());
+                lock(&server).tamper(tampering);
+                settle(&server).await;
+            }
+            18 => {
+                settle(&server).await;
+                lock(&server).fates.push([Fate::Fail, Fate::LoseAnswer][random.usize(..2)]);
+                lock(&server).ambush = Some(tampering);
+                report(&process, &server, source, random_report(&mut random));
+                sleep(Duration::from_millis([1, 3000][random.usize(..2)])).await;
+                // Made while the write is in doubt, or soon after, this may take back what the write said.
+                report(&process, &server, source, random_report(&mut random));
                 settle(&server).await;
             }
             _ => settle(&server).await,
@@ -166,9 +179,9 @@ fn a_flood_of_reports_makes_a_bounded_number_of_writes() {
 
 #[test]
 fn a_fight_over_the_status_is_no_hot_loop() {
-    for delete in [false, true] {
-        let writes = writes_in_a_minute(|_, _, server| lock(server).tamper(delete));
-        assert!((20..=36).contains(&writes), "{writes}");
+    for how in [Tampering::Delete, Tampering::Wipe, Tampering::GarbleLedger] {
+        let writes = writes_in_a_minute(|_, _, server| lock(server).tamper(how));
+        assert!((20..=36).contains(&writes), "{how:?}: {writes}");
     }
 }
 

@@ -24,9 +24,28 @@ pub enum Fate {
     Conflict,
 }
 
+/// What someone else does to the stored object.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tampering {
+    Delete,
+    Wipe,
+    GarbleLedger,
+    FlipConditions,
+}
+
+impl Tampering {
+    pub const ALL: [Self; 4] = [Self::Delete, Self::Wipe, Self::GarbleLedger, Self::FlipConditions];
+
+    fn leaves_nothing(self) -> bool {
+        matches!(self, Self::Delete | Self::Wipe)
+    }
+}
+
 pub struct Server {
     pub origin: Instant,
     pub fates: Vec<Fate>,
+    /// Follows the next write that gets no answer, before the actor can look.
+    pub ambush: Option<Tampering>,
     pub lies: Vec<String>,
     pub writes: u64,
     model: Model,
@@ -58,6 +77,7 @@ impl Server {
         Self {
             origin,
             fates,
+            ambush: None,
             lies,
             writes: 0,
             model,
@@ -79,14 +99,29 @@ impl Server {
         change(&mut self.model, self.origin.elapsed());
     }
 
-    pub fn tamper(&mut self, delete: bool) {
-        self.foreign = 0;
-        let wiped = self
-            .object
-            .take()
-            .filter(|_| !delete)
-            .map(|object| Stored { status: ClusterOperatorStatus::default(), ..object });
-        self.put(wiped);
+    pub fn tamper(&mut self, how: Tampering) {
+        let mut object = self.object.take().filter(|_| how != Tampering::Delete);
+        if how.leaves_nothing() {
+            self.foreign = 0;
+        }
+        if let Some(Stored { status, .. }) = &mut object {
+            match how {
+                Tampering::Delete | Tampering::Wipe => *status = ClusterOperatorStatus::default(),
+                Tampering::GarbleLedger => {
+                    status.extension = Some([("costatus".into(), "?".into())].into_iter().collect())
+                }
+                Tampering::FlipConditions => {
+                    for ours in status.conditions.iter_mut().take(5) {
+                        *ours = OperatorCondition::new(
+                            &ours.type_,
+                            (!ours.is_true()).into(),
+                            Timestamp::UNIX_EPOCH,
+                        );
+                    }
+                }
+            }
+        }
+        self.put(object);
     }
 
     pub fn check_at_rest(&mut self) {
@@ -119,7 +154,8 @@ impl Server {
             self.put(Some(object));
         }
         let stored = self.object.clone().ok_or(Failure::NotFound)?;
-        if matches!(fate, Some(Fate::Fail)) {
+        // Where nothing is left to tell by, a write that failed counts as one that landed.
+        if matches!(fate, Some(Fate::Fail)) && !self.ambush.is_some_and(Tampering::leaves_nothing) {
             return Err(Failure::Unreachable);
         } else if stored.resource_version != over.resource_version {
             return Err(Failure::Conflict);
@@ -192,6 +228,11 @@ impl Store for Door {
         over: &Stored,
         status: ClusterOperatorStatus,
     ) -> impl Future<Output = Result<Stored, ApiError>> {
-        answer(lock(&self.0).write(over, status))
+        let mut server = lock(&self.0);
+        let outcome = server.write(over, status);
+        if let Some(how) = server.ambush.take_if(|_| outcome == Err(Failure::Unreachable)) {
+            server.tamper(how);
+        }
+        answer(outcome)
     }
 }
