@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use costatus_core::status::{Change, Inputs, Merged, State, Voice, merge};
 use costatus_core::time::until;
-use doubt::{Unanswered, last_landed};
+use doubt::Unanswered;
 use jiff::Timestamp;
 pub(crate) use store::{ClusterStore, Owner};
 use store::{News, Store, Stored};
@@ -47,8 +47,7 @@ pub(crate) struct Actor<S> {
     intact: Option<bool>,
     /// A write that we did not see land may have: our own that got no answer, or the last leader's.
     unsure: bool,
-    /// Kept until the next read, as someone may destroy the ledger that would have told of it.
-    unanswered: Option<Unanswered>,
+    unanswered: Unanswered,
     watch_is_down: bool,
     contact_since: Option<Timestamp>,
     hold_until: Instant,
@@ -69,7 +68,7 @@ impl<S: Store> Actor<S> {
             published: None,
             intact: None,
             unsure: true,
-            unanswered: None,
+            unanswered: Unanswered::default(),
             watch_is_down: false,
             contact_since: None,
             hold_until: Instant::now(),
@@ -162,13 +161,13 @@ impl<S: Store> Actor<S> {
         let written = self.store.write(&live, state.over(&live.status)).await.inspect_err(|error| {
             if error.failure == Failure::Unreachable {
                 self.unsure = true;
-                self.unanswered =
-                    Some(Unanswered { over: live.resource_version.clone(), state: state.clone() });
+                self.unanswered.add(&live, state.clone());
             }
         })?;
         self.details = Pace::new(1, DETAIL_EVERY);
         self.details.spend();
         self.backoff.reset();
+        self.unanswered = Unanswered::default();
         // Taken as intact even if the server dropped a field: writing it again would not help.
         (self.live, self.intact, self.unsure) = (Live::Present(Arc::new(written)), Some(true), false);
         self.announce(&inputs, &merged, state, true);
@@ -231,9 +230,7 @@ impl<S: Store> Actor<S> {
 
     fn continue_from(&mut self, live: &Stored) -> Arc<State> {
         let known = match self.published.clone() {
-            Some(known) if self.unsure && self.intact.is_none() => {
-                last_landed(known, self.unanswered.take(), live)
-            }
+            Some(known) if self.unsure && self.intact.is_none() => self.unanswered.last_landed(known, live),
             known => known,
         };
         let state = known.unwrap_or_else(|| {

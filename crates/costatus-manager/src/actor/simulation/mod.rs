@@ -72,6 +72,7 @@ fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<
 async fn settle(server: &Mutex<Server>) {
     lock(server).fates.clear();
     lock(server).ambush = None;
+    lock(server).late = None;
     sleep(QUIET).await;
     // A timer may have ended at this very moment.
     sleep(Duration::from_millis(500)).await;
@@ -106,7 +107,11 @@ async fn history(seed: u64) -> Server {
             }
             18 => {
                 settle(&server).await;
-                lock(&server).fates.push([Fate::Fail, Fate::LoseAnswer][random.usize(..2)]);
+                // Nothing can tell of a write that lands late and leaves no trace.
+                let fates = if tampering.leaves_nothing() { 2 } else { 3 };
+                lock(&server)
+                    .fates
+                    .push([Fate::Fail, Fate::LoseAnswer, Fate::LandLate][random.usize(..fates)]);
                 lock(&server).ambush = Some(tampering);
                 report(&process, &server, source, random_report(&mut random));
                 sleep(Duration::from_millis([1, 3000][random.usize(..2)])).await;

@@ -7,7 +7,7 @@ use costatus_api::{ClusterOperatorStatus, ConditionStatus, OperatorCondition};
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use super::model::{Model, View};
+use super::model::{Durable, Model, View};
 use crate::actor::store::{News, Store, Stored};
 use crate::api::{ApiError, Failure};
 use crate::board::lock;
@@ -20,6 +20,8 @@ const LATENCY: Duration = Duration::from_millis(5);
 pub enum Fate {
     Fail,
     LoseAnswer,
+    /// It gets no answer, and lands just before the next write.
+    LandLate,
     /// Another writer adds a condition of its own just before.
     Conflict,
 }
@@ -36,7 +38,7 @@ pub enum Tampering {
 impl Tampering {
     pub const ALL: [Self; 4] = [Self::Delete, Self::Wipe, Self::GarbleLedger, Self::FlipConditions];
 
-    fn leaves_nothing(self) -> bool {
+    pub fn leaves_nothing(self) -> bool {
         matches!(self, Self::Delete | Self::Wipe)
     }
 }
@@ -46,6 +48,7 @@ pub struct Server {
     pub fates: Vec<Fate>,
     /// Follows the next write that gets no answer, before the actor can look.
     pub ambush: Option<Tampering>,
+    pub late: Option<(ClusterOperatorStatus, Durable)>,
     pub lies: Vec<String>,
     pub writes: u64,
     model: Model,
@@ -78,6 +81,7 @@ impl Server {
             origin,
             fates,
             ambush: None,
+            late: None,
             lies,
             writes: 0,
             model,
@@ -142,6 +146,10 @@ impl Server {
     }
 
     fn write(&mut self, over: &Stored, status: ClusterOperatorStatus) -> Result<Stored, Failure> {
+        if let Some((status, durable)) = self.late.take() {
+            self.land(status, durable);
+            self.spring_ambush();
+        }
         let fate = self.fates.pop();
         if let (Some(Fate::Conflict), Some(mut object)) = (fate, self.object.clone()) {
             self.foreign += 1;
@@ -160,12 +168,28 @@ impl Server {
         } else if stored.resource_version != over.resource_version {
             return Err(Failure::Conflict);
         }
-        self.check(&status);
-        self.put(Some(Stored { status, ..stored }));
+        let durable = self.check(&status);
+        if matches!(fate, Some(Fate::LandLate)) {
+            self.late = Some((status, durable));
+        } else {
+            self.land(status, durable);
+        }
         self.object.clone().filter(|_| fate.is_none()).ok_or(Failure::Unreachable)
     }
 
-    fn check(&mut self, status: &ClusterOperatorStatus) {
+    fn land(&mut self, status: ClusterOperatorStatus, durable: Durable) {
+        (self.model.durable, self.last_landed) = (durable, status.conditions.clone());
+        self.writes += 1;
+        self.put(self.object.clone().map(|stored| Stored { status, ..stored }));
+    }
+
+    fn spring_ambush(&mut self) {
+        if let Some(how) = self.ambush.take() {
+            self.tamper(how);
+        }
+    }
+
+    fn check(&mut self, status: &ClusterOperatorStatus) -> Durable {
         let now = self.origin.elapsed();
         let (expected, durable) = self.model.expect(now);
         if view(status) != expected {
@@ -184,8 +208,7 @@ impl Server {
                 self.lies.push(format!("a write at {now:?} went from {old:?} to {new:?}"));
             }
         }
-        (self.model.durable, self.last_landed) = (durable, status.conditions.clone());
-        self.writes += 1;
+        durable
     }
 }
 
@@ -230,8 +253,8 @@ impl Store for Door {
     ) -> impl Future<Output = Result<Stored, ApiError>> {
         let mut server = lock(&self.0);
         let outcome = server.write(over, status);
-        if let Some(how) = server.ambush.take_if(|_| outcome == Err(Failure::Unreachable)) {
-            server.tamper(how);
+        if outcome == Err(Failure::Unreachable) && server.late.is_none() {
+            server.spring_ambush();
         }
         answer(outcome)
     }
