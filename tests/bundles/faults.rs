@@ -40,6 +40,28 @@ async fn an_upgrade_undone_by_hand_is_not_reached_and_one_that_is_only_restarted
 }
 
 #[tokio::test]
+async fn an_apply_that_fails_once_and_is_slow_the_next_time_is_no_failure() -> Result<()> {
+    let scene = Scene::new("retried").await?;
+    scene.write("b/map.yaml", &config_map("map", "ours"))?;
+    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    scene.config("bundle: {name: b}, timeouts: {error: 1s}").await?;
+    scene.healthy().await?;
+
+    let mark = scene.history.mark();
+    let apply = |effect| Fault::new(effect).method("PATCH").path("configmaps/map").times(1);
+    proxy.inject(apply(Effect::Status(500)));
+    let retry = proxy.inject(apply(Effect::Silence));
+    scene.write("b/map.yaml", &config_map("map", "new"))?;
+    retry.wait_for_hits(1).await?;
+    scene.until("the failed attempt", |status| status.extension.to_string().contains("ApplyError")).await?;
+    // The grace runs out while the second attempt hangs.
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    scene.always(mark, "short of Degraded", |status| status.is_not("Degraded")).await?;
+    proxy.drop_connections();
+    holds(&scene, "map", "new").await
+}
+
+#[tokio::test]
 async fn objects_that_cannot_be_watched_are_a_failure_however_the_watch_fails() -> Result<()> {
     let scene = Scene::new("unwatched").await?;
     scene.write("b/map.yaml", &config_map("map", "ours"))?;

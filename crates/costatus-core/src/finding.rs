@@ -37,6 +37,8 @@ pub enum Impact {
 pub enum Timing {
     /// Once it has been reported for this long without a break.
     Grace(Duration),
+    /// Once a report that is made after this long still has it. The source must keep trying.
+    Retried(Duration),
     /// The source runs the timer. A later `since` starts it again.
     Own {
         /// When the trouble began.
@@ -99,6 +101,11 @@ impl Finding {
     pub fn after(mut self, grace: Duration) -> Self {
         self.timing = Timing::Grace(grace);
         self
+    }
+
+    #[doc(hidden)]
+    pub fn after_retrying_for(self, grace: Duration) -> Self {
+        Self { timing: Timing::Retried(grace), ..self }
     }
 
     #[doc(hidden)]

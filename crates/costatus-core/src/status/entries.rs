@@ -26,7 +26,7 @@ impl Timers<'_> {
             None => stored.clone(),
             Some(said) => {
                 // A source that can't see its input can't confirm that a failure has lasted.
-                let confirmed = voice.fault.is_none();
+                let confirmed = voice.fault.is_none().then_some(said.at);
                 let findings = said.report.findings.iter().zip(&said.starts);
                 SourceLedger {
                     findings: findings
@@ -51,21 +51,30 @@ impl Timers<'_> {
         source
     }
 
-    fn entry(&mut self, finding: &Finding, start: Start, confirmed: bool, stored: &SourceLedger) -> Entry {
+    /// `confirmed` is when the source last said it, unless the source has gone blind since.
+    fn entry(
+        &mut self,
+        finding: &Finding,
+        start: Start,
+        confirmed: Option<Timestamp>,
+        stored: &SourceLedger,
+    ) -> Entry {
+        let by_clock = matches!(finding.timing, Timing::Grace(_));
+        let stands_at = confirmed.map(|said| if by_clock { self.now } else { said });
         let before = stored.find(finding.impact, &finding.object);
         let (since, due, matured) = match finding.timing {
-            Timing::Grace(grace) => {
+            Timing::Grace(grace) | Timing::Retried(grace) => {
                 let since =
                     before.filter(|_| start.resumes).map_or(start.at, |before| before.since.min(start.at));
                 let due = after(since, grace);
-                (since, due, grace.is_zero() || (confirmed && self.now >= due))
+                (since, due, grace.is_zero() || stands_at >= Some(due))
             }
-            Timing::Own { since, due, proven } => (since, due, confirmed && proven),
+            Timing::Own { since, due, proven } => (since, due, confirmed.is_some() && proven),
         };
         // The timer is the object's, so a failure that counts goes on counting when its cause changes.
         let counted = before.is_some_and(|before| before.counts() && since <= before.since);
         let counts = matured || counted || (start.resumes && before.is_none() && self.was_published(finding));
-        if !counts && confirmed && matches!(finding.timing, Timing::Grace(_)) {
+        if !counts && confirmed.is_some() && by_clock {
             self.deadline = Some(self.deadline.map_or(due, |earliest| earliest.min(due)));
         }
         Entry {
@@ -81,12 +90,12 @@ impl Timers<'_> {
     fn fault(&mut self, fault: &Faulted, stored: &SourceLedger) -> Option<Entry> {
         let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.counts());
         let (Some(last), Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
-            return Some(self.entry(&fault.finding, fault.start, true, stored));
+            return Some(self.entry(&fault.finding, fault.start, Some(self.now), stored));
         };
         // No answer is a failure only if it goes on while the API server answers the writer.
         let alone =
             |contact: Timestamp| last >= after(contact.max(fault.start.at), grace.max(UNANSWERED_AT_LEAST));
-        let entry = self.entry(&fault.finding, fault.start, false, stored);
+        let entry = self.entry(&fault.finding, fault.start, None, stored);
         let counted = before.is_some() && entry.counts();
         (counted || self.contact_since.is_some_and(alone)).then_some(Entry { counts_at: None, ..entry })
     }

@@ -8,7 +8,7 @@ use costatus_api::RelatedObject;
 use jiff::Timestamp;
 
 use crate::workload::Memory;
-use crate::{Finding, Reason};
+use crate::{Finding, Reason, Timing};
 
 /// Everything but the previous status and the time.
 #[derive(Clone, Debug, Default)]
@@ -144,6 +144,7 @@ pub(super) struct Said {
     pub report: Report,
     /// One for each finding, in the same order.
     pub starts: Vec<Start>,
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Debug)]
@@ -173,7 +174,9 @@ impl Voice {
     pub fn report(&mut self, mut report: Report, now: Timestamp) -> bool {
         report.findings.sort_unstable();
         report.findings.dedup();
-        if self.fault.take().is_none() && self.said.as_ref().is_some_and(|said| said.report == report) {
+        let repeated = self.said.as_ref().is_some_and(|said| said.report == report);
+        let retried = || report.findings.iter().any(|finding| matches!(finding.timing, Timing::Retried(_)));
+        if self.fault.take().is_none() && repeated && !retried() {
             return false;
         }
         let start = |finding: &Finding| {
@@ -184,7 +187,7 @@ impl Voice {
             earlier.unwrap_or(Start { at: now, resumes: self.said.is_none() })
         };
         let starts = report.findings.iter().map(start).collect();
-        self.said = Some(Arc::new(Said { report, starts }));
+        self.said = Some(Arc::new(Said { report, starts, at: now }));
         true
     }
 
@@ -216,8 +219,10 @@ impl Voice {
 
     /// Pulls start times back to `now`, so that a clock set back does not hold off a timeout.
     pub fn clamp(&mut self, now: Timestamp) {
-        if let Some(said) = self.said.as_mut().filter(|said| said.starts.iter().any(|start| start.at > now)) {
-            Arc::make_mut(said).starts.iter_mut().for_each(|start| start.at = start.at.min(now));
+        let ahead = |said: &Said| said.at > now || said.starts.iter().any(|start| start.at > now);
+        if let Some(said) = self.said.as_mut().filter(|said| ahead(said)).map(Arc::make_mut) {
+            said.at = said.at.min(now);
+            said.starts.iter_mut().for_each(|start| start.at = start.at.min(now));
         }
         if let Some(fault) = self.fault.as_mut().filter(|fault| fault.start.at > now) {
             Arc::make_mut(fault).start.at = now;

@@ -144,6 +144,22 @@ fn a_recovery_between_two_merges_resets_the_timer() {
 }
 
 #[test]
+fn a_failed_attempt_counts_only_if_one_after_its_grace_fails_too() {
+    let failed = || [broken("ApplyError").after_retrying_for(minutes(2))];
+    let mut world = installed(&["A"]);
+    world.report("A", failed());
+    world.pass(minutes(1));
+    world.report("A", failed());
+    world.pass(minutes(5));
+    assert_eq!((world.verdict(DEGRADED), world.deadline), ("False AsExpected".into(), None));
+    world.report("A", failed());
+    assert_eq!(world.verdict(DEGRADED), "True ApplyError");
+    world.restart(minutes(1));
+    world.report("A", failed());
+    assert_eq!(world.verdict(DEGRADED), "True ApplyError");
+}
+
+#[test]
 fn a_stored_finding_matures_only_once_confirmed_and_keeps_its_start() {
     let mut world = installed(&["A"]);
     world.report("A", [broken("Broken").after(minutes(2))]);

@@ -61,7 +61,9 @@ impl Reconciler {
         }
         let grace = decide::timeouts(&pass.record).error;
         let finding = |what: &str, cause: &str| {
-            Finding::degraded(Reason::ApplyError, format!("{what}: {cause}")).about(what).after(grace)
+            Finding::degraded(Reason::ApplyError, format!("{what}: {cause}"))
+                .about(what)
+                .after_retrying_for(grace)
         };
         pass.findings
             .extend(pass.failures.iter().map(|Failed { what, error }| finding(what, &error.message)));
