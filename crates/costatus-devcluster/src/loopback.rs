@@ -1,6 +1,8 @@
 //! Ports on 127.0.0.1, and plain HTTP requests to them.
 
+use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use http::{Method, Request, Response, header};
@@ -11,12 +13,15 @@ use tokio::net::TcpStream;
 
 /// A port on 127.0.0.1 that is free now.
 ///
-/// It lies below the range that the kernel gives to outgoing connections, so that none of those takes it
-/// while its server is restarting.
+/// It is given out once, and lies below the range that the kernel gives to outgoing connections, so that
+/// nothing takes it while its server is restarting.
 pub fn free_port() -> Result<u16> {
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
     std::iter::repeat_with(|| fastrand::u16(11_000..30_000))
         .take(200)
-        .find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
+        .find(|port| {
+            crate::lock(&GIVEN).insert(*port) && TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok()
+        })
         .context("no free port on 127.0.0.1")
 }
 

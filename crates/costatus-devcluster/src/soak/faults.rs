@@ -58,12 +58,13 @@ impl Soak<'_> {
     pub(super) async fn inject(&mut self, fault: Fault) -> Result<()> {
         let moment = Duration::from_millis(self.random.u64(300..1500));
         match fault {
-            Fault::Kill => self.replicas[self.leader().await?].respawn()?,
+            // A replica that can't reach the API server as it starts rightly exits, so the next fault waits.
+            Fault::Kill => self.replicas[self.leader().await?].restart().await?,
             Fault::Terminate => {
                 let leader = &mut self.replicas[self.leader().await?];
                 let status = leader.terminate().await?;
                 ensure!(status.success(), "SIGTERM ended the leader with {status}");
-                leader.respawn()?;
+                leader.restart().await?;
             }
             Fault::Freeze => {
                 let leader = self.leader().await?;
@@ -86,7 +87,11 @@ impl Soak<'_> {
                 sleep(moment).await;
                 self.proxy.drop_connections();
             }
-            Fault::LoseAnswers => self.disturb(proxy::Fault::new(Effect::LoseAnswer).writes(), moment).await,
+            Fault::LoseAnswers => {
+                // Twice in a round, this fails an apply for longer than `timeouts.error`.
+                self.journal.note(Event::Refusals).await?;
+                self.disturb(proxy::Fault::new(Effect::LoseAnswer).writes(), moment).await;
+            }
             Fault::Refuse(code) => {
                 self.journal.note(Event::Refusals).await?;
                 self.disturb(proxy::Fault::new(Effect::Status(code)), moment).await;
@@ -123,6 +128,9 @@ impl Soak<'_> {
         self.replicas.iter_mut().for_each(crate::Operator::kill);
         let killed = Timestamp::now();
         self.replicas.iter_mut().try_for_each(crate::Operator::respawn)?;
+        for replica in &mut self.replicas {
+            replica.wait_ready().await?;
+        }
         let leases = Api::<Lease>::namespaced(self.cluster.client()?, "costatus");
         let taken = || async {
             let renewed = leases.get("costatus").await?.spec.and_then(|spec| spec.renew_time);
@@ -131,8 +139,8 @@ impl Soak<'_> {
         };
         wait_for("a new leader", PATIENCE, taken).await?;
         late.wait_for_hits(1).await?;
-        // Room for the other sources to report, and for a write.
-        sleep(Duration::from_millis(2500)).await;
+        // The first write waits three seconds for the late source.
+        sleep(Duration::from_secs(4)).await;
         self.proxy.heal();
         self.proxy.drop_connections();
         Ok(())

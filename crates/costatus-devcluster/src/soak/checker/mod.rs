@@ -70,7 +70,7 @@ pub(super) enum Event {
     Workload { name: &'static str, finished: Option<String> },
     /// The soak is about to break or repair something.
     Cause { cause: Cause, stands: bool },
-    /// The proxy is about to answer with errors.
+    /// The proxy is about to fail requests while the API server is up.
     Refusals,
     /// The faults have ended and the status is right.
     Settled,
