@@ -1,10 +1,10 @@
 //! Tampering, broken watches and failover. The soak mixes them all.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use costatus_devcluster::story::Audience;
-use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, soak, wait_for};
+use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, Record, soak, wait_for};
 
 use crate::support::{AGENT, COSTATUS, OVERLAPPING, Scene, VALID};
 
@@ -129,6 +129,42 @@ async fn a_broken_watch_clears_nothing_and_a_deletion_in_the_gap_is_seen() -> Re
             && !status.extension.to_string().contains("gap/agent")
     };
     scene.always(mark, "true to what was there", truthful).await
+}
+
+#[tokio::test]
+async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Result<()> {
+    const ROLLOUT: Duration = Duration::from_secs(15);
+    const ERROR: Duration = Duration::from_secs(6);
+    let stall = |name, args| async move {
+        let scene = Scene::new(name).await?;
+        let (_operator, proxy) = behind_a_proxy(&scene, args).await?;
+        scene.workload("DaemonSet", "agent", "1", "").await?;
+        scene.config(&format!("timeouts: {{rollout: {ROLLOUT:?}, error: {ERROR:?}}}, {AGENT}")).await?;
+        scene.healthy().await?;
+        scene.cluster.kubelet().hold(&scene.image("2"));
+        scene.workload("DaemonSet", "agent", "2", "").await?;
+        let stuck = "1 of 3 pods updated, 2 available";
+        scene.until("the first new pod", |status| status.message("Progressing").contains(stuck)).await?;
+
+        proxy.inject(Fault::new(Effect::Drop));
+        proxy.drop_connections();
+        tokio::time::sleep(ROLLOUT).await;
+        let back = Instant::now();
+        proxy.heal();
+        scene.degraded("RolloutHung").await?;
+        let records = scene.history.records();
+        let degraded =
+            |record: &&Record| record.object.as_ref().is_some_and(|object| object.status.is("Degraded"));
+        let first = records.iter().find(degraded).context("never Degraded")?;
+        ensure!(first.at >= back + ERROR, "{name}: Degraded {:?} after the return", first.at - back);
+        Ok(())
+    };
+    // A leader loses its term meanwhile.
+    tokio::try_join!(
+        stall("away-alone", &[]),
+        stall("away-elected", &["--leader-elect", "--lease-duration", "3s"])
+    )
+    .map(drop)
 }
 
 #[tokio::test]

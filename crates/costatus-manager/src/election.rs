@@ -16,6 +16,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
+use crate::absence::{Absences, Contact};
 use crate::api::{ApiError, call_within};
 
 /// With the time that a new leader needs to see the release, this hands over within 3 s.
@@ -44,6 +45,7 @@ pub struct Election {
     name: String,
     identity: String,
     duration: Duration,
+    absences: Absences,
 }
 
 impl Election {
@@ -58,6 +60,7 @@ impl Election {
             name: name.to_owned(),
             identity,
             duration: Duration::from_secs(15),
+            absences: Absences::default(),
         }
     }
 
@@ -65,6 +68,11 @@ impl Election {
     pub fn with_lease_duration(mut self, duration: Duration) -> Self {
         self.duration = duration.clamp(Duration::from_secs(1), Duration::from_hours(24));
         self
+    }
+
+    #[doc(hidden)]
+    pub fn noting(self, absences: Absences) -> Self {
+        Self { absences, ..self }
     }
 
     /// Calls `lead` each time that this replica is elected, and drops its future when the term ends.
@@ -132,13 +140,22 @@ struct Ballot<'a> {
     /// The Lease as our last claim left it. With it, a renewal needs no read.
     held: Option<Lease>,
     last_error: Option<ApiError>,
+    contact: Contact,
 }
 
 impl<'a> Ballot<'a> {
     fn new(election: &'a Election) -> Self {
         let api = Api::namespaced(election.client.clone(), &election.namespace);
         let candidate = Candidate::new(election.identity.clone(), election.duration);
-        Self { election, api, candidate, origin: Instant::now(), held: None, last_error: None }
+        Self {
+            election,
+            api,
+            candidate,
+            origin: Instant::now(),
+            held: None,
+            last_error: None,
+            contact: Contact::default(),
+        }
     }
 
     /// Waits to be elected, and returns the end of the term.
@@ -184,6 +201,11 @@ impl<'a> Ballot<'a> {
             tracing::warn!(%error, "the election can't go on, and is being retried");
         }
         self.last_error = outcome.as_ref().err().cloned();
+        if let Some(error) = &self.last_error {
+            self.contact.failed(error, Timestamp::now());
+        } else if let Some(absence) = self.contact.succeeded(Timestamp::now()) {
+            self.election.absences.add(absence);
+        }
         outcome.map_err(drop)
     }
 

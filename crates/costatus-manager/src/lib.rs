@@ -17,6 +17,7 @@
 //! # Ok(()) }
 //! ```
 
+mod absence;
 mod actor;
 mod api;
 mod board;
@@ -40,6 +41,7 @@ pub use workloads::{Workload, Workloads};
 /// What the costatus operator needs beyond the library. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::absence::Absences;
     pub use crate::api::{ApiError, Failure, call, call_within};
     pub use crate::board::{Board, Observer, Ownership, Snapshot, Writes};
     pub use crate::carry::{Sent, Write, Writer, patch_status};

@@ -3,6 +3,7 @@
 //! No timer turns into a failure on the word of a cache. A watch can be dead without anyone knowing, so each
 //! timer ends in a direct read.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 
 use super::pods::Diagnosis;
 use super::{Applied, Expected, Memory, Phase, PodFacts, Workload};
-use crate::time::after;
+use crate::time::{after, until};
 use crate::{Reason, Timeouts};
 
 const LOOK_EVERY: Duration = Duration::from_secs(30);
@@ -67,6 +68,9 @@ pub(super) struct Trouble {
     urgent: bool,
     in_flight: bool,
     not_before: Option<Timestamp>,
+    /// After an absence of the API server, the earliest ends of the two timers.
+    failure_put_off: Option<Timestamp>,
+    outage_put_off: Option<Timestamp>,
 }
 
 impl Tracked {
@@ -124,12 +128,33 @@ impl Tracked {
             Phase::Short => timeouts.shortfall,
             _ => timeouts.error,
         };
-        (since, after(since, grace))
+        let put_off = self.trouble.as_ref().and_then(|trouble| trouble.failure_put_off);
+        (since, after(since, grace).max(put_off.unwrap_or(since)))
     }
 
     pub fn outage_timer(&self, timeouts: &Timeouts) -> Option<(Timestamp, Timestamp)> {
         let since = self.memory.down_since.filter(|_| self.critical && !self.memory.never_served)?;
-        Some((since, after(since, timeouts.outage)))
+        let put_off = self.trouble.as_ref().and_then(|trouble| trouble.outage_put_off);
+        Some((since, after(since, timeouts.outage).max(put_off.unwrap_or(since))))
+    }
+
+    /// Nothing can recover without the API server, so a running timer gets that time back. It gets no more than
+    /// the controllers need to catch up, as it may have been we alone who got no answer.
+    pub fn allow_for(&mut self, absence: &Range<Timestamp>, timeouts: &Timeouts) {
+        if self.memory.phase == Phase::Settled {
+            return;
+        }
+        let put_off = |(since, due): (Timestamp, Timestamp), earlier: Option<Timestamp>| {
+            let lost = until(absence.start.max(since), absence.end);
+            let end = after(due, lost).min(after(absence.end, timeouts.error));
+            (end > due).then_some(end).or(earlier)
+        };
+        let failure = self.memory.failing_since.is_none().then(|| self.timer(timeouts));
+        let outage = self.outage_timer(timeouts);
+        let trouble = self.trouble.get_or_insert_default();
+        trouble.failure_put_off = failure.and_then(|timer| put_off(timer, trouble.failure_put_off));
+        trouble.outage_put_off =
+            outage.filter(|_| !trouble.outage).and_then(|timer| put_off(timer, trouble.outage_put_off));
     }
 
     pub fn next_look(&self, timeouts: &Timeouts) -> Option<Timestamp> {
@@ -239,11 +264,14 @@ impl Tracked {
         }
     }
 
-    pub fn clamp(&mut self, now: Timestamp) {
+    pub fn clamp(&mut self, timeouts: &Timeouts, now: Timestamp) {
         self.memory.clamp(now);
         if let Some(trouble) = &mut self.trouble {
             trouble.looked.take_if(|looked| *looked > now);
             trouble.not_before.take_if(|then| *then > after(now, LOOK_EVERY));
+            for put_off in [&mut trouble.failure_put_off, &mut trouble.outage_put_off] {
+                put_off.take_if(|end| *end > after(now, timeouts.error));
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! All the expected workloads of one kind. An update costs the same however many healthy ones there are.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -155,6 +156,15 @@ impl Tracker {
         failing || self.totals.gist() != before
     }
 
+    /// Takes in a time in which the API server gave no answer. Call it after [`Self::sync`].
+    pub fn allow_for(&mut self, absence: &Range<Timestamp>) {
+        for key in &self.exceptions {
+            if let Some(tracked) = self.tracked.get_mut(key) {
+                tracked.allow_for(absence, &self.plan.timeouts);
+            }
+        }
+    }
+
     /// Whether a change to that workload could matter.
     pub fn may_expect(&self, key: &str) -> bool {
         !self.selectors.is_empty() || self.named.contains_key(key)
@@ -199,7 +209,7 @@ impl Tracker {
         let mut deploying = 0;
         for key in &self.exceptions {
             let Some(tracked) = self.tracked.get_mut(key) else { continue };
-            tracked.clamp(now);
+            tracked.clamp(&self.plan.timeouts, now);
             tracked.findings(key, &self.plan, &mut report.findings);
             if tracked.memory.phase != Phase::Settled {
                 report.workloads.insert(key.to_string(), tracked.memory.clone());

@@ -29,12 +29,12 @@ impl Unanswered {
     }
 
     /// `None` if it is neither `known` nor one of these, so that it has to be read from `live`.
-    pub fn last_landed(&mut self, known: Arc<State>, live: &Stored) -> Option<Arc<State>> {
+    pub fn last_landed(&mut self, known: &Arc<State>, live: &Stored) -> Option<Arc<State>> {
         let (open, decided): (VecDeque<_>, _) =
             self.0.drain(..).partition(|write| write.over == live.resource_version);
         self.0.extend(open.into_iter().map(|write| Write { missed: true, ..write }));
 
-        let mut states = [&known].into_iter().chain(decided.iter().map(|write| &write.state));
+        let mut states = [known].into_iter().chain(decided.iter().map(|write| &write.state));
         if let Ok(Some(ledger)) = Ledger::read(&live.status) {
             return states.find(|state| state.ledger.written_at == ledger.written_at).cloned();
         }
@@ -45,6 +45,6 @@ impl Unanswered {
         });
         // With nothing left to tell by, it counts as landed: it was true, and a reader may have seen it.
         let presumed = decided.front().filter(|write| !write.missed).map(|write| &write.state);
-        Some(shown.or(presumed).unwrap_or(&known).clone())
+        Some(shown.or(presumed).unwrap_or(known).clone())
     }
 }

@@ -229,9 +229,9 @@ impl<S: Store> Actor<S> {
     }
 
     fn continue_from(&mut self, live: &Stored) -> Arc<State> {
-        let known = match self.published.clone() {
+        let known = match &self.published {
             Some(known) if self.unsure && self.intact.is_none() => self.unanswered.last_landed(known, live),
-            known => known,
+            known => known.clone(),
         };
         let state = known.unwrap_or_else(|| {
             let (state, unreadable) = State::restore(&live.status);

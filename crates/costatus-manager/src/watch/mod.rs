@@ -18,6 +18,7 @@ use kube::core::ApiResource;
 use serde::de::DeserializeOwned;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::absence::Absences;
 use crate::api::{ApiError, Failure};
 
 /// Past this many namespaces, further ones share one watch of the whole cluster.
@@ -110,6 +111,7 @@ struct Hub {
     /// Queries that we may not make across the whole cluster.
     denied: DashSet<Query>,
     contact: Arc<DashMap<String, Timestamp>>,
+    absences: Absences,
 }
 
 struct Running<T> {
@@ -120,12 +122,22 @@ struct Running<T> {
 impl Watches {
     /// No watch starts until there is a subscriber.
     pub fn new(client: Client) -> Self {
+        Self::after(Absences::default(), client)
+    }
+
+    /// The watches of a new term, which did not see these absences of the API server for themselves.
+    pub fn after(absences: Absences, client: Client) -> Self {
         Self(Arc::new(Hub {
             client,
             running: DashMap::new(),
             denied: DashSet::new(),
             contact: Arc::default(),
+            absences,
         }))
+    }
+
+    pub(crate) fn absences(&self) -> &Absences {
+        &self.0.absences
     }
 
     /// The client that the watches use.

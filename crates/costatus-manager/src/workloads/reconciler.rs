@@ -13,6 +13,7 @@ use futures::stream::FuturesUnordered;
 use tokio::time::Instant;
 
 use super::look::{look, resource};
+use crate::absence::Contact;
 use crate::api::{ApiError, Failure};
 use crate::board::{Board, lock};
 use crate::reporter::Reporter;
@@ -52,6 +53,7 @@ pub(crate) async fn reconcile(
         tracker: None,
         synced: false,
         prompt: false,
+        contact: Contact::default(),
     };
     let mut snapshots = source.board.snapshots();
     let mut looks = FuturesUnordered::new();
@@ -110,6 +112,7 @@ struct Source {
     synced: bool,
     /// Whether the next report may change a status, a reason or the version.
     prompt: bool,
+    contact: Contact,
 }
 
 impl Source {
@@ -133,10 +136,16 @@ impl Source {
                 }
             }
         }
-        if let Some(error) = blind {
-            return error.map_or(Ok(false), Err);
+        match blind {
+            Some(Some(error)) => {
+                self.contact.failed(&error, self.board.now());
+                return Err(error);
+            }
+            Some(None) => return Ok(false),
+            None => {}
         }
         let Some(state) = self.board.snapshot.borrow().state.clone() else { return Ok(false) };
+        let earlier = self.tracker.is_none().then(|| self.watches.absences().oldest_first());
         let tracker = self.tracker.get_or_insert_with(|| Tracker::new(self.kind, &state.ledger));
         tracker.set_installed(state.ledger.installed);
 
@@ -168,6 +177,9 @@ impl Source {
             }
             tracker.sync(&plan, workloads, now);
             self.prompt = true;
+        }
+        for absence in earlier.into_iter().flatten().chain(self.contact.succeeded(now)) {
+            tracker.allow_for(&absence);
         }
         self.synced = true;
         Ok(true)

@@ -1,6 +1,7 @@
 //! A tracker and the merge, over workloads that the test writes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ pub struct Rig {
     kind: WorkloadKind,
     plan: Arc<Plan>,
     tracker: Tracker,
+    absences: Vec<Range<Timestamp>>,
 }
 
 pub fn named(name: &str) -> Expected {
@@ -80,6 +82,7 @@ impl Rig {
             kind,
             plan: Arc::default(),
             tracker,
+            absences: Vec::new(),
         };
         for object in objects {
             rig.store(object);
@@ -146,6 +149,22 @@ impl Rig {
         self.world.restart(downtime);
         self.tracker = Tracker::new(self.kind, &self.world.state.ledger);
         self.sync();
+    }
+
+    /// The API server is away for `time`. With `new_term`, the tracker does not outlive that.
+    pub fn lose_api_server(&mut self, time: Duration, new_term: bool) {
+        let from = self.world.now;
+        if new_term {
+            self.world.restart(time);
+            self.tracker = Tracker::new(self.kind, &self.world.state.ledger);
+        } else {
+            self.world.now = after(from, time);
+        }
+        self.tracker.sync(&self.plan, self.objects.values().cloned(), self.world.now);
+        let known = if new_term { 0 } else { self.absences.len() };
+        self.absences.push(from..self.world.now);
+        self.absences[known..].iter().for_each(|absence| self.tracker.allow_for(absence));
+        self.turn();
     }
 
     pub fn restart_with(&mut self, target: Target, expected: Vec<Expected>) {
