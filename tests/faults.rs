@@ -133,8 +133,8 @@ async fn a_broken_watch_clears_nothing_and_a_deletion_in_the_gap_is_seen() -> Re
 
 #[tokio::test]
 async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Result<()> {
-    const ROLLOUT: Duration = Duration::from_secs(15);
-    const ERROR: Duration = Duration::from_secs(6);
+    const ROLLOUT: Duration = Duration::from_secs(20);
+    const ERROR: Duration = Duration::from_secs(5);
     let stall = |name, args| async move {
         let scene = Scene::new(name).await?;
         let (_operator, proxy) = behind_a_proxy(&scene, args).await?;
@@ -146,6 +146,7 @@ async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Res
         let stuck = "1 of 3 pods updated, 2 available";
         scene.until("the first new pod", |status| status.message("Progressing").contains(stuck)).await?;
 
+        let mark = scene.history.mark();
         proxy.inject(Fault::new(Effect::Drop));
         proxy.drop_connections();
         tokio::time::sleep(ROLLOUT).await;
@@ -155,7 +156,7 @@ async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Res
         let records = scene.history.records();
         let degraded =
             |record: &&Record| record.object.as_ref().is_some_and(|object| object.status.is("Degraded"));
-        let first = records.iter().find(degraded).context("never Degraded")?;
+        let first = records.iter().skip(mark).find(degraded).context("never Degraded")?;
         ensure!(first.at >= back + ERROR, "{name}: Degraded {:?} after the return", first.at - back);
         Ok(())
     };
@@ -165,6 +166,40 @@ async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Res
         stall("away-elected", &["--leader-elect", "--lease-duration", "3s"])
     )
     .map(drop)
+}
+
+#[tokio::test]
+async fn a_watch_that_alone_gets_no_answer_buys_a_rollout_no_time() -> Result<()> {
+    let scene = Scene::new("lone-watch").await?;
+    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(AGENT).await?;
+    scene.healthy().await?;
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    scene.workload("DaemonSet", "agent", "2", "").await?;
+    let stuck = "1 of 3 pods updated, 2 available";
+    scene.until("the first new pod", |status| status.message("Progressing").contains(stuck)).await?;
+
+    let broken = proxy.inject(Fault::new(Effect::Status(500)).path("daemonsets"));
+    proxy.drop_connections();
+    broken.wait_for_hits(1).await?;
+    scene.config(&format!("timeouts: {{rollout: 12s}}, {AGENT}")).await?;
+    // Long enough to count as an absence, had the whole API server been away.
+    tokio::time::sleep(Duration::from_secs(15)).await;
+    let mark = scene.history.mark();
+    proxy.heal();
+    scene.degraded("RolloutHung").await?;
+    let on_time = |status: &costatus_devcluster::Status| {
+        let findings = status.extension["costatus"]["sources"]["DaemonSets"]["findings"].as_array();
+        findings.into_iter().flatten().all(|finding| {
+            let time = |field: &str| finding[field].as_str()?.parse::<jiff::Timestamp>().ok();
+            // Until the source sees again, its finding has the default timeout.
+            time("since")
+                .zip(time("countsAt"))
+                .is_none_or(|(since, due)| [12, 600].contains(&due.duration_since(since).as_secs()))
+        })
+    };
+    scene.always(mark, "due at the timeout", on_time).await
 }
 
 #[tokio::test]

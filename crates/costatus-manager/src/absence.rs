@@ -3,48 +3,66 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use costatus_core::time::until;
 use jiff::Timestamp;
 
-use crate::api::{ApiError, Failure};
 use crate::board::lock;
 
-/// An API server often comes and goes a few times as it returns.
+/// Well above the longest backoff. Connections that keep breaking would otherwise hold off every timeout.
+const SHORTEST: Duration = Duration::from_secs(10);
 const KEPT: usize = 32;
 
-/// Follows the outcomes of one task's requests.
-#[derive(Debug, Default)]
-pub(crate) struct Contact {
-    lost_at: Option<Timestamp>,
-}
-
-impl Contact {
-    pub fn failed(&mut self, error: &ApiError, now: Timestamp) {
-        if error.failure == Failure::Unreachable {
-            self.lost_at.get_or_insert(now);
-        }
-    }
-
-    /// Returns the absence that this ends. A refusal ends none: an API server that is starting sends those too.
-    pub fn succeeded(&mut self, now: Timestamp) -> Option<Range<Timestamp>> {
-        self.lost_at.take().map(|from| from..now)
-    }
-}
-
-/// The latest absences that an election has seen. A long one ends the term, and all that the term remembered.
+/// The latest absences of the API server. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Absences(Arc<Mutex<VecDeque<Range<Timestamp>>>>);
+pub struct Absences(Arc<Mutex<Log>>);
+
+#[derive(Debug, Default)]
+struct Log {
+    away_since: Option<Timestamp>,
+    ended: VecDeque<Range<Timestamp>>,
+}
 
 impl Absences {
-    pub(crate) fn add(&self, absence: Range<Timestamp>) {
-        let mut all = lock(&self.0);
-        if all.len() == KEPT {
-            all.pop_front();
+    pub(crate) fn note(&self, away: bool, now: Timestamp) {
+        let log = &mut *lock(&self.0);
+        if away {
+            log.away_since.get_or_insert(now);
+        } else if let Some(from) = log.away_since.take().filter(|from| until(*from, now) >= SHORTEST) {
+            if log.ended.len() == KEPT {
+                log.ended.pop_front();
+            }
+            log.ended.push_back(from..now);
         }
-        all.push_back(absence);
     }
 
-    pub(crate) fn oldest_first(&self) -> Vec<Range<Timestamp>> {
-        lock(&self.0).iter().cloned().collect()
+    /// Those that have ended, in a log of its own.
+    pub(crate) fn fork(&self) -> Self {
+        Self(Arc::new(Mutex::new(Log { away_since: None, ended: lock(&self.0).ended.clone() })))
+    }
+
+    /// Takes out those that have ended, oldest first.
+    pub(crate) fn take(&self) -> VecDeque<Range<Timestamp>> {
+        std::mem::take(&mut lock(&self.0).ended)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn connections_that_keep_breaking_are_no_absence() {
+        let (absences, at) = (Absences::default(), |second| Timestamp::from_second(second).unwrap());
+        for start in (0..500).step_by(5) {
+            absences.note(true, at(start));
+            absences.note(false, at(start + 4));
+        }
+        [500, 504, 508].into_iter().for_each(|second| absences.note(true, at(second)));
+        assert_eq!(absences.fork().take(), []);
+        absences.note(false, at(511));
+        assert_eq!([absences.fork().take(), absences.take()], [[at(500)..at(511)], [at(500)..at(511)]]);
+        assert_eq!(absences.take(), []);
     }
 }

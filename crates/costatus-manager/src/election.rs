@@ -16,8 +16,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
-use crate::absence::{Absences, Contact};
-use crate::api::{ApiError, call_within};
+use crate::absence::Absences;
+use crate::api::{ApiError, Failure, call_within};
 
 /// With the time that a new leader needs to see the release, this hands over within 3 s.
 const STANDBY_POLL: Duration = Duration::from_secs(1);
@@ -70,6 +70,7 @@ impl Election {
         self
     }
 
+    /// A long absence of the API server ends the term, so only the election can tell the next one of it.
     #[doc(hidden)]
     pub fn noting(self, absences: Absences) -> Self {
         Self { absences, ..self }
@@ -140,22 +141,13 @@ struct Ballot<'a> {
     /// The Lease as our last claim left it. With it, a renewal needs no read.
     held: Option<Lease>,
     last_error: Option<ApiError>,
-    contact: Contact,
 }
 
 impl<'a> Ballot<'a> {
     fn new(election: &'a Election) -> Self {
         let api = Api::namespaced(election.client.clone(), &election.namespace);
         let candidate = Candidate::new(election.identity.clone(), election.duration);
-        Self {
-            election,
-            api,
-            candidate,
-            origin: Instant::now(),
-            held: None,
-            last_error: None,
-            contact: Contact::default(),
-        }
+        Self { election, api, candidate, origin: Instant::now(), held: None, last_error: None }
     }
 
     /// Waits to be elected, and returns the end of the term.
@@ -201,11 +193,8 @@ impl<'a> Ballot<'a> {
             tracing::warn!(%error, "the election can't go on, and is being retried");
         }
         self.last_error = outcome.as_ref().err().cloned();
-        if let Some(error) = &self.last_error {
-            self.contact.failed(error, Timestamp::now());
-        } else if let Some(absence) = self.contact.succeeded(Timestamp::now()) {
-            self.election.absences.add(absence);
-        }
+        let away = self.last_error.as_ref().is_some_and(|error| error.failure == Failure::Unreachable);
+        self.election.absences.note(away, Timestamp::now());
         outcome.map_err(drop)
     }
 

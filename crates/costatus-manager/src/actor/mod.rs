@@ -49,7 +49,6 @@ pub(crate) struct Actor<S> {
     unsure: bool,
     unanswered: Unanswered,
     watch_is_down: bool,
-    contact_since: Option<Timestamp>,
     hold_until: Instant,
     last_error: Option<ApiError>,
     backoff: Backoff,
@@ -70,7 +69,6 @@ impl<S: Store> Actor<S> {
             unsure: true,
             unanswered: Unanswered::default(),
             watch_is_down: false,
-            contact_since: None,
             hold_until: Instant::now(),
             last_error: None,
             backoff: Backoff::default(),
@@ -106,7 +104,7 @@ impl<S: Store> Actor<S> {
             return self.writes.wait();
         }
         if error.failure == Failure::Unreachable {
-            self.contact_since = None;
+            lock(&self.board.desk).inputs.contact_since = None;
         }
         if self.last_error.as_ref() != Some(&error) {
             tracing::warn!(%error, "the status can't be published, and is being retried");
@@ -250,14 +248,14 @@ impl<S: Store> Actor<S> {
         state
     }
 
-    fn inputs(&mut self) -> (Inputs, Timestamp) {
+    fn inputs(&self) -> (Inputs, Timestamp) {
         let inputs = &mut lock(&self.board.desk).inputs;
         // Read under the lock, so that no report is later than the merge that sees it.
         let now = self.board.now();
         inputs.sources.values_mut().for_each(|voice| voice.clamp(now));
-        self.contact_since =
-            (!self.watch_is_down).then(|| self.contact_since.map_or(now, |since| since.min(now)));
-        (Inputs { contact_since: self.contact_since, ..inputs.clone() }, now)
+        inputs.contact_since =
+            (!self.watch_is_down).then(|| inputs.contact_since.map_or(now, |since| since.min(now)));
+        (inputs.clone(), now)
     }
 
     fn announce(&mut self, inputs: &Inputs, merged: &Merged, state: Arc<State>, wrote: bool) {

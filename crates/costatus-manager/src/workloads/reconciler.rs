@@ -13,7 +13,7 @@ use futures::stream::FuturesUnordered;
 use tokio::time::Instant;
 
 use super::look::{look, resource};
-use crate::absence::Contact;
+use crate::absence::Absences;
 use crate::api::{ApiError, Failure};
 use crate::board::{Board, lock};
 use crate::reporter::Reporter;
@@ -45,6 +45,7 @@ pub(crate) async fn reconcile(
     let wake = lock(&board.desk).plans.entry(kind).or_default().1.clone();
     let mut source = Source {
         kind,
+        absences: watches.absences().fork(),
         board,
         watches,
         wake,
@@ -53,7 +54,6 @@ pub(crate) async fn reconcile(
         tracker: None,
         synced: false,
         prompt: false,
-        contact: Contact::default(),
     };
     let mut snapshots = source.board.snapshots();
     let mut looks = FuturesUnordered::new();
@@ -112,7 +112,8 @@ struct Source {
     synced: bool,
     /// Whether the next report may change a status, a reason or the version.
     prompt: bool,
-    contact: Contact,
+    /// Those that the tracker has yet to hear of.
+    absences: Absences,
 }
 
 impl Source {
@@ -138,14 +139,15 @@ impl Source {
         }
         match blind {
             Some(Some(error)) => {
-                self.contact.failed(&error, self.board.now());
+                // If the writer gets answers, so do the workloads' controllers.
+                let away = lock(&self.board.desk).inputs.contact_since.is_none();
+                self.absences.note(away, self.board.now());
                 return Err(error);
             }
             Some(None) => return Ok(false),
-            None => {}
+            None => self.absences.note(false, self.board.now()),
         }
         let Some(state) = self.board.snapshot.borrow().state.clone() else { return Ok(false) };
-        let earlier = self.tracker.is_none().then(|| self.watches.absences().oldest_first());
         let tracker = self.tracker.get_or_insert_with(|| Tracker::new(self.kind, &state.ledger));
         tracker.set_installed(state.ledger.installed);
 
@@ -178,7 +180,7 @@ impl Source {
             tracker.sync(&plan, workloads, now);
             self.prompt = true;
         }
-        for absence in earlier.into_iter().flatten().chain(self.contact.succeeded(now)) {
+        for absence in self.absences.take() {
             tracker.allow_for(&absence);
         }
         self.synced = true;
