@@ -60,8 +60,14 @@ async fn the_same_findings_in_any_order_are_one_write_and_a_refused_write_still_
     let refusal = proxy.inject(Fault::new(Effect::Status(500)).writes().times(1));
     sources[0].report([]);
     scene.healthy().await?;
-    let writes =
-        scene.requests(mark).await?.into_iter().filter(|request| request.subresource == "status").count();
+    // A write is stored before it is audited.
+    let writes = wait_for("the second write", PATIENCE, || async {
+        let writes =
+            scene.requests(mark).await?.iter().filter(|request| request.subresource == "status").count();
+        ensure!(writes >= 2, "{writes} writes");
+        Ok(writes)
+    })
+    .await?;
     assert_eq!((refusal.hits(), writes), (1, 2));
     Ok(())
 }

@@ -16,7 +16,7 @@ fn optional(namespace: &str) -> String {
 async fn configs_share_watches_and_watch_only_the_namespaces_that_they_name() -> Result<()> {
     let scene = Scene::new("shares").await?;
     let mark = scene.cluster.audit_mark().await?;
-    let _operator = scene.operator().await?;
+    let operator = scene.operator().await?;
     let lists = async || -> Result<Vec<AuditEvent>> {
         let all = scene.requests(mark).await?.into_iter();
         Ok(all
@@ -51,7 +51,12 @@ async fn configs_share_watches_and_watch_only_the_namespaces_that_they_name() ->
         Ok(requests)
     })
     .await?;
-    assert!(idle.iter().all(|request| request.verb == "watch" || request.resource == "events"), "{idle:?}");
+    // A watch that a stalled API server ends too late is rightly listed again.
+    let stalled = operator.logs().contains("went silent");
+    let is_idle = |request: &AuditEvent| {
+        request.verb == "watch" || request.resource == "events" || (stalled && request.verb == "list")
+    };
+    assert!(idle.iter().all(is_idle), "{idle:?}");
     Ok(())
 }
 

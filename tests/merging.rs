@@ -1,7 +1,7 @@
 //! Separate sources, one status.
 
-use anyhow::Result;
-use costatus_devcluster::Status;
+use anyhow::{Result, ensure};
+use costatus_devcluster::{PATIENCE, Status, wait_for};
 use serde_json::json;
 
 use crate::support::{AGENT, OVERLAPPING, Scene, VALID};
@@ -99,8 +99,15 @@ async fn other_programs_are_sources_until_they_withdraw() -> Result<()> {
         [told.reason("Degraded"), told.message("Degraded"), told.reason("Upgradeable")],
         ["NoBucket", "Backup: gone", "External"]
     );
-    let metrics = operator.metrics().await?;
-    assert!(metrics.contains("costatus_source_degraded{name=\"guests\",source=\"Backup\"} 1"), "{metrics}");
+    wait_for("the source's series", PATIENCE, || async {
+        let metrics = operator.metrics().await?;
+        ensure!(
+            metrics.contains("costatus_source_degraded{name=\"guests\",source=\"Backup\"} 1"),
+            "{metrics}"
+        );
+        Ok(())
+    })
+    .await?;
 
     let mark = scene.history.mark();
     operator.restart().await?;

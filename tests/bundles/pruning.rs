@@ -1,5 +1,5 @@
 use anyhow::Result;
-use costatus_devcluster::{Effect, Fault};
+use costatus_devcluster::{Behaviour, Effect, Fault, PATIENCE};
 
 use super::{config_map, holds, shows, write_workloads, written};
 use crate::support::Scene;
@@ -101,8 +101,10 @@ async fn unmanaged_applies_nothing_and_removed_uninstalls_even_after_the_config_
         scene.degraded("NoOperatorConfig").await?.message("Degraded").contains("managementState: Removed")
     );
     operator.restart().await?;
+    scene.cluster.kubelet().set_image(&scene.image("1"), Behaviour::StartsAfter(PATIENCE));
     scene.kubectl("rollout restart daemonset/agent").await?;
     scene.until("reports on the operands", |status| status.is("Progressing")).await?;
+    scene.cluster.kubelet().heal(&scene.image("1"));
     assert_eq!(written(&scene, mark).await?, [""; 0]);
 
     scene.config("managementState: Removed").await?;

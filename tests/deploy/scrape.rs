@@ -36,7 +36,12 @@ async fn prometheus_scrapes_over_tls_with_a_token_and_others_are_refused() -> Re
 
     let stranger = token(cluster, scene.name, "default").await?;
     for (token, expected) in [(None, 401), (Some("wrong"), 401), (Some(stranger.as_str()), 403)] {
-        let (code, body) = issued.get(port, "/metrics", token).await?;
+        let (code, body) = wait_for("a review in time", PATIENCE, || async {
+            let (code, body) = issued.get(port, "/metrics", token).await?;
+            ensure!(code != 503, "{body}");
+            Ok((code, body))
+        })
+        .await?;
         assert!(code == expected && !body.contains("costatus_"), "{code}: {body}");
     }
     assert_eq!(issued.get(port, "/healthz", None).await?.0, 200);

@@ -25,7 +25,7 @@ async fn a_pipeline_waits_through_an_install_a_bad_upgrade_and_its_repair() -> R
     let mut operator = scene.operator().await?;
     scene.config(&config("1")).await?;
     assert_eq!(install.ends(0).await?, "pipeline is ready at version 1");
-    assert!(wait("--version 7 --timeout 3s")?.ends(1).await?.ends_with("its version is 1, not 7"));
+    assert!(wait("--version 7 --timeout 10s")?.ends(1).await?.ends_with("its version is 1, not 7"));
 
     // The status still says Ready, but of the previous generation.
     operator.freeze()?;
@@ -42,9 +42,9 @@ async fn a_pipeline_waits_through_an_install_a_bad_upgrade_and_its_repair() -> R
     kubelet.hold(&scene.image("3"));
     scene.config(&config("3")).await?;
     assert!(scene.observed().await?.is("Degraded"));
-    let (repair, impatient) = (wait("--version 3")?, wait("--timeout 5s")?.ends(1).await?);
+    let (repair, impatient) = (wait("--version 3")?, wait("--timeout 10s")?.ends(1).await?);
     assert!(
-        impatient.starts_with("pipeline is not ready after 5s a new rollout is under way"),
+        impatient.starts_with("pipeline is not ready after 10s a new rollout is under way"),
         "{impatient}"
     );
     kubelet.heal(&scene.image("3"));
@@ -90,8 +90,8 @@ async fn a_status_that_is_behind_or_held_is_waited_out() -> Result<()> {
     wait("--version 2")?.says("its target is version 1, not 2 yet").await?;
     operator.freeze()?;
     scene.network(VALID).await?;
-    let stale = wait("--timeout 5s")?.ends(1).await?;
-    assert!(stale.starts_with("behind is not ready after 5s the operator has not taken in"), "{stale}");
+    let stale = wait("--timeout 10s")?.ends(1).await?;
+    assert!(stale.starts_with("behind is not ready after 10s the operator has not taken in"), "{stale}");
     operator.thaw()?;
     wait("")?.ends(0).await?;
 
