@@ -4,18 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use costatus_devcluster::story::Audience;
-use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, Record, soak, wait_for};
+use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Record, soak, wait_for};
 
 use crate::support::{AGENT, COSTATUS, OVERLAPPING, Scene, VALID};
 
 const CORRUPT_LEDGER: &str =
     r#"patch co NAME --subresource status --type merge -p {"status":{"extension":{"costatus":"junk"}}}"#;
-
-async fn behind_a_proxy(scene: &Scene, args: &[&str]) -> Result<(Operator, Proxy)> {
-    let proxy = scene.cluster.proxy()?;
-    let launch = scene.launch()?.args(args).kubeconfig(proxy.kubeconfig_for(scene.name)?);
-    Ok((launch.start(scene.cluster).await?, proxy))
-}
 
 async fn leads(operator: &Operator, expected: bool) -> Result<()> {
     wait_for("a change of leader", PATIENCE, || async {
@@ -46,7 +40,7 @@ async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<
     let truth = scene.degraded("WorkloadMissing").await?;
     for edit in [
         r#"patch co NAME --subresource status --type merge -p {"status":{"conditions":[],"versions":[]}}"#,
-        "delete co NAME --wait=false",
+        "delete co NAME",
         CORRUPT_LEDGER,
     ] {
         scene.kubectl(edit).await?;
@@ -72,7 +66,7 @@ async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<
 #[tokio::test]
 async fn a_write_that_got_no_answer_stands_though_the_status_is_tampered_with() -> Result<()> {
     let scene = Scene::new("unanswered").await?;
-    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     scene.network(VALID).await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(&format!("clusterConfig: {{name: NAME}}, {AGENT}")).await?;
@@ -82,7 +76,7 @@ async fn a_write_that_got_no_answer_stands_though_the_status_is_tampered_with() 
     for (network, degraded, edit) in [
         (OVERLAPPING, true, CORRUPT_LEDGER),
         (VALID, false, r#"patch co NAME --subresource status --type merge -p {"status":{"conditions":[]}}"#),
-        (OVERLAPPING, true, "delete co NAME --wait=false"),
+        (OVERLAPPING, true, "delete co NAME"),
     ] {
         proxy.inject(Fault::new(Effect::LoseAnswer).writes().path(&object));
         proxy.inject(Fault::new(Effect::Drop).method("GET").path(&object));
@@ -104,7 +98,7 @@ async fn a_write_that_got_no_answer_stands_though_the_status_is_tampered_with() 
 #[tokio::test]
 async fn a_broken_watch_clears_nothing_and_a_deletion_in_the_gap_is_seen() -> Result<()> {
     let scene = Scene::new("gap").await?;
-    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     scene.network(VALID).await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.workload("DaemonSet", "other", "1", "").await?;
@@ -137,14 +131,11 @@ async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Res
     const ERROR: Duration = Duration::from_secs(5);
     let stall = |name, args| async move {
         let scene = Scene::new(name).await?;
-        let (_operator, proxy) = behind_a_proxy(&scene, args).await?;
+        let (_operator, proxy) = scene.operator_behind_a_proxy(args).await?;
         scene.workload("DaemonSet", "agent", "1", "").await?;
         scene.config(&format!("timeouts: {{rollout: {ROLLOUT:?}, error: {ERROR:?}}}, {AGENT}")).await?;
         scene.healthy().await?;
-        scene.cluster.kubelet().hold(&scene.image("2"));
-        scene.workload("DaemonSet", "agent", "2", "").await?;
-        let stuck = "1 of 3 pods updated, 2 available";
-        scene.until("the first new pod", |status| status.message("Progressing").contains(stuck)).await?;
+        scene.stall_the_agents_rollout().await?;
 
         let mark = scene.history.mark();
         proxy.inject(Fault::new(Effect::Drop));
@@ -171,14 +162,11 @@ async fn a_rollout_is_not_hung_by_the_time_that_the_api_server_was_away() -> Res
 #[tokio::test]
 async fn a_watch_that_alone_gets_no_answer_buys_a_rollout_no_time() -> Result<()> {
     let scene = Scene::new("lone-watch").await?;
-    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(AGENT).await?;
     scene.healthy().await?;
-    scene.cluster.kubelet().hold(&scene.image("2"));
-    scene.workload("DaemonSet", "agent", "2", "").await?;
-    let stuck = "1 of 3 pods updated, 2 available";
-    scene.until("the first new pod", |status| status.message("Progressing").contains(stuck)).await?;
+    scene.stall_the_agents_rollout().await?;
 
     let broken = proxy.inject(Fault::new(Effect::Status(500)).path("daemonsets"));
     proxy.drop_connections();
@@ -205,7 +193,7 @@ async fn a_watch_that_alone_gets_no_answer_buys_a_rollout_no_time() -> Result<()
 #[tokio::test]
 async fn a_change_behind_a_silent_connection_is_seen() -> Result<()> {
     let scene = Scene::new("silent").await?;
-    let (_operator, proxy) = behind_a_proxy(&scene, &[]).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(&format!("timeouts: {{error: 1s}}, {AGENT}")).await?;
     scene.config_status("NAME", |status| status.ready_workloads == Some(1)).await?;
@@ -220,7 +208,7 @@ async fn a_change_behind_a_silent_connection_is_seen() -> Result<()> {
 async fn only_the_leader_writes_and_one_that_is_cut_off_or_frozen_stands_by() -> Result<()> {
     let scene = Scene::new("elect").await?;
     let flags = ["--leader-elect", "--lease-duration", "6s"];
-    let (mut first, proxy) = behind_a_proxy(&scene, &flags).await?;
+    let (mut first, proxy) = scene.operator_behind_a_proxy(&flags).await?;
     scene.network(VALID).await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(&format!("clusterConfig: {{name: NAME}}, {AGENT}")).await?;

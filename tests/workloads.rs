@@ -181,13 +181,7 @@ async fn a_stuck_rollout_is_hung_with_no_event_and_stays_so_across_a_restart() -
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(AGENT).await?;
     scene.healthy().await?;
-    scene.cluster.kubelet().hold(&scene.image("2"));
-    scene.workload("DaemonSet", "agent", "2", "").await?;
-    scene
-        .until("the first new pod", |status| {
-            status.message("Progressing").contains("1 of 3 pods updated, 2 available")
-        })
-        .await?;
+    scene.stall_the_agents_rollout().await?;
     scene.config(&format!("timeouts: {{rollout: 3s}}, {AGENT}")).await?;
     let hung = scene.degraded("RolloutHung").await?;
     assert!(

@@ -1,20 +1,14 @@
 use anyhow::{Result, ensure};
-use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, Status, wait_for};
+use costatus_devcluster::{Effect, Fault, PATIENCE, Status, wait_for};
 
 use super::{config_map, holds, shows, write_workloads};
 use crate::support::{Scene, workload};
-
-async fn behind_a_proxy(scene: &Scene) -> Result<(Proxy, Operator)> {
-    let proxy = scene.cluster.proxy()?;
-    let operator = scene.launch()?.kubeconfig(proxy.kubeconfig_for(scene.name)?).start(scene.cluster).await?;
-    Ok((proxy, operator))
-}
 
 #[tokio::test]
 async fn an_upgrade_undone_by_hand_is_not_reached_and_one_that_is_only_restarted_is() -> Result<()> {
     let scene = Scene::new("undone").await?;
     scene.write("b/web.yaml.j2", &workload("Deployment", "web", &scene.image("{{ version }}"), ""))?;
-    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     scene.config("version: '1', bundle: {name: b}").await?;
     scene.healthy().await?;
     let stuck = |status: &Status| status.message("Progressing").contains("1 old pod left");
@@ -43,7 +37,7 @@ async fn an_upgrade_undone_by_hand_is_not_reached_and_one_that_is_only_restarted
 async fn an_apply_that_fails_once_and_is_slow_the_next_time_is_no_failure() -> Result<()> {
     let scene = Scene::new("retried").await?;
     scene.write("b/map.yaml", &config_map("map", "ours"))?;
-    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     scene.config("bundle: {name: b}, timeouts: {error: 1s}").await?;
     scene.healthy().await?;
 
@@ -65,7 +59,7 @@ async fn an_apply_that_fails_once_and_is_slow_the_next_time_is_no_failure() -> R
 async fn objects_that_cannot_be_watched_are_a_failure_however_the_watch_fails() -> Result<()> {
     let scene = Scene::new("unwatched").await?;
     scene.write("b/map.yaml", &config_map("map", "ours"))?;
-    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     let fault = |code| Fault::new(Effect::Status(code)).path("/unwatched/configmaps?");
     proxy.inject(fault(403));
     scene.config("bundle: {name: b}, timeouts: {error: 1s}").await?;
@@ -90,7 +84,7 @@ async fn a_failed_delete_holds_up_the_later_steps_and_a_removal_can_be_stopped()
     let scene = Scene::new("halted").await?;
     write_workloads(&scene)?;
     scene.write("b/map.yaml", &config_map("map", "x"))?;
-    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     let config = |state: &str| {
         format!("managementState: {state}, version: '1', bundle: {{name: b}}, timeouts: {{error: 1s}}")
     };
@@ -176,7 +170,7 @@ async fn neither_a_forbidden_kind_nor_the_bundles_own_webhook_blocks_a_removal()
     );
     scene.write("b/hook.yaml", &format!("{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {{name: NAME}}, webhooks: [{hook}]}}"))?;
     scene.write("b/map.yaml", &config_map("map", "x"))?;
-    let (proxy, _operator) = behind_a_proxy(&scene).await?;
+    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     proxy.inject(Fault::new(Effect::Status(403)).path("things/forbidden"));
     scene.config("bundle: {name: b}").await?;
     wait_for("the webhook to refuse", PATIENCE, || async {

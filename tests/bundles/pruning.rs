@@ -63,9 +63,7 @@ async fn a_kill_in_the_middle_of_an_apply_leaks_nothing_and_a_failed_discovery_p
         "b/odd.yaml.j2",
         &only_in("2", "apiVersion: nowhere.example.com/v1\nkind: Unserved\nmetadata: {name: u}"),
     )?;
-    let proxy = scene.cluster.proxy()?;
-    let mut operator =
-        scene.launch()?.kubeconfig(proxy.kubeconfig_for(scene.name)?).start(scene.cluster).await?;
+    let (mut operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     // The objects get made, and the operator never gets to record that.
     let unrecorded = proxy.inject(Fault::new(Effect::Silence).method("PUT").path("applied-killed"));
     scene.config("version: '1', bundle: {name: b}").await?;

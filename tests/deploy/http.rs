@@ -99,9 +99,7 @@ async fn a_token_is_reviewed_once_and_never_passed_unchecked() -> Result<()> {
         .kubectl("create clusterrolebinding NAME --clusterrole NAME --group system:serviceaccounts:NAME")
         .await?;
     let good = token(scene.cluster, scene.name, "default").await?;
-    let proxy = scene.cluster.proxy()?;
-    let launch = scene.launch()?.kubeconfig(proxy.kubeconfig_for(scene.name)?).args(["--metrics-auth"]);
-    let operator = launch.start(scene.cluster).await?;
+    let (operator, proxy) = scene.operator_behind_a_proxy(&["--metrics-auth"]).await?;
     let scrape = async |token: &str| {
         let request = format!("GET /metrics HTTP/1.1\r\nAuthorization: Bearer {token}\r\n\r\n");
         let answer = rest_of(send(&operator, &request).await?).await?;

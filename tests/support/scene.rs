@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use costatus_api::{OperatorConfig, OperatorConfigStatus};
 use costatus_devcluster::{
-    AuditEvent, AuditMark, Cluster, History, Launch, Operator, Output, PATIENCE, Status, wait_for,
+    AuditEvent, AuditMark, Cluster, History, Launch, Operator, Output, PATIENCE, Proxy, Status, wait_for,
 };
 use kube::Api;
 use tempfile::TempDir;
@@ -54,6 +54,13 @@ impl Scene {
 
     pub async fn operator(&self) -> Result<Operator> {
         self.launch()?.start(self.cluster).await
+    }
+
+    /// An operator with these further flags, whose requests can be made to fail.
+    pub async fn operator_behind_a_proxy(&self, args: &[&str]) -> Result<(Operator, Proxy)> {
+        let proxy = self.cluster.proxy()?;
+        let launch = self.launch()?.args(args).kubeconfig(proxy.kubeconfig_for(self.name)?);
+        Ok((launch.start(self.cluster).await?, proxy))
     }
 
     pub fn fill(&self, text: &str) -> String {
@@ -128,6 +135,16 @@ impl Scene {
 
     pub async fn degraded(&self, reason: &str) -> Result<Status> {
         self.until(reason, |status| status.is("Degraded") && status.reason("Degraded") == reason).await
+    }
+
+    /// Rolls the DaemonSet `agent` to image 2, and waits until that is stuck at its first pod.
+    pub async fn stall_the_agents_rollout(&self) -> Result<()> {
+        self.cluster.kubelet().hold(&self.image("2"));
+        self.workload("DaemonSet", "agent", "2", "").await?;
+        let stuck = "1 of 3 pods updated, 2 available";
+        self.until("the first new pod", |status| status.message("Progressing").contains(stuck))
+            .await
+            .map(drop)
     }
 
     /// Checks every status that has been stored since `mark`.
