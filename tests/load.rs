@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use costatus_devcluster::bench::Fleet;
 use costatus_devcluster::{AuditEvent, AuditMark, Options, PATIENCE, wait_for};
 
@@ -41,23 +41,28 @@ async fn configs_share_watches_and_watch_only_the_namespaces_that_they_name() ->
     scene.observed().await?;
     assert_eq!(lists().await?.len(), 9, "eight namespaces, and one watch for the rest");
 
-    // A renewal shows that a whole period has passed.
-    let (mark, renewed) = (scene.cluster.audit_mark().await?, |request: &AuditEvent| {
-        request.verb == "watch" && request.namespace == "shares-0"
-    });
-    let idle = wait_for("a renewal", PATIENCE, || async {
+    // A watch that a stalled API server ends too late is rightly listed again, so that period is not the one to judge.
+    for _ in 0..3 {
+        let idle = requests_until_a_renewal(&scene).await?;
+        let quiet = idle.iter().all(|request| request.verb == "watch" || request.resource == "events");
+        if quiet {
+            return Ok(());
+        }
+        ensure!(operator.logs().contains("went silent"), "{idle:?}");
+    }
+    bail!("none of three periods was idle")
+}
+
+/// A renewal shows that a whole period has passed.
+async fn requests_until_a_renewal(scene: &Scene) -> Result<Vec<AuditEvent>> {
+    let mark = scene.cluster.audit_mark().await?;
+    let renewed = |request: &AuditEvent| request.verb == "watch" && request.namespace == "shares-0";
+    wait_for("a renewal", PATIENCE, || async {
         let requests = scene.requests(mark).await?;
         ensure!(requests.iter().any(renewed), "none yet");
         Ok(requests)
     })
-    .await?;
-    // A watch that a stalled API server ends too late is rightly listed again.
-    let stalled = operator.logs().contains("went silent");
-    let is_idle = |request: &AuditEvent| {
-        request.verb == "watch" || request.resource == "events" || (stalled && request.verb == "list")
-    };
-    assert!(idle.iter().all(is_idle), "{idle:?}");
-    Ok(())
+    .await
 }
 
 #[tokio::test]

@@ -105,12 +105,12 @@ async fn a_token_is_reviewed_once_and_never_passed_unchecked() -> Result<()> {
         let answer = rest_of(send(&operator, &request).await?).await?;
         anyhow::Ok(answer.split(' ').nth(1).unwrap_or_default().to_owned())
     };
-    wait_for("a review in time", PATIENCE, || async {
+    let first = wait_for("a review in time", PATIENCE, || async {
         let code = scrape(&good).await?;
-        ensure!(code == "200", "{code}");
-        Ok(())
-    })
-    .await?;
+        ensure!(code != "503", "{code}");
+        Ok(code)
+    });
+    assert_eq!(first.await?, "200");
     let mark = scene.cluster.audit_mark().await?;
     assert_eq!(scrape(&good).await?, "200");
     assert!(!scene.requests(mark).await?.iter().any(|request| request.resource.ends_with("reviews")));
