@@ -39,7 +39,7 @@ pub use cluster::{Cluster, Options, Output};
 pub use cluster_operator::{ClusterOperator, Condition, Status, Version};
 pub use history::{History, Record};
 pub use identity::Identity;
-pub use kubelet::{Behaviour, Kubelet};
+pub use kubelet::{BackOff, Behaviour, Kubelet};
 pub use loopback::free_port;
 pub use operator::{Launch, Operator};
 pub use proxy::{Effect, Fault, Injected, Proxy};

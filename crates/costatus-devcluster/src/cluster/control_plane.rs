@@ -37,10 +37,11 @@ const API_SERVER: &[&str] = &[
 ];
 
 /// The node lifecycle controller is left out, so nodes need no heartbeat and an idle cluster writes nothing.
+/// The simulated kubelet taints a dead node in its place.
 const CONTROLLER_MANAGER: &[&str] = &[
     "--controllers=daemonset,deployment,replicaset,statefulset,garbagecollector,podgc,namespace,serviceaccount,\
      serviceaccount-token,resourcequota,clusterrole-aggregation,disruption,csrapproving,csrsigning,\
-     root-ca-cert-publisher,endpointslice,pvc-protection",
+     root-ca-cert-publisher,endpointslice,pvc-protection,taint-eviction-controller",
     "--root-ca-file=ca.crt",
     "--service-account-private-key-file=tokens.key",
     "--cluster-signing-cert-file=ca.crt",

@@ -1,4 +1,4 @@
-//! The loop that brings each scheduled pod to its planned status.
+//! The loop that brings each scheduled pod to the status that it should have.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Pod;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::api::core::v1::{Pod, PodStatus};
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Api, Client, ResourceExt};
@@ -16,15 +15,17 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::rules::Rules;
-use super::status::plan;
+use super::rules::{Down, Rules};
+use super::worker::{Stage, Worker, node};
+use super::{nodes, status};
 
 const RETRY: Duration = Duration::from_millis(250);
 const REWRITE_EVERY: Duration = Duration::from_millis(200);
 
 struct Tracked {
     pod: Pod,
-    arrived: Instant,
+    /// With the time of its start. A pod has none until its node has been up to see it.
+    worker: Option<(Worker, Instant)>,
     written: Instant,
     due: Option<Instant>,
 }
@@ -49,7 +50,7 @@ impl Pods {
                     // The answer to our own write can be newer than the watch.
                     Some(old) if revision(&old.pod) >= revision(&pod) => old,
                     Some(old) => Tracked { pod, due: Some(now), ..old },
-                    None => Tracked { pod, arrived: now, written: now, due: Some(now) },
+                    None => Tracked { pod, worker: None, written: now, due: Some(now) },
                 };
                 self.known.insert(uid, tracked);
             }
@@ -103,43 +104,74 @@ impl Tracked {
         self.due = again_in.and_then(|wait| Instant::now().checked_add(wait));
     }
 
+    /// Returns how soon the pod needs another step.
     async fn step(&mut self, client: &Client, rules: &Rules) -> kube::Result<Option<Duration>> {
-        let Some(spec) = &self.pod.spec else { return Ok(None) };
-        let (namespace, name) = (self.pod.namespace().unwrap_or_default(), self.pod.name_any());
+        let namespace = self.pod.namespace().unwrap_or_default();
         let api = Api::<Pod>::namespaced(client.clone(), &namespace);
-        let down = spec.node_name.as_ref().is_some_and(|node| rules.down_nodes.contains(node));
+        if rules.down_nodes.contains_key(node(&self.pod)) {
+            return self.step_unseen(&api, rules).await;
+        }
         let phase = self.pod.status.as_ref().and_then(|status| status.phase.as_deref());
-        if self.pod.metadata.deletion_timestamp.is_some() && !down {
-            // The UID keeps this from deleting a StatefulSet's next pod of the same name.
-            let preconditions = Preconditions { uid: self.pod.uid(), resource_version: None };
-            api.delete(&name, &DeleteParams::default().grace_period(0).preconditions(preconditions)).await?;
-            return Ok(None);
+        if matches!(phase, Some("Succeeded" | "Failed")) {
+            return self.finish_deletion(&api).await.map(|()| None);
         }
-        if matches!(phase, Some("Succeeded" | "Failed")) || (down && phase != Some("Running")) {
-            return Ok(None);
-        }
-        let now = Time(Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default());
-        let plan = plan(&self.pod, spec, rules, self.arrived.elapsed(), &now);
-        let rewriting = rules.rewrite_until.get(&namespace).is_some_and(|until| Instant::now() < *until);
-        if plan.differs || (rewriting && self.written.elapsed() >= REWRITE_EVERY) {
-            let mut status = json!(plan.status);
-            // A merge keeps what the patch omits, so a stale reason has to be removed by name.
-            for condition in status["conditions"].as_array_mut().into_iter().flatten() {
-                condition["reason"] = condition["reason"].take();
-            }
+        let start = || (Worker::new(&self.pod, rules, Timestamp::now()), Instant::now());
+        let (worker, started) = self.worker.get_or_insert_with(start);
+        let (started, age) = (*started, started.elapsed());
+        let due = worker.step(&self.pod, rules, age);
+        let rewriting = matches!(worker.stage, Stage::Admitted)
+            && rules.rewrite_until.get(&namespace).is_some_and(|until| Instant::now() < *until);
+        if let Some(mut status) = status::of(&self.pod, worker, age)
+            && (status::differs(&self.pod, &status) || (rewriting && self.written.elapsed() >= REWRITE_EVERY))
+        {
             if rewriting {
-                status["message"] = format!("rewritten at {}", Timestamp::now()).into();
+                status.message = Some(format!("rewritten at {}", Timestamp::now()));
             }
-            let patch = Patch::Strategic(json!({"metadata": {"uid": self.pod.uid()}, "status": status}));
-            let written = api.patch_status(&name, &PatchParams::default(), &patch).await?;
-            self.written = Instant::now();
-            let moved = revision(&written) != revision(&self.pod);
-            self.pod = written;
-            if moved {
+            let before = revision(&self.pod);
+            self.write(&api, &status).await?;
+            if revision(&self.pod) != before {
                 // The answer may carry another writer's change, such as an opened gate.
                 return Ok(Some(Duration::ZERO));
             }
         }
-        Ok(plan.again_in.into_iter().chain(rewriting.then_some(REWRITE_EVERY)).min())
+        let again_in = due.map(|due| due.saturating_sub(started.elapsed()));
+        Ok(again_in.into_iter().chain(rewriting.then_some(REWRITE_EVERY)).min())
+    }
+
+    /// The containers of a node that is cut off go on, but the API server hears nothing of them.
+    async fn step_unseen(&mut self, api: &Api<Pod>, rules: &Rules) -> kube::Result<Option<Duration>> {
+        if rules.down_nodes.get(node(&self.pod)) == Some(&Down::Missed)
+            && let Some(status) = nodes::marked_unready(&self.pod)
+        {
+            self.write(api, &status).await?;
+        }
+        let Some((worker, started)) = &mut self.worker else { return Ok(None) };
+        let age = started.elapsed();
+        Ok(worker.step(&self.pod, rules, age).map(|due| due.saturating_sub(age)))
+    }
+
+    async fn finish_deletion(&self, api: &Api<Pod>) -> kube::Result<()> {
+        if self.pod.metadata.deletion_timestamp.is_some() {
+            // The UID keeps this from deleting a StatefulSet's next pod of the same name.
+            let preconditions = Preconditions { uid: self.pod.uid(), resource_version: None };
+            let at_once = DeleteParams::default().grace_period(0).preconditions(preconditions);
+            api.delete(&self.pod.name_any(), &at_once).await?;
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, api: &Api<Pod>, status: &PodStatus) -> kube::Result<()> {
+        // A merge keeps what the patch omits, so whatever has to go is set to null.
+        let mut status = json!(status);
+        status["conditions"] = status["conditions"].take();
+        for condition in status["conditions"].as_array_mut().into_iter().flatten() {
+            for field in ["reason", "message"] {
+                condition[field] = condition[field].take();
+            }
+        }
+        let patch = Patch::Strategic(json!({"metadata": {"uid": self.pod.uid()}, "status": status}));
+        self.pod = api.patch_status(&self.pod.name_any(), &PatchParams::default(), &patch).await?;
+        self.written = Instant::now();
+        Ok(())
     }
 }

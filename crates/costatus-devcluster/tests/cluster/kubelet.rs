@@ -3,9 +3,9 @@ use std::time::Duration;
 use anyhow::ensure;
 use costatus_devcluster::{Behaviour, Cluster, Options, PATIENCE, wait_for};
 use k8s_openapi::api::apps::v1::DaemonSet;
-use k8s_openapi::api::core::v1::{Pod, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodStatus};
 use kube::Api;
-use kube::api::{Patch, PatchParams};
+use kube::api::{DeleteParams, Patch, PatchParams};
 use serde_json::json;
 
 use crate::shared;
@@ -31,41 +31,141 @@ async fn expect_pod(cluster: &Cluster, name: &str, expected: &str) -> PodStatus 
     wait_for(expected, PATIENCE, check).await.unwrap()
 }
 
+async fn apply_daemonset(cluster: &Cluster, image: &str) {
+    let yaml = format!(
+        "{{apiVersion: apps/v1, kind: DaemonSet, metadata: {{name: agent}},
+          spec: {{selector: {{matchLabels: {{app: agent}}}}, template: {{
+            metadata: {{labels: {{app: agent}}}}, spec: {{containers: [{{name: c, image: '{image}'}}]}}}}}}}}"
+    );
+    cluster.apply(&yaml).await.unwrap();
+}
+
+async fn expect_daemonset(cluster: &Cluster, expected: &str) {
+    let sets = Api::<DaemonSet>::default_namespaced(cluster.client().unwrap());
+    let check = || async {
+        let status = sets.get("agent").await?.status.unwrap_or_default();
+        let counts = format!(
+            "{} desired, {} updated, {} available, {} misscheduled",
+            status.desired_number_scheduled,
+            status.updated_number_scheduled.unwrap_or_default(),
+            status.number_available.unwrap_or_default(),
+            status.number_misscheduled,
+        );
+        ensure!(counts == expected, "{counts}");
+        Ok(())
+    };
+    wait_for(expected, PATIENCE, check).await.unwrap();
+}
+
+async fn pod_when(
+    cluster: &Cluster,
+    name: &str,
+    what: &str,
+    test: impl Fn(Option<&Pod>) -> bool,
+) -> Option<Pod> {
+    let pods = Api::<Pod>::default_namespaced(cluster.client().unwrap());
+    let check = || async {
+        let pod = pods.get_opt(name).await?;
+        ensure!(test(pod.as_ref()), "{pod:?}");
+        Ok(pod)
+    };
+    wait_for(what, PATIENCE, check).await.unwrap()
+}
+
+fn first_container(status: &PodStatus) -> &ContainerStatus {
+    &status.container_statuses.as_ref().unwrap()[0]
+}
+
+fn last_exit_code(status: &PodStatus) -> Option<i32> {
+    Some(status.container_statuses.as_ref()?[0].last_state.as_ref()?.terminated.as_ref()?.exit_code)
+}
+
 #[tokio::test]
 async fn a_daemonset_rolls_out_and_follows_its_nodes() {
     let cluster = Cluster::start(Options::default()).await.unwrap();
-    let sets = Api::<DaemonSet>::default_namespaced(cluster.client().unwrap());
-    let apply = async |image: &str| {
-        let yaml = format!(
-            "{{apiVersion: apps/v1, kind: DaemonSet, metadata: {{name: agent}},
-              spec: {{selector: {{matchLabels: {{app: agent}}}}, template: {{
-                metadata: {{labels: {{app: agent}}}}, spec: {{containers: [{{name: c, image: '{image}'}}]}}}}}}}}"
-        );
-        cluster.apply(&yaml).await.unwrap();
-    };
-    let expect = async |updated: i32, available: i32| {
-        let check = || async {
-            let status = sets.get("agent").await?.status.unwrap_or_default();
-            let counts = (status.updated_number_scheduled, status.number_available);
-            ensure!(counts == (Some(updated), Some(available)), "{status:?}");
-            Ok(())
-        };
-        wait_for(&format!("{updated} updated and {available} available"), PATIENCE, check).await.unwrap();
-    };
-    apply("agent:1").await;
-    expect(3, 3).await;
+    apply_daemonset(&cluster, "agent:1").await;
+    expect_daemonset(&cluster, "3 desired, 3 updated, 3 available, 0 misscheduled").await;
     cluster.kubelet().hold("agent:2");
-    apply("agent:2").await;
-    expect(1, 2).await;
+    apply_daemonset(&cluster, "agent:2").await;
+    expect_daemonset(&cluster, "3 desired, 1 updated, 2 available, 0 misscheduled").await;
     cluster.restart_api_server().await.unwrap();
     cluster.kubelet().heal("agent:2");
-    expect(3, 3).await;
+    expect_daemonset(&cluster, "3 desired, 3 updated, 3 available, 0 misscheduled").await;
     cluster.kubelet().add_node("node-4").await.unwrap();
-    expect(4, 4).await;
+    expect_daemonset(&cluster, "4 desired, 4 updated, 4 available, 0 misscheduled").await;
     cluster.kubelet().set_node_up("node-2", false).await.unwrap();
-    expect(4, 3).await;
+    expect_daemonset(&cluster, "3 desired, 3 updated, 3 available, 1 misscheduled").await;
     cluster.kubelet().reboot_node("node-2", Duration::ZERO).await.unwrap();
-    expect(4, 4).await;
+    expect_daemonset(&cluster, "4 desired, 4 updated, 4 available, 0 misscheduled").await;
+}
+
+#[tokio::test]
+async fn a_dead_nodes_pods_freeze_until_it_is_back() {
+    let cluster = Cluster::start(Options::default().nodes(1)).await.unwrap();
+    let containers = "containers: [{name: c, image: c}]";
+    let impatient = "tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, \
+                     effect: NoExecute, tolerationSeconds: 1}]";
+    apply_daemonset(&cluster, "agent:1").await;
+    create_pod(&cluster, "stays", containers).await;
+    create_pod(&cluster, "evicted", &format!("{containers}, {impatient}")).await;
+    expect_daemonset(&cluster, "1 desired, 1 updated, 1 available, 0 misscheduled").await;
+    expect_pod(&cluster, "evicted", "Running Ready=True").await;
+    let before = expect_pod(&cluster, "stays", "Running Ready=True").await;
+
+    cluster.kubelet().set_node_up("node-1", false).await.unwrap();
+    expect_daemonset(&cluster, "0 desired, 0 updated, 0 available, 1 misscheduled").await;
+    let terminating = |pod: Option<&Pod>| pod.is_some_and(|pod| pod.metadata.deletion_timestamp.is_some());
+    pod_when(&cluster, "evicted", "the eviction", terminating).await;
+    let frozen = expect_pod(&cluster, "stays", "Running Ready=False").await;
+    assert_eq!(frozen.container_statuses, before.container_statuses);
+    assert!(frozen.conditions.unwrap().iter().all(|it| (it.status == "True") == (it.type_ != "Ready")));
+    expect_pod(&cluster, "evicted", "Running Ready=False").await;
+
+    cluster.kubelet().reboot_node("node-1", Duration::ZERO).await.unwrap();
+    pod_when(&cluster, "evicted", "the pod to go", |pod| pod.is_none()).await;
+    let back = expect_pod(&cluster, "stays", "Running Ready=True").await;
+    assert_eq!((first_container(&back).restart_count, last_exit_code(&back)), (1, Some(255)));
+}
+
+#[tokio::test]
+async fn a_crashing_pod_is_ready_again_after_its_back_off() {
+    let cluster = shared().await;
+    cluster
+        .kubelet()
+        .set_image("crashes", Behaviour::CrashesAfter { run: Duration::from_secs(1), exit_code: 7 });
+    create_pod(cluster, "crashes", "containers: [{name: c, image: crashes}]").await;
+    let waiting = expect_pod(cluster, "crashes", "Running ContainersNotReady CrashLoopBackOff").await;
+    let ready = expect_pod(cluster, "crashes", "Running Ready=True").await;
+    cluster.kubelet().heal("crashes");
+    assert!(first_container(&ready).restart_count > first_container(&waiting).restart_count);
+    assert_eq!(last_exit_code(&ready), Some(7));
+    assert!(ready.conditions.unwrap().iter().all(|condition| condition.message.is_none()));
+}
+
+#[tokio::test]
+async fn a_deleted_pod_stays_until_it_has_drained() {
+    let cluster = shared().await;
+    cluster.kubelet().set_drain("drains", Duration::from_hours(1));
+    let spec = "terminationGracePeriodSeconds: 3600, containers: [{name: c, image: drains}]";
+    create_pod(cluster, "drains", spec).await;
+    expect_pod(cluster, "drains", "Running Ready=True").await;
+    let pods = Api::<Pod>::default_namespaced(cluster.client().unwrap());
+    pods.delete("drains", &DeleteParams::default()).await.unwrap();
+    // A status that is written after the deletion shows that the kubelet has kept the pod.
+    cluster.kubelet().hold("drains");
+    expect_pod(cluster, "drains", "Running ContainersNotReady").await;
+    cluster.kubelet().set_drain("drains", Duration::ZERO);
+    pod_when(cluster, "drains", "the pod to go", |pod| pod.is_none()).await;
+}
+
+#[tokio::test]
+async fn a_rejected_pod_has_a_reason_but_no_conditions() {
+    let cluster = shared().await;
+    cluster.kubelet().set_image("rejected", Behaviour::Rejected);
+    create_pod(cluster, "rejected", "containers: [{name: c, image: rejected}]").await;
+    let status = expect_pod(cluster, "rejected", "Failed").await;
+    assert_eq!(status.reason.as_deref(), Some("SysctlForbidden"));
+    assert_eq!((status.conditions, status.container_statuses), (None, None));
 }
 
 #[tokio::test]
