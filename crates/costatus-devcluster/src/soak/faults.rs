@@ -78,6 +78,7 @@ impl Soak<'_> {
             Fault::CompactedWatch => {
                 // After the restart, neither etcd nor the watch cache has what the watches would resume from.
                 wait_for("the journal", PATIENCE, || self.journal.catch_up()).await?;
+                self.workloads.catch_up().await?;
                 self.cluster.compact_etcd().await?;
                 self.cluster.restart_api_server().await?;
             }
@@ -89,17 +90,22 @@ impl Soak<'_> {
             }
             Fault::LoseAnswers => {
                 // Twice in a round, this fails an apply for longer than `timeouts.error`.
-                self.journal.note(Event::Refusals).await?;
+                self.note_refusals().await?;
                 self.disturb(proxy::Fault::new(Effect::LoseAnswer).writes(), moment).await;
             }
             Fault::Refuse(code) => {
-                self.journal.note(Event::Refusals).await?;
+                self.note_refusals().await?;
                 self.disturb(proxy::Fault::new(Effect::Status(code)), moment).await;
             }
             Fault::Gone => self.disturb(proxy::Fault::new(Effect::Status(410)).watches(), moment).await,
             Fault::Tamper(how) => self.tamper(how).await?,
         }
         Ok(())
+    }
+
+    async fn note_refusals(&self) -> Result<()> {
+        self.journal.note(Event::Refusals).await?;
+        self.workloads.note_refusals().await
     }
 
     /// Open connections are dropped first, so that the watches meet the fault as well.

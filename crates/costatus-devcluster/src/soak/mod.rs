@@ -2,12 +2,15 @@
 //!
 //! Each round makes one change among a few faults, and then waits for the right status. The checker orders
 //! everything by etcd revision and reads no clock, so a slow machine cannot make it raise a false alarm.
+//!
+//! The same replicas also judge the misbehaving `workloads`, which have a checker of their own.
 
 mod checker;
 mod faults;
 mod journal;
 mod plan;
 mod report;
+mod workloads;
 mod world;
 
 use std::time::{Duration, Instant};
@@ -18,6 +21,7 @@ use self::checker::Event;
 use self::journal::Journal;
 use self::plan::{Plan, Round};
 pub use self::report::Report;
+use self::workloads::Workloads;
 use self::world::World;
 use crate::story::Audience;
 use crate::{Cluster, Launch, Operator, Options, PATIENCE, Proxy, wait_for};
@@ -32,6 +36,7 @@ struct Soak<'a> {
     replicas: [Operator; 2],
     journal: Journal,
     world: World,
+    workloads: Workloads<'a>,
     random: fastrand::Rng,
 }
 
@@ -54,8 +59,10 @@ pub async fn run(operator: &Launch, duration: Duration, seed: u64, audience: Aud
         launch.kubeconfig(proxy.kubeconfig_for("replica-2")?).start(&cluster).await?,
     ];
     let journal = Journal::start(&cluster).await?;
+    let workloads = audience.waiting("the workloads", Workloads::install(&cluster, seed)).await?;
     let random = fastrand::Rng::with_seed(seed);
-    let mut soak = Soak { cluster: &cluster, proxy, replicas, journal, world: World::default(), random };
+    let mut soak =
+        Soak { cluster: &cluster, proxy, replicas, journal, world: World::default(), workloads, random };
     audience.say(&format!("Soaking for {duration:?} with seed {seed}"));
     soak.rounds(duration, seed, audience).await.map_err(|error| {
         let error = anyhow!("seed {seed}: {error:#}\nThe last events:\n{}", soak.journal.tail(25));
@@ -76,23 +83,29 @@ impl Soak<'_> {
             report.recoveries.push(recovery.map_err(|error| error.context(what))?);
         }
         report.versions = self.journal.check()?;
+        self.workloads.add_to(&mut report)?;
         report.duration = start.elapsed();
         Ok(report)
     }
 
     /// Returns the time from the end of the last fault, or of the change, to the right status.
     async fn round(&mut self, round: &Round, report: &mut Report) -> Result<Duration> {
+        let number = report.recoveries.len();
+        self.workloads.before_round(number).await?;
         for (position, fault) in round.faults.iter().enumerate() {
             if position == round.change_before {
                 self.world.begin(round.change, self.cluster, &self.journal).await?;
             }
+            self.workloads.churn().await?;
             self.journal.note(Event::Remark(fault.name())).await?;
             self.inject(*fault).await?;
             *report.faults.entry(fault.name()).or_default() += 1;
             tokio::time::sleep(Duration::from_millis(self.random.u64(..400))).await;
         }
         self.world.finish(round.change, self.cluster).await?;
-        self.settle().await
+        let recovery = self.settle().await?;
+        self.workloads.after_round(number).await?;
+        Ok(recovery)
     }
 
     async fn settle(&mut self) -> Result<Duration> {

@@ -14,7 +14,11 @@ pub struct Report {
     pub duration: Duration,
     /// How many faults of each kind were injected.
     pub faults: BTreeMap<&'static str, usize>,
-    /// How many versions of the ClusterOperator the operator wrote. Each was checked.
+    /// How many crash loops, flapping pods, dead nodes and hung rollouts were raised and then cleared.
+    pub troubles: usize,
+    /// How many scalings, rollouts, deleted pods and reboots raised nothing.
+    pub harmless_changes: usize,
+    /// How many versions of the ClusterOperators the operator wrote. Each was checked.
     pub versions: usize,
     /// For each round, the time from the end of its faults and rollouts to the right status.
     pub recoveries: Vec<Duration>,
@@ -43,7 +47,9 @@ impl fmt::Display for Report {
         for (kind, count) in &self.faults {
             writeln!(f, "{count:>6}  {kind}")?;
         }
-        writeln!(f, "Versions of the ClusterOperator checked: {}, with no lie", self.versions)?;
+        writeln!(f, "Troubles of workloads raised and cleared: {}, with no flap", self.troubles)?;
+        writeln!(f, "Harmless changes of workloads: {}, with no false alarm", self.harmless_changes)?;
+        writeln!(f, "Versions of the ClusterOperators checked: {}, with no lie", self.versions)?;
         let mut times = self.recoveries.clone();
         times.sort();
         let [median, high, longest] = [50, 90, 100].map(|percent| {

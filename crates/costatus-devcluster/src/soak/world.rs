@@ -13,6 +13,7 @@ use serde_json::json;
 use super::NAME;
 use super::checker::{Cause, Event, WORKLOADS};
 use super::journal::Journal;
+use super::workloads::discard_pods;
 use crate::{Behaviour, Cluster, PATIENCE, Status, story, wait_for};
 
 const BUNDLE: &str = "\
@@ -183,12 +184,21 @@ impl World {
             Cause::ClusterConfig => cluster.apply(&story::network(!stands)).await,
             Cause::OperatorConfig => self.apply_config(cluster).await,
             Cause::Probe => set_probe(cluster, stands).await,
-            Cause::CrashLoop => {
-                let behaviour = if stands { Behaviour::CrashLoop } else { Behaviour::Healthy };
-                cluster.kubelet().set_image(&format!("controller:{}", self.version()), behaviour);
-                Ok(())
-            }
+            Cause::CrashLoop => self.set_crash_loop(cluster, stands).await,
         }
+    }
+
+    /// The pods are never Ready meanwhile, so the checker needs no clock to know that the outage stands.
+    async fn set_crash_loop(&self, cluster: &Cluster, stands: bool) -> Result<()> {
+        let (kubelet, image) = (cluster.kubelet(), format!("controller:{}", self.version()));
+        if stands {
+            kubelet.set_image(&image, Behaviour::StartsAfter(Duration::from_hours(1)));
+            discard_pods(cluster.client()?, NAME, "controller").await?;
+            kubelet.set_image(&image, Behaviour::CrashesAfter { run: Duration::ZERO, exit_code: 1 });
+        } else {
+            kubelet.heal(&image);
+        }
+        Ok(())
     }
 
     pub(super) fn workloads_are_done(&self, journal: &Journal) -> Result<()> {
