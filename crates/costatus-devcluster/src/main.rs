@@ -31,9 +31,12 @@ enum Command {
         /// The numbers of workloads
         #[arg(long, value_delimiter = ',', default_value = "10,1000,5000")]
         sizes: Vec<usize>,
-        /// Leave out recovery, the 200 configs and the unrelated objects
+        /// Leave out recovery, the 200 configs, the unrelated objects and the crash loops
         #[arg(long)]
         sizes_only: bool,
+        /// Measure only the cost of crash loops
+        #[arg(long, conflicts_with_all = ["sizes", "sizes_only"])]
+        crash_loops_only: bool,
         #[command(flatten)]
         operator: OperatorCommand,
     },
@@ -115,8 +118,13 @@ async fn perform(command: Command, tools: &Tools) -> Result<()> {
             story::play(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
             OUT.say("\nEvery step checked out.");
         }
-        Command::Bench { sizes, sizes_only, operator } => {
-            bench::run(operator.resolve()?, &sizes, sizes_only, OUT).await?
+        Command::Bench { sizes, sizes_only, crash_loops_only, operator } => {
+            let parts = match (sizes_only, crash_loops_only) {
+                (true, _) => bench::Parts::Sizes,
+                (_, true) => bench::Parts::CrashLoops,
+                _ => bench::Parts::All,
+            };
+            bench::run(operator.resolve()?, &sizes, parts, OUT).await?
         }
         Command::Soak { duration, seed, operator } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());

@@ -1,5 +1,8 @@
-//! The benchmark: latency, requests, CPU and memory, against etcd and kube-apiserver alone. It needs Linux.
+//! The benchmark: latency, requests, CPU and memory. It needs Linux.
+//!
+//! All but the crash loops run against etcd and kube-apiserver alone.
 
+mod crash_loops;
 mod fleet;
 mod probe;
 mod recovery;
@@ -27,29 +30,57 @@ struct Bench {
     out: Audience,
 }
 
-/// Measures the operator at each size, and prints the figures as it goes. `sizes_only` leaves out the rest.
-pub async fn run(command: Vec<OsString>, sizes: &[usize], sizes_only: bool, out: Audience) -> Result<()> {
-    let cluster = out.waiting("the control plane", Cluster::start(Options::api_only())).await?;
-    Operator::command(&command).install_crds(&cluster).await?;
-    let bench = Bench { cluster, command, out };
-    let floor = Fleet::create(&bench.cluster, "floor", 10).await?;
-    let mut last = None;
-    for &size in sizes {
-        let fleet = out
-            .waiting("the workloads", Fleet::create(&bench.cluster, &format!("size-{size}-x"), size.max(2)))
-            .await?;
-        bench.at_scale(&fleet, &floor).await?;
-        last = Some(fleet);
+/// Which measurements to take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parts {
+    /// Every one.
+    All,
+    /// One config over each number of workloads.
+    Sizes,
+    /// The cost of crash loops.
+    CrashLoops,
+}
+
+/// Measures the operator, and prints the figures as it goes.
+pub async fn run(command: Vec<OsString>, sizes: &[usize], parts: Parts, out: Audience) -> Result<()> {
+    if parts != Parts::CrashLoops {
+        Bench::start(&command, Options::api_only(), out).await?.healthy_fleets(sizes, parts).await?;
     }
-    if let Some(largest) = last.filter(|_| !sizes_only) {
-        bench.recovery(&floor).await?;
-        bench.many_configs().await?;
-        bench.unrelated(&floor, &largest).await?;
+    if parts != Parts::Sizes {
+        let bench = Bench::start(&command, Options::default(), out).await?;
+        bench.steady_crash_loop().await?;
+        bench.many_crash_loops().await?;
     }
     Ok(())
 }
 
 impl Bench {
+    async fn start(command: &[OsString], options: Options, out: Audience) -> Result<Self> {
+        let cluster = out.waiting("the control plane", Cluster::start(options)).await?;
+        Operator::command(command).install_crds(&cluster).await?;
+        Ok(Self { cluster, command: command.to_vec(), out })
+    }
+
+    async fn healthy_fleets(&self, sizes: &[usize], parts: Parts) -> Result<()> {
+        let floor = Fleet::create(&self.cluster, "floor", 10).await?;
+        let mut last = None;
+        for &size in sizes {
+            let namespace = format!("size-{size}-x");
+            let fleet = self
+                .out
+                .waiting("the workloads", Fleet::create(&self.cluster, &namespace, size.max(2)))
+                .await?;
+            self.at_scale(&fleet, &floor).await?;
+            last = Some(fleet);
+        }
+        if let Some(largest) = last.filter(|_| parts == Parts::All) {
+            self.recovery(&floor).await?;
+            self.many_configs().await?;
+            self.unrelated(&floor, &largest).await?;
+        }
+        Ok(())
+    }
+
     /// An operator of the configs whose names start with `name`.
     fn launch(&self, name: &str) -> Launch {
         Operator::command(&self.command).args(["--name-prefix", name])
