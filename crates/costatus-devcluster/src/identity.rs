@@ -60,7 +60,8 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, "costatus-devcluster");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let authority = Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?);
-        let server = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
+        let server =
+            CertificateParams::new(["127.0.0.1", "localhost", crate::node::API_SERVER].map(String::from))?;
         let (certificate, key) =
             authority.issue(server, "kube-apiserver", ExtendedKeyUsagePurpose::ServerAuth)?;
         let tokens = KeyPair::generate()?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser};
 use costatus_devcluster::story::{self, Audience};
-use costatus_devcluster::{Cluster, Operator, Options, Tools, bench, soak};
+use costatus_devcluster::{Cluster, Operator, Options, RealNode, Tools, UnmetNeed, bench, soak};
 use tokio::signal::unix::{SignalKind, signal};
 
 const OUT: Audience = Audience::Terminal;
@@ -22,6 +22,8 @@ const OUT: Audience = Audience::Terminal;
 enum Command {
     /// Install etcd, Kubernetes and oc if need be, and print their folder
     Tools,
+    /// Check that this machine can run the real node, and install its programs. Exits with 3 if it can't
+    NodeTools,
     /// Run a cluster, the operator and the example until Ctrl-C
     Up(Example),
     /// Break and repair the example, checking its ClusterOperator at each step
@@ -90,7 +92,7 @@ async fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            if error.is::<UnmetNeed>() { ExitCode::from(3) } else { ExitCode::FAILURE }
         }
     }
 }
@@ -112,6 +114,7 @@ async fn run(command: Command) -> Result<()> {
 async fn perform(command: Command, tools: &Tools) -> Result<()> {
     match command {
         Command::Tools => OUT.say(&tools.bin().to_string_lossy()),
+        Command::NodeTools => RealNode::prepare().await?,
         Command::Up(example) => up(example).await?,
         Command::Demo(example) => {
             let (operator, cluster) = start(example).await?;

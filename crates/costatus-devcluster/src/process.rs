@@ -24,6 +24,35 @@ fn watchdog(script: &str) -> Command {
     shell
 }
 
+/// A script that runs when this is dropped or the process ends, and before the temporary folder goes.
+pub(crate) struct Cleanup(Child);
+
+impl Cleanup {
+    pub(crate) fn new(script: &str, args: &[PathBuf], scratch: &Scratch) -> Result<Self> {
+        let mut shell = watchdog(script);
+        shell.args(args).stdin(Stdio::piped()).stdout(scratch.in_use.try_clone()?);
+        Ok(Self(shell.spawn().context("cannot run /bin/sh")?))
+    }
+}
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        // Waiting closes the script's input first.
+        let _ = self.0.wait();
+    }
+}
+
+/// Runs a command to its end. If it fails, the error quotes what it said.
+pub(crate) fn run(command: &mut Command) -> Result<String> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().with_context(|| format!("cannot run {name}"))?;
+    if !output.status.success() {
+        let said = [output.stdout, output.stderr].concat();
+        bail!("{name} failed ({}): {}", output.status, tail(&String::from_utf8_lossy(&said), 15));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 /// A private temporary folder.
 pub(crate) struct Scratch {
     pub(crate) path: PathBuf,
@@ -96,6 +125,12 @@ impl Process {
                 Err(error).with_context(|| format!("cannot run {name}"))
             }
         }
+    }
+
+    /// Sets its name in errors, where the program is only a wrapper.
+    pub(crate) fn named(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.name);
+        self
     }
 
     pub(crate) fn id(&self) -> u32 {

@@ -24,12 +24,13 @@ use crate::{Identity, Kubelet, Tools};
 pub struct Options {
     nodes: usize,
     controllers: bool,
+    simulated_kubelet: bool,
     api_server_args: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { nodes: 3, controllers: true, api_server_args: Vec::new() }
+        Self { nodes: 3, controllers: true, simulated_kubelet: true, api_server_args: Vec::new() }
     }
 }
 
@@ -37,6 +38,11 @@ impl Options {
     /// etcd and the API server alone: no controllers, scheduler or nodes, so workload status is the caller's.
     pub fn api_only() -> Self {
         Self { nodes: 0, controllers: false, ..Self::default() }
+    }
+
+    /// A whole control plane that leaves nodes and pods to a real kubelet.
+    pub(crate) fn for_a_real_node() -> Self {
+        Self { nodes: 0, simulated_kubelet: false, ..Self::default() }
     }
 
     /// Sets the number of nodes.
@@ -93,7 +99,7 @@ impl Cluster {
             // A client's tasks run on the runtime where it is made.
             let _runtime = background.handle.enter();
             let client = authority.client(&plane.url(), Some(&Identity::admin("devcluster-kubelet")))?;
-            Kubelet::start(client, options.controllers || options.nodes > 0)
+            Kubelet::start(client, options.simulated_kubelet && (options.controllers || options.nodes > 0))
         };
         let cluster = Self {
             kubelet,

@@ -24,7 +24,7 @@ pub(super) fn install(installer: &Path, prefix: &Path, lock: &File) -> Result<()
         let mut command = Command::new(installer);
         command.args(["create", "--yes", "--quiet", "-c", "conda-forge", "--override-channels", "--prefix"]);
         command.arg(prefix).arg("etcd").args(extras);
-        command.args(["server", "client"].map(|part| format!("kubernetes-{part}={KUBERNETES}")));
+        command.args(["server", "client", "node"].map(|part| format!("kubernetes-{part}={KUBERNETES}")));
         // The installer shares the lock, so that it keeps others out even if it outlives us.
         command.stdin(lock.try_clone()?);
         let output = command.output().with_context(|| format!("cannot run {}", installer.display()))?;

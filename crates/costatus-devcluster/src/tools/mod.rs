@@ -1,6 +1,7 @@
-//! Finding or installing the control plane's programs.
+//! Finding or installing the programs of the control plane and of the real node.
 
 mod conda;
+mod debian;
 mod releases;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub(crate) use self::debian::NodeTools;
 use self::releases::Releases;
 
 const KUBERNETES: &str = "1.34.3";
@@ -30,10 +32,8 @@ impl Tools {
         if let Some(folder) = path_variable("COSTATUS_TOOLS") {
             return Self::at(&folder).context("COSTATUS_TOOLS is set");
         }
-        let cache = path_variable("XDG_CACHE_HOME")
-            .or_else(|| Some(path_variable("HOME")?.join(".cache")))
-            .context("no cache folder: set HOME, XDG_CACHE_HOME or COSTATUS_TOOLS")?;
-        let prefix = cache.join("costatus").join(format!("tools-{KUBERNETES}"));
+        let cache = cache().context("no cache folder: set HOME, XDG_CACHE_HOME or COSTATUS_TOOLS")?;
+        let prefix = cache.join(format!("tools-{KUBERNETES}"));
         install_once(&prefix, |lock| match conda::installer() {
             Some(installer) => conda::install(&installer, &prefix, lock),
             None => Releases::official()?.install(&prefix.join("bin")),
@@ -79,23 +79,37 @@ fn path_variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+fn cache() -> Option<PathBuf> {
+    let cache = path_variable("XDG_CACHE_HOME").or_else(|| Some(path_variable("HOME")?.join(".cache")))?;
+    Some(cache.join("costatus"))
+}
+
+fn install_once(prefix: &Path, install: impl FnOnce(&File) -> Result<()>) -> Result<Tools> {
+    fill_once(prefix, &format!("etcd and Kubernetes {KUBERNETES}"), Tools::at, install)
+}
+
 /// Fills `prefix` under a file lock. A conda prefix cannot be moved into place, so a marker written last
 /// tells a whole install from an interrupted one.
-fn install_once(prefix: &Path, install: impl FnOnce(&File) -> Result<()>) -> Result<Tools> {
+fn fill_once<T>(
+    prefix: &Path,
+    what: &str,
+    open: impl Fn(&Path) -> Result<T>,
+    install: impl FnOnce(&File) -> Result<()>,
+) -> Result<T> {
     fs::create_dir_all(prefix.parent().unwrap_or(prefix))
         .with_context(|| format!("cannot create {}", prefix.display()))?;
     let lock = File::create(prefix.with_added_extension("lock"))?;
     lock.lock()?;
     let marker = prefix.join(".complete");
     if marker.exists()
-        && let Ok(tools) = Tools::at(prefix)
+        && let Ok(tools) = open(prefix)
     {
         return Ok(tools);
     }
     clear(prefix)?;
-    eprintln!("Installing etcd and Kubernetes {KUBERNETES} into {} (once)", prefix.display());
+    eprintln!("Installing {what} into {} (once)", prefix.display());
     install(&lock)?;
-    let tools = Tools::at(prefix)?;
+    let tools = open(prefix)?;
     File::create(marker)?;
     Ok(tools)
 }
