@@ -68,9 +68,9 @@ containerRuntimeEndpoint: unix://{CONTAINERD_SOCKET}
 enableServer: false
 volumePluginDir: /var/lib/kubelet/volume-plugins
 
-# Restarts wait 1 to 8 seconds, not 10 to 300.
+# The back-off is 1 to 4 seconds, as on the simulated nodes, not 10 to 300.
 featureGates: {{ReduceDefaultCrashLoopBackOffDecay: true, KubeletCrashLoopBackOffMax: true}}
-crashLoopBackOff: {{maxContainerRestartPeriod: 8s}}
+crashLoopBackOff: {{maxContainerRestartPeriod: 4s}}
 # A heartbeat each second.
 nodeLeaseDurationSeconds: 4
 nodeStatusUpdateFrequency: 2s

@@ -32,7 +32,8 @@ use crate::{Cluster, Identity, Options, lock};
 
 /// A cluster whose one node runs real containers. Like a [`Cluster`], it leaves nothing behind, however it ends.
 ///
-/// A container that keeps crashing is restarted at once, and then after 1, 2, 4 and at most 8 seconds.
+/// A container that keeps crashing is restarted at once, and from then on after 10 to 17 seconds. Its back-off is
+/// at most 4 seconds, but a kubelet that has announced one leaves the pod alone for 10 to 15.
 pub struct RealNode {
     // Fields drop in this order: programs before their sandbox, and the cluster with its folder last.
     kubelet: Mutex<Option<Process>>,
@@ -45,7 +46,7 @@ pub struct RealNode {
 }
 
 impl RealNode {
-    /// The name of its Node.
+    /// The name of its Node, which is also that of the first simulated one.
     pub const NAME: &str = "node-1";
     /// An image that every real node has. It is never pulled.
     pub const BUSYBOX: &str = "localhost/busybox:1";
@@ -141,14 +142,11 @@ async fn start_containerd(sandbox: &Sandbox) -> Result<Process> {
     Ok(containerd)
 }
 
+/// The node lifecycle controller, which the other clusters do without.
 fn start_node_controller(cluster: &Cluster) -> Result<Process> {
     let mut command = Command::new(cluster.tools().bin().join("kube-controller-manager"));
     command.env_clear().current_dir(cluster.dir());
-    command.args([
-        "--secure-port=0",
-        "--leader-elect=false",
-        "--controllers=nodelifecycle,taint-eviction-controller",
-    ]);
+    command.args(["--secure-port=0", "--leader-elect=false", "--controllers=nodelifecycle"]);
     command.args(["--node-monitor-period=1s", "--node-monitor-grace-period=15s"]);
     command.arg("--kubeconfig").arg(cluster.kubeconfig_for("system:kube-controller-manager")?);
     Process::spawn(&mut command, &cluster.dir().join("node-controller.log"), &cluster.scratch)
