@@ -12,6 +12,9 @@ pub(super) const MOMENT: Duration = Duration::from_millis(200);
 const SHORT_RUN: Duration = Duration::from_millis(300);
 /// A run this long makes the kubelet forget the container's back-off.
 const STABLE_RUN: Duration = Duration::from_mins(10);
+const NO_COMMAND: &str = "failed to create containerd task: failed to create shim task: OCI runtime create failed: \
+    runc create failed: unable to start container process: exec: \"/bin/server\": stat /bin/server: \
+    no such file or directory: unknown";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -50,6 +53,7 @@ pub(super) enum State {
 pub(super) enum Ending {
     Code(i32),
     OutOfMemory,
+    FailedStart,
     Reboot,
 }
 
@@ -202,7 +206,10 @@ impl Container {
             behaviour => {
                 self.restarts += i32::from(self.last_run.is_some());
                 self.state = State::Running { since: now };
-                if self.fate(behaviour).is_some_and(|(run, _)| run.is_zero()) {
+                if behaviour == Behaviour::StartError {
+                    self.end_run(now, now, Ending::FailedStart, Some(NO_COMMAND.into()));
+                    self.crash(script, now, now);
+                } else if self.fate(behaviour).is_some_and(|(run, _)| run.is_zero()) {
                     self.exit(script, now, now);
                 }
             }
@@ -227,6 +234,10 @@ impl Container {
             self.state = State::Finished;
             return;
         }
+        self.crash(script, since, now);
+    }
+
+    fn crash(&mut self, script: &Script, since: Duration, now: Duration) {
         let remembered = self.crash_back_off.filter(|_| now.saturating_sub(since) < STABLE_RUN);
         self.crash_back_off = Some(remembered.map_or(Duration::ZERO, |wait| script.back_off.after(wait)));
         self.state = State::Crashed { at: now };

@@ -33,6 +33,8 @@ pub enum Behaviour {
     PullError,
     /// `CreateContainerConfigError`.
     ConfigError,
+    /// Its command does not exist: `RunContainerError` and `CrashLoopBackOff` in turn, and never running.
+    StartError,
     /// Ready for this long, then unready for as long, and so on.
     Flap(Duration),
     /// A new pod is `Failed`, with `SysctlForbidden`. A ReplicaSet replaces it several times a second.

@@ -239,6 +239,11 @@ impl Report<'_> {
                 );
                 waiting("CrashLoopBackOff", Some(message))
             }
+            State::Crashed { .. }
+                if let Some(Run { ending: Ending::FailedStart, message, .. }) = &container.last_run =>
+            {
+                waiting("RunContainerError", message.clone())
+            }
             State::Crashed { .. } | State::Lost | State::Finished => {
                 container.last_run.as_ref().map_or_else(never_ran, |run| self.terminated(spec, run))
             }
@@ -250,13 +255,16 @@ impl Report<'_> {
             Ending::Code(0) => (0, "Completed"),
             Ending::Code(code) => (code, "Error"),
             Ending::OutOfMemory => (137, "OOMKilled"),
+            Ending::FailedStart => (128, "StartError"),
             Ending::Reboot => (255, "Unknown"),
         };
+        // A run that never began has the start of 1970 as its own, so it seems to have lasted for decades.
+        let never_began = (run.ending == Ending::FailedStart).then_some(Time(Timestamp::UNIX_EPOCH));
         let terminated = ContainerStateTerminated {
             exit_code,
             reason: Some(reason.into()),
             message: run.message.clone(),
-            started_at: Some(self.time(run.started)),
+            started_at: never_began.or(Some(self.time(run.started))),
             finished_at: Some(self.time(run.finished)),
             container_id: Some(self.container_id(spec, run.number)),
             signal: None,
