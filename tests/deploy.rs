@@ -20,7 +20,7 @@ use tokio::process::Command;
 use tokio::sync::OnceCell;
 
 /// A path in the repository.
-fn repository(path: &str) -> PathBuf {
+pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 

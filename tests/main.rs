@@ -9,6 +9,7 @@ mod faults;
 mod library;
 mod load;
 mod merging;
+mod node;
 mod read;
 mod support;
 mod workloads;

@@ -1,0 +1,280 @@
+//! The scenes.
+
+use std::time::Duration;
+
+use costatus_devcluster::{Behaviour, RealNode};
+
+use super::Scene;
+use super::Step::{DeletePod, Node, Pod, StartKubelet, StopKubelet, TouchWorkload, Workload};
+use crate::node::{SERVE, shell};
+
+const WITH_INIT: &str = "initContainers: [{name: setup, SUBJECT}], containers: [{name: main, HEALTHY}]";
+
+fn crashes_after(seconds: u64, exit_code: i32) -> Behaviour {
+    Behaviour::CrashesAfter { run: Duration::from_secs(seconds), exit_code }
+}
+
+pub(super) fn a_healthy_container_is_ready() -> Scene {
+    Scene {
+        steps: &[
+            Pod(
+                "phase=Running, PodReadyToStartContainers=True, Initialized=True, ContainersReady=True, Ready=True",
+            ),
+            Pod("main.state=Running, main.started=true, main.ready=true, main.restarts=0, main.last="),
+            Workload("pods=1, available=1"),
+        ],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_crashing_container_is_ready_in_each_run() -> Scene {
+    Scene {
+        real: shell("sleep 3; printf 'no database' >/dev/termination-log; exit 42"),
+        simulated: |kubelet, image| {
+            kubelet.set_image(image, crashes_after(3, 42));
+            kubelet.set_termination_message(image, "no database");
+        },
+        steps: &[
+            Pod(
+                "Ready=False, Ready.reason=ContainersNotReady, main.state=Error/42, main.message=no database",
+            ),
+            Pod("Ready=True, main.state=Running, main.restarts>=1, main.last=Error/42, main.last.ran>=2"),
+            Pod(
+                "Ready=False, main.state=CrashLoopBackOff, main.started=false, main.last.message=no database",
+            ),
+            Pod("Ready=True, main.state=Running, main.restarts>=2, main.last=Error/42"),
+            Workload("available=1"),
+            Workload("pods=1, available=0"),
+            Workload("available=1"),
+        ],
+        never: &["phase=Failed", "phase=Pending, main.restarts>=1", "main.state=Running, Ready=False"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn the_back_off_grows() -> Scene {
+    Scene {
+        real: shell("sleep 2; exit 1"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 1)),
+        steps: &[
+            Pod("main.state=CrashLoopBackOff, main.message~back-off 4s restarting failed container=main"),
+            Pod("main.state=Running, main.restarts>=4, main.waited>=3"),
+        ],
+        // The first restart has no back-off. Then it is 1, 2 and 4 seconds.
+        never: &[
+            "main.restarts=0, main.state=CrashLoopBackOff",
+            "main.restarts>=2, main.message~back-off 1s",
+            "main.restarts=1, main.message~back-off 4s",
+            "main.restarts=2, main.message~back-off 4s",
+            "main.restarts>=3, main.message~back-off 2s",
+        ],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn an_exit_with_code_0_is_restarted_too() -> Scene {
+    Scene {
+        real: shell("sleep 2"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 0)),
+        steps: &[
+            Pod("phase=Running, Ready=False, main.state=Completed/0"),
+            Pod("Ready=False, main.state=CrashLoopBackOff, main.last=Completed/0"),
+            Pod("Ready=True, main.restarts>=2, main.last=Completed/0"),
+        ],
+        never: &["phase=Succeeded"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn an_oom_kill_is_named() -> Scene {
+    Scene {
+        real: shell("sleep 2; exec tail /dev/zero") + ", resources: {limits: {memory: 24Mi}}",
+        simulated: |kubelet, image| {
+            kubelet.set_image(image, Behaviour::OomKilledAfter(Duration::from_secs(2)))
+        },
+        steps: &[Pod("Ready=False, main.state=OOMKilled/137"), Pod("Ready=True, main.last=OOMKilled/137")],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_failed_start_is_a_run_that_never_began() -> Scene {
+    Scene {
+        real: format!("image: '{}', command: [/bin/server]", RealNode::BUSYBOX),
+        simulated: |kubelet, image| kubelet.set_image(image, Behaviour::StartError),
+        steps: &[
+            Pod("phase=Running, main.state=RunContainerError, main.message~no such file or directory"),
+            Pod("main.last=StartError/128, main.last.began=0, main.last.message~no such file or directory"),
+            Pod("main.state=CrashLoopBackOff, main.restarts>=2, main.last=StartError/128"),
+        ],
+        never: &["Ready=True", "main.state=Running"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_crashing_init_container_holds_the_others_back() -> Scene {
+    Scene {
+        pod: WITH_INIT,
+        real: shell("sleep 2; exit 3"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 3)),
+        steps: &[
+            Pod("setup.state=CrashLoopBackOff, setup.last=Error/3, main.state=PodInitializing"),
+            Pod("Initialized=False, Initialized.reason=ContainersNotInitialized"),
+            Pod("setup.state=Running, setup.restarts>=2, setup.last=Error/3"),
+        ],
+        never: &["phase=Running", "Initialized=True", "setup.ready=true", "main.started=true"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_hung_init_container_holds_the_others_back() -> Scene {
+    Scene {
+        pod: WITH_INIT,
+        simulated: |kubelet, image| kubelet.hold(image),
+        steps: &[
+            Pod("phase=Pending, setup.state=Running, setup.ready=false, main.state=PodInitializing"),
+            Pod("Initialized=False, Initialized.message=containers with incomplete status: [setup]"),
+            Pod("Ready=False, Ready.message=containers with unready status: [main]"),
+        ],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_crashing_sidecar_makes_the_pod_unready() -> Scene {
+    Scene {
+        pod: "initContainers: [{name: proxy, restartPolicy: Always, SUBJECT}], containers: [{name: main, HEALTHY}]",
+        real: shell("sleep 4; exit 4"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(4, 4)),
+        steps: &[
+            Pod("Ready=True, proxy.state=Running, proxy.ready=true"),
+            Pod(
+                "Ready=False, Ready.message=containers with unready status: [proxy], Initialized=True, main.ready=true",
+            ),
+            Pod("Ready=True, proxy.last=Error/4"),
+        ],
+        never: &["main.restarts>=1"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_failed_pull_is_tried_again() -> Scene {
+    Scene {
+        // Nothing listens there, on the sandbox's own loopback.
+        real: "image: '127.0.0.1:5000/absent:1'".to_owned(),
+        simulated: |kubelet, image| kubelet.set_image(image, Behaviour::PullError),
+        steps: &[
+            Pod("phase=Pending, main.state=ImagePullBackOff, main.message~Back-off pulling image"),
+            Pod("main.message~ErrImagePull: , main.message~failed to resolve reference"),
+            Pod("phase=Pending, main.state=ErrImagePull, main.message~failed to resolve reference"),
+        ],
+        never: &["phase=Running", "main.restarts>=1", "main.last~/"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_missing_secret_is_a_config_error() -> Scene {
+    Scene {
+        real: shell(SERVE) + ", envFrom: [{secretRef: {name: settings}}]",
+        simulated: |kubelet, image| kubelet.set_image(image, Behaviour::ConfigError),
+        steps: &[
+            Pod(
+                "phase=Pending, main.state=CreateContainerConfigError, main.message=secret \"settings\" not found",
+            ),
+            Pod("PodReadyToStartContainers=True, Ready=False, main.restarts=0, main.last="),
+        ],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_failing_readiness_probe_restarts_nothing() -> Scene {
+    Scene {
+        real: shell(SERVE) + ", readinessProbe: {tcpSocket: {port: 81}, periodSeconds: 1}",
+        simulated: |kubelet, image| kubelet.hold(image),
+        steps: &[
+            Pod("phase=Running, main.state=Running, main.started=true, main.ready=false, main.restarts=0"),
+            Pod("ContainersReady=False, Ready=False, Ready.reason=ContainersNotReady"),
+            Workload("pods=1, available=0"),
+        ],
+        never: &["Ready=True"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_closed_gate_leaves_the_containers_ready() -> Scene {
+    Scene {
+        pod: "readinessGates: [{conditionType: example.com/open}], containers: [{name: main, SUBJECT}]",
+        steps: &[
+            Pod("ContainersReady=True, Ready=False, Ready.reason=ReadinessGatesNotReady"),
+            Pod("Ready.message~readiness gate \"example.com/open\" does not exist"),
+        ],
+        never: &["Ready=True"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_rejected_pod_fails_with_no_container() -> Scene {
+    Scene {
+        // A DaemonSet backs off. A Deployment would replace its rejected pods as fast as the machine allows.
+        kind: "DaemonSet",
+        pod: "securityContext: {sysctls: [{name: net.core.somaxconn, value: '9'}]}, containers: [{name: main, SUBJECT}]",
+        simulated: |kubelet, image| kubelet.set_image(image, Behaviour::Rejected),
+        steps: &[
+            Pod("phase=Failed, reason=SysctlForbidden, main.state=, Ready="),
+            Pod("message=Pod was rejected: forbidden sysctl: \"net.core.somaxconn\" not allowlisted"),
+        ],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_deleted_pod_is_ready_while_it_drains() -> Scene {
+    Scene {
+        real: shell("trap 'sleep 3; exit 0' TERM; sleep 3600 & wait"),
+        simulated: |kubelet, image| kubelet.set_drain(image, Duration::from_secs(3)),
+        steps: &[
+            Workload("available=1"),
+            DeletePod,
+            Pod("deleted=true, Ready=True, main.state=Running"),
+            Workload("available=0"),
+            Pod("phase=Succeeded, Ready=False, Ready.reason=PodCompleted, main.state=Completed/0"),
+        ],
+        never: &["deleted=true, main.state=Running, Ready=False", "main.restarts>=1"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_deleted_pod_is_killed_when_its_grace_period_ends() -> Scene {
+    Scene {
+        pod: "terminationGracePeriodSeconds: 3, containers: [{name: main, SUBJECT}]",
+        real: shell("trap '' TERM; sleep 3600"),
+        simulated: |kubelet, image| kubelet.set_drain(image, Duration::from_hours(1)),
+        steps: &[
+            Pod("Ready=True"),
+            DeletePod,
+            Pod("deleted=true, phase=Failed, Ready=False, Ready.reason=PodFailed, main.state=Error/137"),
+        ],
+        never: &["main.restarts>=1"],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn a_stopped_kubelet_leaves_a_daemonset_misscheduled() -> Scene {
+    Scene {
+        kind: "DaemonSet",
+        steps: &[
+            Pod("Ready=True"),
+            Workload("desired=1, misscheduled=0, available=1"),
+            StopKubelet,
+            Node(
+                "Ready=Unknown, Ready.reason=NodeStatusUnknown, taints~node.kubernetes.io/unreachable:NoSchedule",
+            ),
+            Pod("Ready=False, Ready.reason=, ContainersReady=True, main.state=Running, main.ready=true"),
+            TouchWorkload,
+            Workload("desired=0, misscheduled=1, available=0"),
+            StartKubelet,
+            Node("Ready=True, taints="),
+            Pod("Ready=True"),
+            Workload("desired=1, misscheduled=0, available=1"),
+        ],
+        never: &["deleted=true", "main.restarts>=1"],
+        ..Scene::default()
+    }
+}
