@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e soak bench microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node soak bench microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -26,6 +26,11 @@ test: tools
 # For example: make e2e FILTER=bundles::
 e2e: tools
 	$(CARGO) test --locked --workspace --test e2e -- --test-threads $(TEST_THREADS) $(FILTER)
+
+# The tests that need a real kubelet, and so root. See "The real node" in docs/development.md.
+test-node: build
+	@$(BIN)/costatus-devcluster node-tools
+	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) node::$(FILTER)
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)
