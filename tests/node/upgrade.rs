@@ -77,7 +77,7 @@ async fn a_crashing_version_is_degraded_once_until_its_fix_has_proved_itself() -
             .await?;
         the_version_waited_for_the_fix(scene, &deployments).await?;
         let stalled = configs.versions()?.into_iter().find(|config| stalled_at(config) == Some(FIXED));
-        ensure!(stalled.is_none(), "the fix was Stalled: {stalled:?}");
+        ensure!(stalled.is_none(), "the fix was Stalled: {:?}", stalled.and_then(|config| config.status));
         Ok(())
     })
     .await

@@ -215,7 +215,8 @@ pub(super) fn a_rejected_pod_fails_with_no_container() -> Scene {
     Scene {
         // A DaemonSet backs off. A Deployment would replace its rejected pods as fast as the machine allows.
         kind: "DaemonSet",
-        pod: "securityContext: {sysctls: [{name: net.core.somaxconn, value: '9'}]}, containers: [{name: main, SUBJECT}]",
+        pod: "securityContext: {sysctls: [{name: net.core.somaxconn, value: '9'}]},
+              containers: [{name: main, SUBJECT}]",
         simulated: |kubelet, image| kubelet.set_image(image, Behaviour::Rejected),
         steps: &[
             Pod("phase=Failed, reason=SysctlForbidden, main.state=, Ready="),
