@@ -111,6 +111,9 @@ pub struct BundleRef {
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "has(self.name) != has(self.selector)",
     "message": "set either name or selector",
+}, {
+    "rule": "!has(self.minCount) || has(self.selector)",
+    "message": "minCount needs a selector",
 }]))]
 #[non_exhaustive]
 pub struct WorkloadRef {
@@ -123,9 +126,13 @@ pub struct WorkloadRef {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), pattern(DNS_SUBDOMAIN))]
     pub name: Option<String>,
-    /// Matches the labels of the workloads themselves. Matching none counts as a missing workload.
+    /// Matches the labels of the workloads themselves. Matching too few counts as a missing workload.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selector: Option<LabelSelector>,
+    /// How many workloads the selector must match. The default is 1.
+    #[serde(default, rename = "minCount", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub min_count: Option<i32>,
     /// If false, the workload can make the component Progressing, but never Degraded or unavailable.
     #[serde(default = "yes")]
     pub critical: bool,

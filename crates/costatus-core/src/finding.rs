@@ -39,13 +39,13 @@ pub enum Timing {
     Grace(Duration),
     /// Once a report that is made after this long still has it. The source must keep trying.
     Retried(Duration),
-    /// The source runs the timer. A later `since` starts it again.
+    /// The source runs the timer, and says when it counts.
     Own {
         /// When the trouble began.
         since: Timestamp,
         /// When its grace ends.
         due: Timestamp,
-        /// Whether a fresh read has shown the trouble since then.
+        /// Whether it counts.
         proven: bool,
     },
 }
@@ -67,6 +67,10 @@ pub struct Finding {
     pub(crate) message: String,
     pub(crate) timing: Timing,
     pub(crate) holds_version: bool,
+    /// When a failure last showed something new. One that has none is new for as long as it is reported.
+    pub(crate) last_failed: Option<Timestamp>,
+    /// Its cause seems to be over, and that is being proved.
+    pub(crate) recovering: bool,
 }
 
 impl Finding {
@@ -117,6 +121,8 @@ impl Finding {
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
+            last_failed: None,
+            recovering: false,
         }
     }
 

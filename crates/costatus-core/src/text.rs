@@ -11,6 +11,30 @@ pub fn one_line(text: &str, limit: usize) -> String {
     cut(head.trim().replace(breaks_lines, " "), limit)
 }
 
+/// Text that a container or another program wrote, on one line and within `limit` bytes. Characters that would
+/// steer a terminal or reorder the line are escaped. The middle is cut, as errors and logs end with their cause.
+pub fn foreign(text: &str, limit: usize) -> String {
+    let reorders = |c| matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        line.extend((!line.is_empty()).then_some(' '));
+        for c in word.chars() {
+            if c.is_control() || reorders(c) { line.extend(c.escape_unicode()) } else { line.push(c) }
+        }
+    }
+    if line.len() <= limit {
+        return line;
+    }
+    let tail = line.split_off(line.ceil_char_boundary(line.len() - limit * 3 / 5));
+    line.push_str(&tail);
+    cut(line, limit - tail.len()) + &tail
+}
+
+/// The parts that are not empty, with colons between them.
+pub fn colons<const N: usize>(parts: [&str; N]) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+}
+
 /// `text` within `limit` bytes, cut on a character boundary and marked where it was cut.
 pub fn cut(mut text: String, limit: usize) -> String {
     if text.len() > limit {
@@ -50,9 +74,16 @@ mod tests {
     }
 
     #[test]
+    fn foreign_text_is_escaped_and_keeps_both_its_ends() {
+        assert_eq!(foreign(" a\r\n\tb\x1b[2J \u{202e}c\u{2028}\"d\"\n", 99), r#"a b\u{1b}[2J \u{202e}c "d""#);
+        assert_eq!(foreign(&format!("start{}the end", "x".repeat(9999)), 20), "start...xxxxxthe end");
+    }
+
+    #[test]
     fn a_cut_falls_between_characters() {
         for limit in 0..12 {
             assert!(one_line("ééééééé", limit).len() <= limit);
+            assert!(foreign("ééééééé", limit).len() <= limit);
         }
         assert_eq!(cut("ééééééé".into(), 8), "éé...");
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Timeouts;
-use costatus_core::status::{Goal, Inputs, Report, State, Target, Voice};
+use costatus_core::status::{Goal, Inputs, Report, State, Voice};
 use costatus_core::workload::{Expected, Plan};
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -144,6 +144,11 @@ impl Board {
         };
         let mut desk = lock(&self.desk);
         desk.timeouts = timeouts;
+        let same_generation = desk.inputs.goal.as_ref().is_some_and(|old| old.generation == goal.generation);
+        let edited_at =
+            desk.inputs.edited.filter(|_| same_generation).map_or_else(|| self.now(), |(at, _)| at);
+        // A library's goal has no config behind it.
+        desk.inputs.edited = (goal.generation > 0).then_some((edited_at, timeouts.rollout));
         let revision = desk.replan(goal, |kind, _| workloads.map(|all| of_kind(all, kind)));
         self.wake.notify_one();
         revision
@@ -199,7 +204,7 @@ impl Desk {
         expected: impl Fn(WorkloadKind, Option<&Plan>) -> Option<Vec<Expected>>,
     ) -> u64 {
         let revision = self.inputs.goal.as_ref().map_or(0, |goal| goal.revision);
-        let target = if let Target::Version(version) = &goal.target { Some(version.clone()) } else { None };
+        let target = goal.target.clone();
         let plan = |expected| Plan {
             revision: Some(revision),
             expected,

@@ -16,8 +16,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
-use crate::absence::Absences;
 use crate::api::{ApiError, Failure, call_within};
+use crate::api_outage::ApiOutages;
 
 /// With the time that a new leader needs to see the release, this hands over within 3 s.
 const STANDBY_POLL: Duration = Duration::from_secs(1);
@@ -45,7 +45,7 @@ pub struct Election {
     name: String,
     identity: String,
     duration: Duration,
-    absences: Absences,
+    api_outages: ApiOutages,
 }
 
 impl Election {
@@ -60,7 +60,7 @@ impl Election {
             name: name.to_owned(),
             identity,
             duration: Duration::from_secs(15),
-            absences: Absences::default(),
+            api_outages: ApiOutages::default(),
         }
     }
 
@@ -70,10 +70,10 @@ impl Election {
         self
     }
 
-    /// A long absence of the API server ends the term, so only the election can tell the next one of it.
+    /// A long outage of the API server ends the term, so only the election can tell the next one of it.
     #[doc(hidden)]
-    pub fn noting(self, absences: Absences) -> Self {
-        Self { absences, ..self }
+    pub fn noting(self, api_outages: ApiOutages) -> Self {
+        Self { api_outages, ..self }
     }
 
     /// Calls `lead` each time that this replica is elected, and drops its future when the term ends.
@@ -194,7 +194,7 @@ impl<'a> Ballot<'a> {
         }
         self.last_error = outcome.as_ref().err().cloned();
         let away = self.last_error.as_ref().is_some_and(|error| error.failure == Failure::Unreachable);
-        self.election.absences.note(away, Timestamp::now());
+        self.election.api_outages.note(away, Timestamp::now());
         outcome.map_err(drop)
     }
 

@@ -17,9 +17,9 @@
 //! # Ok(()) }
 //! ```
 
-mod absence;
 mod actor;
 mod api;
+mod api_outage;
 mod board;
 mod carry;
 mod election;
@@ -41,8 +41,8 @@ pub use workloads::{Workload, Workloads};
 /// What the costatus operator needs beyond the library. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::absence::Absences;
     pub use crate::api::{ApiError, Failure, call, call_within};
+    pub use crate::api_outage::ApiOutages;
     pub use crate::board::{Board, Observer, Ownership, Snapshot, Writes};
     pub use crate::carry::{Sent, Write, Writer, patch_status};
     pub use crate::retry::{Backoff, Pace, rest};

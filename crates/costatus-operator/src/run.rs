@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use costatus_api::{ClusterOperator, OperatorConfig};
 use costatus_manager::Election;
-use costatus_manager::internal::{Absences, ApiError, Backoff, Failure, Watches, call};
+use costatus_manager::internal::{ApiError, ApiOutages, Backoff, Failure, Watches, call};
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{ApiResource, Request};
 use kube::{Client, Resource};
@@ -70,10 +70,10 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %settings.listen, namespace = settings.namespace, "started");
 
-    let absences = Absences::default();
+    let api_outages = ApiOutages::default();
     let term = |client: Client| {
         lead(Context {
-            watches: Watches::after(absences.clone(), client.clone()),
+            watches: Watches::after(api_outages.clone(), client.clone()),
             client,
             settings: settings.clone(),
             metrics: metrics.clone(),
@@ -83,7 +83,7 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
         // A standby must be ready, or a rolling update would wait for ever for the old leader to go.
         metrics.set_ready();
         let election = Election::new(client, &settings.namespace, LEASE).with_lease_duration(duration);
-        election.noting(absences.clone()).run(stop, term).await;
+        election.noting(api_outages.clone()).run(stop, term).await;
     } else {
         tokio::select! {
             never = term(client) => match never {},

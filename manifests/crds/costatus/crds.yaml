@@ -134,6 +134,12 @@ spec:
                       - Deployment
                       - StatefulSet
                       type: string
+                    minCount:
+                      description: How many workloads the selector must match. The default is 1.
+                      format: int32
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
                     name:
                       description: Its name.
                       maxLength: 253
@@ -146,7 +152,7 @@ spec:
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     selector:
-                      description: Matches the labels of the workloads themselves. Matching none counts as a missing workload.
+                      description: Matches the labels of the workloads themselves. Matching too few counts as a missing workload.
                       nullable: true
                       properties:
                         matchExpressions:
@@ -183,6 +189,8 @@ spec:
                   x-kubernetes-validations:
                   - message: set either name or selector
                     rule: has(self.name) != has(self.selector)
+                  - message: minCount needs a selector
+                    rule: "!has(self.minCount) || has(self.selector)"
                 maxItems: 10000
                 type: array
             type: object

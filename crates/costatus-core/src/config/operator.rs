@@ -96,7 +96,15 @@ fn expected(workload: &WorkloadRef) -> Result<Expected, Violation> {
         ),
         _ => return Err(Violation::new("", "set either name or selector")),
     };
-    Ok(Expected { critical: workload.critical, ..Expected::new(&workload.namespace, pick) })
+    let min_count = match workload.min_count {
+        Some(_) if workload.selector.is_none() => {
+            return Err(Violation::new(".minCount", "needs a selector"));
+        }
+        Some(count) => usize::try_from(count).ok().filter(|count| *count > 0),
+        None => Some(1),
+    };
+    let min_count = min_count.ok_or_else(|| Violation::new(".minCount", "must be at least 1"))?;
+    Ok(Expected { min_count, critical: workload.critical, ..Expected::new(&workload.namespace, pick) })
 }
 
 #[cfg(test)]
@@ -115,6 +123,8 @@ mod tests {
                 {"kind": "DaemonSet", "namespace": "a.b", "name": "x"},
                 {"kind": "DaemonSet", "namespace": "a", "name": "x..y"},
                 {"kind": "Deployment", "namespace": "a", "selector": {"matchExpressions": [{"key": "k", "operator": "Is"}]}},
+                {"kind": "Deployment", "namespace": "a", "name": "x", "minCount": 2},
+                {"kind": "Deployment", "namespace": "a", "selector": {}, "minCount": 0},
             ],
         });
         let found = validate_config(&serde_json::from_value(spec).unwrap()).unwrap_err();
@@ -128,6 +138,8 @@ mod tests {
                 "spec.workloads[2].namespace",
                 "spec.workloads[3].name",
                 "spec.workloads[4].selector.matchExpressions[0]",
+                "spec.workloads[5].minCount",
+                "spec.workloads[6].minCount",
                 "spec.timeouts.rollout",
             ]
         );

@@ -7,13 +7,15 @@ use crate::status::{AVAILABLE, DEGRADED, PROGRESSING};
 
 /// Available, not Progressing, not Held and not Degraded.
 pub const READY: &str = "Ready";
-/// Progressing and not Degraded.
+/// Progressing and not Degraded, or Degraded by failures that are expected to end.
 pub const RECONCILING: &str = "Reconciling";
-/// Degraded.
+/// Degraded by a failure that is not expected to end.
 pub const STALLED: &str = "Stalled";
 
 /// Ready, Reconciling and Stalled, from a ClusterOperator's conditions. They have no times yet.
-pub fn summarize(conditions: &[OperatorCondition]) -> [Condition; 3] {
+///
+/// Flux and Helm give up on Stalled, so it is False while the ledger [is mending](crate::status::Ledger::is_mending).
+pub fn summarize(conditions: &[OperatorCondition], mending: bool) -> [Condition; 3] {
     let mut starting = OperatorCondition::default();
     starting.reason = Reason::Startup.into();
     let find = |type_| conditions.iter().find(|condition| condition.type_ == type_);
@@ -23,6 +25,7 @@ pub fn summarize(conditions: &[OperatorCondition]) -> [Condition; 3] {
     let held = find(PROGRESSING).filter(|progressing| progressing.reason == Reason::Held.as_str());
     let unready = degraded.or((!available.is_true()).then_some(available)).or(progressing).or(held);
 
+    let stalled = degraded.filter(|_| !mending);
     let healthy =
         if available.reason == Reason::Removed.as_str() { Reason::Removed } else { Reason::AsExpected };
     let condition = |type_, cause: Option<&OperatorCondition>, when_caused: bool| match cause {
@@ -31,8 +34,8 @@ pub fn summarize(conditions: &[OperatorCondition]) -> [Condition; 3] {
     };
     [
         condition(READY, unready, false),
-        condition(RECONCILING, progressing.filter(|_| degraded.is_none()), true),
-        condition(STALLED, degraded, true),
+        condition(RECONCILING, progressing.or(degraded).filter(|_| stalled.is_none()), true),
+        condition(STALLED, stalled, true),
     ]
 }
 

@@ -1,11 +1,12 @@
 //! Timers: which of a source's findings count, and when the others will.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::inputs::{Faulted, SOURCE_ITSELF, Start, Voice};
-use super::ledger::{Entry, Inherited, SourceLedger};
+use super::ledger::{Entry, Inherited, Outlook, SourceLedger};
 use crate::time::after;
 use crate::{Finding, Timing};
 
@@ -17,6 +18,8 @@ pub(super) struct Timers<'a> {
     pub now: Timestamp,
     pub contact_since: Option<Timestamp>,
     pub inherited: &'a [Inherited],
+    /// When the config was last edited, and until when failures from before that are superseded.
+    pub fixing: Option<Range<Timestamp>>,
     pub deadline: Option<Timestamp>,
 }
 
@@ -33,7 +36,7 @@ impl Timers<'_> {
                         .map(|(finding, start)| self.entry(finding, *start, confirmed, stored))
                         .collect(),
                     workloads: said.report.workloads.clone(),
-                    omitted: 0,
+                    ..SourceLedger::default()
                 }
             }
         };
@@ -62,20 +65,23 @@ impl Timers<'_> {
         let by_clock = matches!(finding.timing, Timing::Grace(_));
         let stands_at = confirmed.map(|said| if by_clock { self.now } else { said });
         let before = stored.find(finding.impact, &finding.object);
-        let (since, due, matured) = match finding.timing {
+        let counted = before.filter(|before| before.counts());
+        let (since, due, counts) = match finding.timing {
             Timing::Grace(grace) | Timing::Retried(grace) => {
                 let since =
                     before.filter(|_| start.resumes).map_or(start.at, |before| before.since.min(start.at));
                 let due = after(since, grace);
-                (since, due, grace.is_zero() || stands_at >= Some(due))
+                // The timer is the object's, so a failure that counts goes on counting when its cause changes.
+                let goes_on = counted.is_some_and(|before| since <= before.since)
+                    || (start.resumes && before.is_none() && self.was_published(finding));
+                (since, due, grace.is_zero() || stands_at >= Some(due) || goes_on)
             }
-            Timing::Own { since, due, proven } => (since, due, confirmed.is_some() && proven),
+            Timing::Own { since, due, proven } => {
+                (since, due, proven && (confirmed.is_some() || counted.is_some() || start.resumes))
+            }
         };
-        // The timer is the object's, so a failure that counts goes on counting when its cause changes.
-        let counted = before.is_some_and(|before| before.counts() && since <= before.since);
-        let counts = matured || counted || (start.resumes && before.is_none() && self.was_published(finding));
         if !counts && confirmed.is_some() && by_clock {
-            self.deadline = Some(self.deadline.map_or(due, |earliest| earliest.min(due)));
+            self.wake_at(due);
         }
         Entry {
             impact: finding.impact,
@@ -84,7 +90,23 @@ impl Timers<'_> {
             message: finding.message.clone(),
             since,
             counts_at: (!counts).then_some(due),
+            outlook: counts.then(|| self.outlook(finding)).flatten(),
         }
+    }
+
+    fn outlook(&mut self, finding: &Finding) -> Option<Outlook> {
+        let fixing = self.fixing.clone().filter(|fixing| self.now < fixing.end);
+        match fixing.filter(|fixing| finding.last_failed.is_some_and(|failed| failed < fixing.start)) {
+            Some(fixing) => {
+                self.wake_at(fixing.end);
+                Some(Outlook::Superseded)
+            }
+            None => finding.recovering.then_some(Outlook::Recovering),
+        }
+    }
+
+    fn wake_at(&mut self, time: Timestamp) {
+        self.deadline = Some(self.deadline.map_or(time, |earliest| earliest.min(time)));
     }
 
     fn fault(&mut self, fault: &Faulted, stored: &SourceLedger) -> Option<Entry> {
@@ -102,14 +124,7 @@ impl Timers<'_> {
 
     /// With the ledger lost, the published message is the only evidence that a failure was past its grace.
     fn was_published(&self, finding: &Finding) -> bool {
-        self.inherited.iter().filter(|old| old.impact == finding.impact).any(|old| {
-            let named = old
-                .message
-                .split([' ', '\n'])
-                .any(|word| word.trim_end_matches([':', ',']) == finding.object);
-            let by_source_timer = matches!(finding.timing, Timing::Own { .. });
-            old.message.contains(&finding.message)
-                || if by_source_timer { named } else { old.reason == finding.reason }
-        })
+        let mut same_impact = self.inherited.iter().filter(|old| old.impact == finding.impact);
+        same_impact.any(|old| old.message.contains(&finding.message) || old.reason == finding.reason)
     }
 }

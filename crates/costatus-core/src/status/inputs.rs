@@ -19,6 +19,8 @@ pub struct Inputs {
     pub sources: BTreeMap<String, Voice>,
     /// Since when the writer itself has reached the API server without a break.
     pub contact_since: Option<Timestamp>,
+    /// When the goal took on its present generation, and how long that has to end the failures from before it.
+    pub edited: Option<(Timestamp, Duration)>,
     /// Leaves out the Failing condition.
     pub without_failing: bool,
 }
@@ -57,6 +59,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The revision of the goal that this answers; `None` if it does not depend on the goal.
     pub revision: Option<u64>,
+    /// The source has yet to see an apply of ours, so this is no answer to any goal.
+    pub awaits_apply: bool,
     /// What a workload source needs to go on after a restart.
     pub workloads: BTreeMap<String, Memory>,
     /// Totals over a workload source's workloads.
@@ -240,7 +244,9 @@ impl Voice {
 
     /// Whether the source has reported on this revision of the goal.
     pub(super) fn answers(&self, revision: u64) -> bool {
-        self.latest().is_some_and(|report| report.revision.is_none_or(|answered| answered == revision))
+        self.latest().is_some_and(|report| {
+            !report.awaits_apply && report.revision.is_none_or(|answered| answered == revision)
+        })
     }
 }
 

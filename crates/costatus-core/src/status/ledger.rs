@@ -34,6 +34,9 @@ pub struct Ledger {
     /// The version to reach.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// The config's generation. It is stored while there is a failure, even one inside its grace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<Edit>,
     /// Every source, with its findings.
     #[serde(default)]
     pub sources: BTreeMap<String, SourceLedger>,
@@ -42,18 +45,64 @@ pub struct Ledger {
     pub inherited: Vec<Inherited>,
 }
 
+/// One generation of the config.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    /// Its `metadata.generation`.
+    pub generation: i64,
+    /// When it came, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Timestamp>,
+}
+
 /// One source's part of the ledger.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceLedger {
     /// Sorted by impact and object.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Entry>,
-    /// The workloads that are rolling, short or missing.
+    /// The workloads that are rolling, short or missing, or have had trouble lately.
     #[serde(default, with = "as_list", skip_serializing_if = "BTreeMap::is_empty")]
     pub workloads: BTreeMap<String, Memory>,
     /// How many findings did not fit.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub omitted: usize,
+    /// Which kinds of failure counted among them. Absent if none was omitted, or an earlier release wrote this.
+    #[serde(default, rename = "omittedFailures", skip_serializing_if = "Option::is_none")]
+    pub(super) omitted_failures: Option<Vec<OmittedFailure>>,
+}
+
+/// The oldest of a source's findings of one impact that counted, and did not fit in the ledger.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OmittedFailure {
+    /// Degraded or Unavailable.
+    pub impact: Impact,
+    /// Its cause.
+    pub reason: Reason,
+    /// When it began.
+    pub since: Timestamp,
+}
+
+impl OmittedFailure {
+    /// The object of the finding that stands for them after a restart.
+    pub const OBJECT: &str = "(omitted)";
+
+    fn of(entry: &Entry) -> Option<Self> {
+        (matches!(entry.impact, Impact::Degraded | Impact::Unavailable) && entry.counts()).then(|| Self {
+            impact: entry.impact,
+            reason: entry.reason.clone(),
+            since: entry.since,
+        })
+    }
+}
+
+/// Why a failure that counts is no reason to give up on the config.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outlook {
+    /// It began before the config's present generation, which may be its fix.
+    Superseded,
+    /// Its cause seems to be over, and that is being proved.
+    Recovering,
 }
 
 /// A finding, with its timer.
@@ -74,6 +123,9 @@ pub struct Entry {
     /// When its grace ends. Absent once it counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counts_at: Option<Timestamp>,
+    /// Set on a failure that is expected to end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outlook: Option<Outlook>,
 }
 
 /// An unhealthy condition whose findings are not known.
@@ -111,6 +163,29 @@ impl SourceLedger {
         let first = self.findings.partition_point(|entry| entry.key() < (impact, object));
         let same = self.findings[first..].iter().take_while(|entry| entry.key() == (impact, object));
         same.min_by_key(|entry| entry.counts_at)
+    }
+
+    /// The failures that counted, and are not among the findings.
+    pub fn omitted_failures(&self) -> Vec<OmittedFailure> {
+        // Those that count are kept first. So if an earlier release kept only such, it may have omitted more.
+        let guess = |impact| {
+            let same = || self.findings.iter().filter(move |entry| entry.impact == impact);
+            OmittedFailure::of(
+                same()
+                    .max_by_key(|entry| entry.since)
+                    .filter(|_| self.omitted > 0 && same().all(Entry::counts))?,
+            )
+        };
+        let guessed = || [Impact::Degraded, Impact::Unavailable].into_iter().filter_map(guess).collect();
+        let mut all: Vec<_> = self.omitted_failures.clone().unwrap_or_else(guessed);
+        // A restart may come before the last one's workloads have been checked.
+        all.extend(
+            self.findings
+                .iter()
+                .filter(|entry| entry.object == OmittedFailure::OBJECT)
+                .filter_map(OmittedFailure::of),
+        );
+        all
     }
 
     /// Whether a failure of this source is past its grace.
@@ -157,26 +232,40 @@ impl Ledger {
         ranked.sort_by_key(|(turn, _, _, entry)| (*turn, !entry.counts(), entry.impact));
 
         let empty = |source: &SourceLedger| SourceLedger {
-            omitted: source.omitted + source.findings.len(),
+            omitted: source.omitted,
+            omitted_failures: source.omitted_failures.clone(),
             ..SourceLedger::default()
         };
         let mut sources: BTreeMap<_, _> =
             self.sources.iter().map(|(name, all)| (name.clone(), empty(all))).collect();
-        let mut room = ENTRY_BUDGET;
+        let mut room = Some(ENTRY_BUDGET);
         for (_, name, all, entry) in ranked {
             let Some(kept) = sources.get_mut(name) else { continue };
             let memory = all
                 .workloads
                 .get_key_value(&entry.object)
                 .filter(|(key, _)| !kept.workloads.contains_key(*key));
-            let Some(left) = room.checked_sub(json_size(&(entry, memory))) else { break };
-            room = left;
-            kept.omitted -= 1;
-            kept.findings.push(entry.clone());
-            kept.workloads.extend(memory.map(|(key, memory)| (key.clone(), memory.clone())));
+            room = room.and_then(|room| room.checked_sub(json_size(&(entry, memory))));
+            if room.is_some() {
+                kept.findings.push(entry.clone());
+                kept.workloads.extend(memory.map(|(key, memory)| (key.clone(), memory.clone())));
+            } else {
+                kept.omitted += 1;
+                let failures = kept.omitted_failures.get_or_insert_default();
+                if failures.iter().all(|failure| failure.impact != entry.impact) {
+                    failures.extend(OmittedFailure::of(entry));
+                }
+            }
         }
-        for kept in sources.values_mut() {
+        for (kept, all) in sources.values_mut().zip(self.sources.values()) {
             kept.findings.sort_by(|a, b| a.key().cmp(&b.key()));
+            // What is left goes to the episodes that have no finding at present.
+            for (key, memory) in &all.workloads {
+                if room.is_some() && !kept.workloads.contains_key(key) {
+                    room = room.and_then(|room| room.checked_sub(json_size(&(key, memory))));
+                    kept.workloads.extend(room.map(|_| (key.clone(), memory.clone())));
+                }
+            }
         }
         Self {
             sources,

@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use super::conditions;
 use super::entries::Timers;
 use super::inputs::{Agreement, Inputs, Tally, Target, Voice};
-use super::ledger::{Ledger, SourceLedger};
+use super::ledger::{Edit, Ledger, SourceLedger};
 use super::state::State;
 use crate::Impact;
+use crate::time::after;
 
 /// The outcome of a merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,8 +33,15 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     let reports = || voices().filter_map(Voice::latest);
 
     // Walking the sources that exist drops the entries of those that don't.
-    let mut timers =
-        Timers { now, contact_since: inputs.contact_since, inherited: &stored.inherited, deadline: None };
+    let edit = last_edit(inputs, stored, now);
+    let fixing = edit.and_then(|edit| Some(edit.at?..after(edit.at?, inputs.edited?.1)));
+    let mut timers = Timers {
+        now,
+        contact_since: inputs.contact_since,
+        inherited: &stored.inherited,
+        fixing,
+        deadline: None,
+    };
     let nothing = SourceLedger::default();
     let run = |(name, voice): (&String, &Voice)| {
         (name.clone(), timers.run(voice, stored.sources.get(name).unwrap_or(&nothing)))
@@ -57,6 +65,9 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     let findings = || reports().flat_map(|report| &report.findings);
 
     ledger.written_at = stored.written_at;
+    // It is stored only while it matters, so that an edit of a healthy component's config is no write.
+    let mut entries = ledger.sources.values().flat_map(|source| &source.findings);
+    ledger.edit = edit.filter(|_| entries.any(|entry| entry.impact == Impact::Degraded));
     ledger.removed = goal.map_or(stored.removed, |goal| goal.removed);
     ledger.installed = !ledger.removed
         && (stored.installed || (complete && findings().all(|finding| finding.impact != Impact::Startup)));
@@ -112,7 +123,29 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     }
 }
 
+/// The config's present generation, and when it came.
+fn last_edit(inputs: &Inputs, stored: &Ledger, now: Timestamp) -> Option<Edit> {
+    let (Some(goal), Some((at, _))) = (&inputs.goal, inputs.edited) else { return stored.edit };
+    let at = match stored.edit {
+        Some(edit) if edit.generation == goal.generation => edit.at,
+        // A ledger with failures and no edit is an earlier release's. All that we know is that we have started.
+        None if stored.sources.values().any(SourceLedger::is_degraded) => None,
+        _ => Some(at),
+    };
+    Some(Edit { generation: goal.generation, at: at.map(|at| at.min(now)) })
+}
+
 impl Ledger {
+    /// Whether every failure that counts is superseded or recovering, so that none is a reason to give up.
+    pub fn is_mending(&self) -> bool {
+        let entries = self.sources.values().flat_map(|source| &source.findings);
+        let mut failures =
+            entries.filter(|entry| entry.impact == Impact::Degraded && entry.counts()).peekable();
+        failures.peek().is_some()
+            && failures.all(|entry| entry.outlook.is_some())
+            && self.inherited.iter().all(|old| old.impact != Impact::Degraded)
+    }
+
     /// Whether there is a target that the version has not reached.
     pub fn is_behind(&self) -> bool {
         self.target.is_some() && self.target != self.version

@@ -12,6 +12,6 @@ mod tests;
 
 pub use conditions::{AVAILABLE, DEGRADED, FAILING, PROGRESSING, UPGRADEABLE};
 pub use inputs::{Agreement, Fault, Goal, Inputs, Report, Tally, Target, Voice, is_source_name};
-pub use ledger::{Entry, Inherited, Ledger, SourceLedger};
+pub use ledger::{Edit, Entry, Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
 pub use merge::{Merged, merge};
 pub use state::{Change, State};

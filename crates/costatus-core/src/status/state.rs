@@ -25,7 +25,7 @@ pub enum Change {
     None,
     /// In wording, counts or timers. That can wait a moment.
     Detail,
-    /// In a status, a reason, the version, or which sources are failing.
+    /// In a status, a reason, the version, which sources are failing, or whether all of them are mending.
     Verdict,
 }
 
@@ -76,7 +76,8 @@ impl State {
             state.ledger.sources.iter().filter(|(_, source)| source.is_degraded()).map(|(name, _)| name)
         }
         let same = verdicts(self).eq(verdicts(before)) && degraded(self).eq(degraded(before));
-        if !same || self.ledger.version != before.ledger.version {
+        let mending = self.ledger.is_mending() == before.ledger.is_mending();
+        if !same || !mending || self.ledger.version != before.ledger.version {
             Change::Verdict
         } else if self == before {
             Change::None

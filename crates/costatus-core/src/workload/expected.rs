@@ -2,6 +2,7 @@
 
 use crate::Timeouts;
 use crate::selector::Selector;
+use crate::status::Target;
 
 /// The work of one workload source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,8 +13,15 @@ pub struct Plan {
     pub expected: Vec<Expected>,
     /// How long their trouble may last.
     pub timeouts: Timeouts,
-    /// The version to reach, if it does not come from their labels.
-    pub target: Option<String>,
+    /// The version to reach.
+    pub target: Target,
+}
+
+impl Plan {
+    /// The version to reach, if it does not come from labels.
+    pub(super) fn version(&self) -> Option<&str> {
+        if let Target::Version(version) = &self.target { Some(version) } else { None }
+    }
 }
 
 /// One workload by name, or several by their labels.
@@ -23,6 +31,8 @@ pub struct Expected {
     pub namespace: String,
     /// How to find it.
     pub pick: Pick,
+    /// How many workloads a selector must match.
+    pub min_count: usize,
     /// Whether it can make the component Degraded or unavailable.
     pub critical: bool,
     /// What our own apply returned, if we deploy it.
@@ -56,7 +66,14 @@ pub struct Applied {
 impl Expected {
     /// A critical workload that something else deploys.
     pub fn new(namespace: &str, pick: Pick) -> Self {
-        Self { namespace: namespace.to_owned(), pick, critical: true, applied: None, added: false }
+        Self {
+            namespace: namespace.to_owned(),
+            pick,
+            min_count: 1,
+            critical: true,
+            applied: None,
+            added: false,
+        }
     }
 
     /// Whether the workload `namespace/name` could be the one meant, for all that its name says.
@@ -64,6 +81,13 @@ impl Expected {
         key.split_once('/').is_some_and(|(namespace, name)| {
             namespace == self.namespace && !matches!(&self.pick, Pick::Name(other) if other != name)
         })
+    }
+
+    /// Whether it is a selector that matches `workload`.
+    pub fn selects(&self, workload: &super::Workload) -> bool {
+        workload.names().0 == self.namespace
+            && !workload.deleting
+            && matches!(&self.pick, Pick::Labels(selector) if selector.matches(|key| workload.label(key)))
     }
 
     /// How findings name it: `namespace/name` or `namespace/[selector]`.

@@ -1,11 +1,11 @@
-//! One workload through time: is it rolling out, short or missing, and since when?
+//! What the ledger stores about one workload. `machine/stored.rs` writes and reads it.
+//!
+//! Nothing here changes from one restart of a published crash loop to the next, as each change is a status write.
 
 use std::ops::Not;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-use super::Workload;
 
 /// Where a workload stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,13 +16,13 @@ pub enum Phase {
     Settled,
     /// It is rolling out.
     Rolling,
-    /// It has finished rolling out, and has fewer pods than it wants.
+    /// It has finished rolling out, and has fewer pods than it wants, or keeps losing them.
     Short,
     /// It does not exist.
     Missing,
 }
 
-/// What one look at a workload can't tell. The ledger keeps it for all but settled workloads.
+/// What one read of a workload can't tell. The ledger has none for a workload with no recent trouble.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Memory {
@@ -42,121 +42,141 @@ pub struct Memory {
     pub(super) never_served: bool,
     /// Since when it has not been serving.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) down_since: Option<Timestamp>,
-    /// The start of a failure that is past its grace. It outlives changes of phase.
+    pub down_since: Option<Timestamp>,
+    /// The start of a failure that is past its grace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) failing_since: Option<Timestamp>,
-    /// Set while a rollout that began in failure has made nothing better: the old pods there were before it.
+    /// In a ledger without `history`: the rollout began during a failure, and has made nothing better.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) old_before: Option<u32>,
-    /// When the longest absent of the excused pods became unready.
+    /// Since when the longest absent pod that has not failed has been away.
+    #[serde(default, rename = "excusedFrom", skip_serializing_if = "Option::is_none")]
+    pub(super) away_since: Option<Timestamp>,
+    /// Releases that had no episodes wrote none, and ignore it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) excused_from: Option<Timestamp>,
+    pub(super) history: Option<Box<History>>,
 }
 
-/// The most pods seen in this rollout.
+/// The most pods seen in this rollout. Only `fresh` is read; earlier releases need all three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Marks {
     pub updated: u32,
     pub available: u32,
-    /// Available beyond the old pods. Where the old ones go first, only this one rises.
+    /// Available, and of the present template.
     pub fresh: u32,
 }
 
-impl Memory {
-    /// The memory of a workload that has no history. It is rolling out if `rolling`, or has old pods.
-    pub(super) fn first(workload: Option<&Workload>, rolling: bool, served: bool, now: Timestamp) -> Self {
-        let mut memory = Self { since: now, never_served: !served, ..Self::default() };
-        if let Some(workload) = workload.filter(|_| !rolling) {
-            memory.identify(workload);
-        }
-        memory
-    }
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct History {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<StoredRollout>,
+    /// The episode's longest run that ended in a crash, if it has had one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub longest_run_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outage: Option<StoredOutage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncreated: Option<StoredUncreated>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pods: Vec<StoredReplica>,
+    /// More pods have failed than are listed.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub more_failed: bool,
+}
 
-    /// Takes in the workload's present state. Returns whether its rollout made progress.
-    pub(super) fn step(&mut self, workload: Option<&Workload>, old_before: u32, now: Timestamp) -> bool {
-        if workload.is_some_and(Workload::is_serving) {
-            (self.never_served, self.down_since) = (false, None);
-        } else {
-            self.down_since.get_or_insert(now);
-        }
-        let Some(workload) = workload else {
-            self.identify(&Workload::default());
-            self.enter(Phase::Missing, now);
-            return false;
-        };
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct StoredRollout {
+    pub pace: Pace,
+    pub desired: u32,
+    pub old: u32,
+}
 
-        // A template can also change its form when the API server is upgraded, but then the generation stays.
-        let renewed = self.uid != workload.uid
-            || self.phase == Phase::Missing
-            || (self.template != workload.template && self.generation != workload.generation);
-        self.identify(workload);
-        let started = renewed || workload.replacing || self.phase == Phase::Rolling;
-        let phase = if started && !workload.is_complete() && !workload.is_stopped() {
-            Phase::Rolling
-        } else if workload.is_short() {
-            Phase::Short
-        } else {
-            Phase::Settled
-        };
-        if phase == Phase::Rolling && (renewed || self.phase != phase) {
-            (self.since, self.marks) = (now, None);
-            self.old_before = self.failing_since.map(|_| self.old_before.unwrap_or(old_before));
-        }
-        self.enter(phase, now);
-        phase == Phase::Rolling && self.mark(workload, now)
-    }
+/// Whether a rollout is a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Pace {
+    Moving,
+    /// It began during a failure, which stands until it makes progress. It is too young to be called hung.
+    Inherited,
+    Hung,
+}
 
-    fn identify(&mut self, workload: &Workload) {
-        self.uid.clone_from(&workload.uid);
-        self.template.clone_from(&workload.template);
-        self.generation = workload.generation;
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct StoredOutage {
+    pub since: Timestamp,
+    pub kind: OutageKind,
+    /// The time without an available pod before `downSince`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub down_millis: Option<u64>,
+}
 
-    fn enter(&mut self, phase: Phase, now: Timestamp) {
-        if self.phase != phase {
-            (self.phase, self.since, self.excused_from) = (phase, now, None);
-        }
-        if phase != Phase::Rolling {
-            (self.marks, self.old_before) = (None, None);
-        }
-        if phase == Phase::Settled {
-            self.failing_since = None;
-        }
-    }
+/// How a workload came to have no available pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum OutageKind {
+    /// It was scaled up from zero.
+    ScaleUp,
+    Loss,
+    /// It has lost its last pod more than once.
+    Relapse,
+}
 
-    /// Progress is a new high mark, so a pod that comes and goes makes it only once.
-    fn mark(&mut self, workload: &Workload, now: Timestamp) -> bool {
-        // Until then, the counts are about the previous template.
-        if !workload.is_observed() {
-            return false;
-        }
-        let Workload { updated, available, .. } = *workload;
-        let fresh = available.saturating_sub(workload.old);
-        let marks = self.marks.get_or_insert(Marks { updated, available, fresh });
-        let (more_updated, more_available) =
-            (updated > marks.updated, available > marks.available || fresh > marks.fresh);
-        *marks = Marks {
-            updated: marks.updated.max(updated),
-            available: marks.available.max(available),
-            fresh: marks.fresh.max(fresh),
-        };
-        if more_updated || more_available {
-            self.since = now;
-        }
-        // A new template always brings a first updated pod. That alone does not end a failure.
-        let better = more_available || self.old_before.map_or(more_updated, |before| workload.old < before);
-        if better {
-            (self.since, self.old_before) = (now, None);
-        }
-        better
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct StoredUncreated {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub short_since: Option<Timestamp>,
+    pub most_available: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<PodFailure>,
+}
 
-    /// Pulls times back to `now`, so that one from the future does not hold off a timeout.
-    pub(super) fn clamp(&mut self, now: Timestamp) {
-        let optional = [&mut self.down_since, &mut self.failing_since, &mut self.excused_from];
-        for time in optional.into_iter().flatten().chain([&mut self.since]) {
-            *time = now.min(*time);
-        }
-    }
+/// A published failure that is about pods. The worse one is the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum PodFailure {
+    #[serde(rename = "PodsUnavailable")]
+    Unavailable,
+    #[serde(rename = "PodsFailing")]
+    Failing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct StoredReplica {
+    pub name: Box<str>,
+    /// Absent if the pod has gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uid: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slot: Option<Box<str>>,
+    pub revision: Box<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<PodFailure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub losses: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub away_millis: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub away_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub crashes: Vec<StoredCrashes>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct StoredCrashes {
+    pub container: Box<str>,
+    /// The number of the last exit that was counted, and its time on the node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted: Option<(u32, Timestamp)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loop_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub proved: bool,
 }

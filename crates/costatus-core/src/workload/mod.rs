@@ -1,24 +1,27 @@
 //! Verdicts on DaemonSets, Deployments and StatefulSets.
 //!
-//! [`Workload`] is one object as it is now. [`Memory`] follows it through time. [`Tracker`] does that for all
-//! the expected workloads of one kind, and makes the source's report.
+//! [`Workload`] and [`Pod`] are objects as they are now. The state machine in `machine/` follows one workload
+//! through time. [`Tracker`] runs a machine for each expected workload of one kind, and makes the source's report.
 
 mod expected;
+mod live_read;
+mod machine;
 mod memory;
 mod object;
 mod pods;
 mod restart;
+mod selected;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod tracked;
 mod tracker;
-mod verdict;
 
 pub use expected::{Applied, Expected, Pick, Plan};
+pub use live_read::{Found, LiveRead};
 pub use memory::{Memory, Phase};
 pub use object::{Stop, Workload};
-pub use pods::PodFacts;
+pub use pods::{Event, Pod, PodAccess};
 pub use snapshot::{Snapshot, Standing};
-pub use tracked::{Look, Sight};
 pub use tracker::{Tracker, source_name};

@@ -2,19 +2,21 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::pods::quote;
 use crate::selector::Selector;
 use crate::text;
 
 const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
 /// A DaemonSet, Deployment or StatefulSet.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Workload {
     /// `namespace/name`.
@@ -29,6 +31,12 @@ pub struct Workload {
     pub old: u32,
     /// Where the user has told its rollouts to stop.
     pub stop: Option<Stop>,
+    pub(super) kind: WorkloadKind,
+    /// How many of a DaemonSet's pods are on nodes that should have none. No other count has them.
+    pub(super) misscheduled: u32,
+    pub(super) min_ready: Duration,
+    /// It has been deleted, and a finalizer holds it.
+    pub(super) deleting: bool,
     pub(super) uid: Box<str>,
     pub(super) generation: i64,
     pub(super) observed_generation: i64,
@@ -37,10 +45,21 @@ pub struct Workload {
     pub(super) release: Option<Box<str>>,
     /// Old pods exist that its controller will replace by itself.
     pub(super) replacing: bool,
-    /// Its controller says that the last rollout ended.
-    pub(super) said_done: bool,
+    /// What a Deployment's controller says of its rollout.
+    pub(super) progress: Option<Progress>,
+    /// Why a Deployment's pods can't be created.
+    pub(super) replica_failure: Option<Box<str>>,
+    /// The revision of a StatefulSet's present template. The other kinds don't say.
+    pub(super) update_revision: Option<Box<str>>,
     labels: Box<[(Box<str>, Box<str>)]>,
     pod_selector: Box<str>,
+}
+
+/// The two ends of a Deployment's rollout, as its Progressing condition has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Progress {
+    Finished,
+    DeadlineExceeded,
 }
 
 /// A user's way to stop a rollout.
@@ -92,8 +111,20 @@ impl Workload {
             Some(_) => false,
         };
         let labels = metadata.labels.unwrap_or_default();
-        let mut reasons =
-            status.conditions.iter().flatten().filter_map(|condition| condition.reason.as_deref());
+        let conditions = || status.conditions.iter().flatten();
+        let progress = conditions().find_map(|condition| match condition.reason.as_deref()? {
+            "NewReplicaSetAvailable" => Some(Progress::Finished),
+            "ProgressDeadlineExceeded" => Some(Progress::DeadlineExceeded),
+            _ => None,
+        });
+        let replica_failure = conditions().find_map(|condition| {
+            let refused = match (&*condition.type_, condition.reason.as_deref()?) {
+                ("ReplicaFailure", "FailedCreate") => condition.status == "True",
+                ("Progressing", "ReplicaSetCreateError") => true,
+                _ => false,
+            };
+            refused.then(|| quote(condition.message.as_ref()).into())
+        });
         Ok(Self {
             key: format!("{}/{}", metadata.namespace, metadata.name).into(),
             desired,
@@ -101,6 +132,10 @@ impl Workload {
             available,
             old,
             stop,
+            kind,
+            misscheduled: status.number_misscheduled,
+            min_ready: Duration::from_secs(spec.min_ready_seconds.into()),
+            deleting: metadata.deletion_timestamp.is_some(),
             uid: metadata.uid.into(),
             generation: metadata.generation,
             observed_generation: status.observed_generation,
@@ -108,7 +143,12 @@ impl Workload {
             template: text::digest(spec.template.map_or("", RawValue::get)).into(),
             release: metadata.annotations.and_then(|annotations| annotations.release),
             replacing,
-            said_done: reasons.any(|reason| reason == "NewReplicaSetAvailable"),
+            progress,
+            replica_failure,
+            update_revision: status
+                .update_revision
+                .filter(|_| kind == WorkloadKind::StatefulSet)
+                .map(Into::into),
             labels: labels.into_iter().collect(),
             pod_selector: spec.selector.map_or("{}", RawValue::get).into(),
         })
@@ -162,6 +202,15 @@ impl Workload {
         }
     }
 
+    /// Whether the user's stop leaves pods that are not of the present template.
+    pub(super) fn is_held(&self) -> bool {
+        match self.stop {
+            Some(Stop::Paused) => self.old > 0 || (self.is_observed() && self.updated < self.desired),
+            Some(_) => self.old > 0,
+            None => false,
+        }
+    }
+
     pub(super) fn version_label(&self) -> Option<&str> {
         self.label(VERSION_LABEL).filter(|version| !version.is_empty())
     }
@@ -188,6 +237,7 @@ struct Metadata<'a> {
     uid: Cow<'a, str>,
     generation: i64,
     creation_timestamp: Option<Timestamp>,
+    deletion_timestamp: Option<Timestamp>,
     labels: Option<BTreeMap<Box<str>, Box<str>>>,
     annotations: Option<Annotations>,
 }
@@ -202,6 +252,7 @@ struct Annotations {
 #[serde(default, rename_all = "camelCase")]
 struct Spec<'a> {
     replicas: Option<u32>,
+    min_ready_seconds: u32,
     paused: bool,
     update_strategy: Option<Strategy>,
     #[serde(borrow)]
@@ -231,6 +282,7 @@ struct Status {
     current_number_scheduled: u32,
     updated_number_scheduled: u32,
     number_available: u32,
+    number_misscheduled: u32,
     replicas: u32,
     current_replicas: u32,
     updated_replicas: u32,
@@ -240,7 +292,12 @@ struct Status {
     conditions: Option<Vec<Condition>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Condition {
+    #[serde(rename = "type")]
+    type_: String,
+    status: String,
     reason: Option<String>,
+    message: Option<String>,
 }

@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::tracked::{Tracked, Trouble};
-use super::{Expected, Memory, Plan, Workload};
+use super::machine::{Machine, Published};
+use super::selected::Selected;
+use super::{Expected, Phase, Plan, Workload};
 use crate::Impact;
-use crate::status::{Ledger, SourceLedger};
+use crate::status::{Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
 
 #[derive(Debug)]
 pub(super) struct Stored {
+    name: String,
     source: SourceLedger,
+    /// The conditions that were found without a ledger.
+    inherited: Vec<Inherited>,
     written_at: Option<Timestamp>,
     version: Option<String>,
     installed: bool,
@@ -20,21 +24,79 @@ pub(super) struct Stored {
 impl Stored {
     pub fn of(ledger: &Ledger, source: &str) -> Self {
         Self {
+            name: source.to_owned(),
             source: ledger.sources.get(source).cloned().unwrap_or_default(),
+            inherited: ledger.inherited.clone(),
             written_at: ledger.written_at,
             version: ledger.version.clone(),
             installed: ledger.installed,
         }
     }
 
-    /// The workload or selector `key` as it was stored, with the failure that stood.
-    pub fn resume(&self, key: &str) -> Option<Tracked> {
-        let mut memory = self.source.workloads.get(key)?.clone();
+    /// The failures that counted, and did not fit in the ledger.
+    pub fn omitted(&self) -> Vec<OmittedFailure> {
+        self.source.omitted_failures()
+    }
+
+    /// The workload or selector `key` as it was stored, with the failures that stood.
+    pub fn resume(&self, key: &str) -> Option<Machine> {
+        let memory = self.source.workloads.get(key)?;
+        let written_at = self.written_at.unwrap_or(memory.since);
         let counting = |impact| self.source.find(impact, key).filter(|entry| entry.counts());
-        let failure = counting(Impact::Degraded).map(|entry| (entry.reason.clone(), entry.message.clone()));
-        memory.failing_since = failure.as_ref().map(|_| memory.failing_since.unwrap_or(memory.since));
-        let trouble = Trouble::restored(failure, counting(Impact::Unavailable).is_some());
-        Some(Tracked::new(memory, Some(Box::new(trouble))))
+        let degraded = counting(Impact::Degraded);
+        let mut published = Published {
+            degraded: degraded.map(|entry| (entry.reason.clone(), entry.message.clone())),
+            unavailable: counting(Impact::Unavailable).map(|entry| entry.message.clone()),
+            last_failed: degraded
+                .filter(|entry| entry.outlook != Some(Outlook::Superseded))
+                .map(|_| written_at),
+        };
+        // Its memory is kept with the first of its findings that fits. The others may not have.
+        for omitted in self.omitted().iter().filter(|omitted| self.source.find(omitted.impact, key).is_none())
+        {
+            match omitted.impact {
+                Impact::Degraded if memory.failing_since.is_some() => {
+                    published.degraded = Some((omitted.reason.clone(), unchecked(key)));
+                }
+                Impact::Unavailable if memory.down_since.is_some() => {
+                    published.unavailable = Some(unchecked(key))
+                }
+                _ => {}
+            }
+        }
+        Some(Machine::restore(memory, published, written_at))
+    }
+
+    /// Gives the new machine of a workload that the ledger does not list the failures that it may have had.
+    pub fn presume(&self, key: &str, machine: &mut Machine, now: Timestamp) {
+        let start = format!("{}: {key} ", self.name);
+        let line = |impact| {
+            let mut conditions = self.inherited.iter().filter(|old| old.impact == impact);
+            conditions.find_map(|old| {
+                let line = old.message.lines().find(|line| line.starts_with(&start))?;
+                Some((old, line[self.name.len() + 2..].to_owned()))
+            })
+        };
+        let (degraded, unavailable) = (line(Impact::Degraded), line(Impact::Unavailable));
+        if let Some(since) = degraded.iter().chain(&unavailable).map(|(old, _)| old.since).min() {
+            let degraded = degraded.map(|(old, line)| (old.reason.clone(), line));
+            let published =
+                Published { degraded, unavailable: unavailable.map(|(_, line)| line), last_failed: None };
+            return machine.presume(published, since, now);
+        }
+        let omitted = self.omitted();
+        let has = |impact| omitted.iter().any(|omitted| omitted.impact == impact);
+        if !omitted.is_empty() {
+            machine.presume_omitted(has(Impact::Degraded), has(Impact::Unavailable), now);
+        }
+    }
+
+    /// Brings back what a selector remembers beyond its members.
+    pub fn resume_selector(&self, selected: &mut Selected) {
+        selected.has_served =
+            self.source.workloads.get(&*selected.key).is_some_and(|memory| !memory.never_served);
+        let note = self.source.find(Impact::Note, &selected.note_object());
+        selected.departure = note.map(|entry| (entry.message.clone(), entry.since));
     }
 
     /// Whether the ledger's writer never saw it.
@@ -44,7 +106,7 @@ impl Stored {
 
     /// Whether the plan may expect workloads that the ledger's writer did not.
     pub fn is_behind(&self, plan: &Plan) -> bool {
-        plan.target.is_some() && self.version != plan.target
+        plan.version().is_some() && self.version.as_deref() != plan.version()
     }
 
     /// What a selector last stood for, if that has given way to `matches` and none of them serves.
@@ -55,13 +117,13 @@ impl Stored {
         matches: &[&Arc<Workload>],
         is_gone: impl Fn(&str) -> bool,
         now: Timestamp,
-    ) -> Option<Tracked> {
+    ) -> Option<Machine> {
         let stored = &self.source.workloads;
         if matches.iter().any(|workload| workload.is_serving() || stored.contains_key(&*workload.key)) {
             return None;
         }
-        if let Some(itself) = self.resume(&selector.key()) {
-            return Some(itself);
+        if stored.get(&selector.key()).is_some_and(|memory| memory.phase == Phase::Missing) {
+            return self.resume(&selector.key());
         }
         if selector.added || !matches.iter().all(|workload| self.is_new(workload)) {
             return None;
@@ -75,8 +137,15 @@ impl Stored {
             gone.min_by_key(|(_, memory)| (memory.down_since.is_none(), memory.failing_since.is_none()));
         match worst {
             Some((key, _)) => self.resume(key),
-            None => (self.installed && !self.is_behind(plan))
-                .then(|| Tracked::new(Memory::first(None, true, true, now), None)),
+            None => (self.installed && !self.is_behind(plan)).then(|| {
+                let mut machine = Machine::new(now);
+                machine.assume_served();
+                machine
+            }),
         }
     }
+}
+
+fn unchecked(key: &str) -> String {
+    format!("{key} was failing before a restart, and is being checked")
 }

@@ -1,15 +1,18 @@
-//! A workload judged from one look, with no history: by the tracker's rules, less its timers.
+//! A workload judged from one read, with no history: by one step of the state machine, in which no timer ends.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::tracked::{Tracked, Trouble};
-use super::verdict::is_held;
-use super::{Memory, Phase, Plan, PodFacts, Workload};
+use super::machine::{Absence, Context, Holds, Machine, Observation, Subject};
+use super::object::Progress;
+use super::pods::Namespace;
+use super::{Phase, Pod, PodAccess, Workload};
+use crate::Timeouts;
+use crate::text::count;
 
-/// The worst that one look shows.
+/// The worst that one read shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Standing {
     /// All its pods are updated and available.
@@ -20,10 +23,14 @@ pub enum Standing {
     Held,
     /// It has fewer pods than it wants.
     Short,
+    /// It is a Deployment whose controller says that its rollout is past its deadline.
+    RolloutHung,
     /// It has no available pod.
     Unavailable,
-    /// A pod crashes, or its containers can't be created.
+    /// A pod crashes, or its pods or containers can't be created.
     PodsFailing,
+    /// It is being deleted.
+    Missing,
 }
 
 /// The verdict on a saved workload.
@@ -38,36 +45,46 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Judges `workload`, with those of its pods that are known.
-    pub fn of(workload: &Workload, mut pods: Vec<PodFacts>) -> Self {
-        let now = Timestamp::UNIX_EPOCH;
-        let memory = Memory::first(Some(workload), workload.observed_generation == 0, true, now);
-        let mut tracked = Tracked::new(memory, None);
-        tracked.see(Some(Arc::new(workload.clone())), &crate::Timeouts::default(), now);
-        let phase = tracked.memory.phase;
-        let mut trouble = Trouble::default();
-        if phase != Phase::Settled {
-            trouble.diagnosis.take_in(&mut pods);
+    pub fn of(workload: &Workload, pods: &[Arc<Pod>]) -> Self {
+        // The pods' own latest time stands for the present, so that their ages are right.
+        let now = pods.iter().map(|pod| pod.latest_time()).max().unwrap_or(Timestamp::UNIX_EPOCH);
+        let mut namespace = Namespace::default();
+        namespace.access =
+            if pods.is_empty() { PodAccess::Refused(String::new()) } else { PodAccess::Watched };
+        for pod in pods {
+            namespace.set_pod(workload.kind, &pod.name, Some(pod.clone()));
         }
-        let standing = match phase {
-            _ if trouble.blames_pods() => Standing::PodsFailing,
-            _ if !workload.is_serving() => Standing::Unavailable,
+        let mut machine = Machine::new(now);
+        if workload.observed_generation > 0 {
+            machine.assume_rolled_out(workload);
+        }
+        let seen = if workload.deleting { Err(Absence::Deleting) } else { Ok(workload) };
+        let cx = Context { now, timeouts: &Timeouts::default(), api_outages: &[], releasing: false };
+        machine.step(&Observation { workload: seen, namespace: Some(&namespace) }, &cx);
+
+        let past_deadline = workload.progress == Some(Progress::DeadlineExceeded) && workload.is_observed();
+        let standing = match machine.phase() {
+            Phase::Missing => Standing::Missing,
+            _ if machine.shows_failing_pods() => Standing::PodsFailing,
+            _ if !machine.is_serving() => Standing::Unavailable,
+            _ if past_deadline && !workload.is_complete() && !workload.is_stopped() => Standing::RolloutHung,
             Phase::Rolling => Standing::Rolling,
             Phase::Short => Standing::Short,
-            _ if is_held(workload) => Standing::Held,
+            _ if workload.is_held() => Standing::Held,
             _ if workload.is_complete() => Standing::Ready,
             _ => Standing::Rolling,
         };
-        tracked.trouble = Some(Box::new(trouble));
-        let message = match standing {
-            Standing::Ready => {
-                format!(
-                    "has {} of {} available",
-                    workload.available,
-                    crate::text::count(workload.desired, "pod")
-                )
-            }
-            _ => tracked.describe("", &Plan::default()).trim_start().to_owned(),
-        };
+        // A message names every pod that is away only once it has been so for a while.
+        let later = Context { now: Timestamp::MAX, ..cx };
+        let described =
+            machine.describe(&Subject { key: "", workload: seen, namespace: None }, Holds::Nothing, &later);
+        let mut message = described.map_or_else(
+            || format!("has {} of {} available", workload.available, count(workload.desired, "pod")),
+            |text| text.trim_start().to_owned(),
+        );
+        if standing == Standing::RolloutHung {
+            message += "; its controller says ProgressDeadlineExceeded";
+        }
         Self { standing, message }
     }
 }

@@ -1,287 +1,276 @@
-//! One expected workload: when to take a fresh look at it, and what a look proves.
-//!
-//! No timer turns into a failure on the word of a cache. A watch can be dead without anyone knowing, so each
-//! timer ends in a direct read.
+//! One expected workload: its machine, and what the plan adds to the machine's findings.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::pods::Diagnosis;
-use super::{Applied, Expected, Memory, Phase, PodFacts, Workload};
-use crate::time::{after, until};
-use crate::{Reason, Timeouts};
+use super::machine::{Absence, Context, Holds, Machine, Needs, Observation, Subject, Verdict};
+use super::pods::Namespace;
+use super::{Applied, Found, LiveRead, Phase, Plan, Workload};
+use crate::time::after;
+use crate::{Finding, Impact, Reason};
 
-const LOOK_EVERY: Duration = Duration::from_secs(30);
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
-
-/// A request to read one workload, and perhaps its pods, from the API server.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Look {
-    /// What to read.
-    pub what: Expected,
-    /// Whether to read its pods too.
-    pub pods: bool,
-    /// When it was asked for.
-    pub at: Timestamp,
-}
-
-/// What a [`Look`] found.
-#[derive(Clone, Debug)]
-pub enum Sight {
-    /// There is no such workload.
-    Absent {
-        /// Its namespace is not there either.
-        no_namespace: bool,
-    },
-    /// The workload, and its pods or why they can't be listed.
-    Present(Box<Workload>, Option<Result<Vec<PodFacts>, String>>),
-    /// The read failed.
-    Nothing,
-}
+/// The pause before a live read is repeated that disagreed with the watch, and one that failed.
+const AFTER_DISAGREEMENT: Duration = Duration::from_secs(1);
+const AFTER_FAILURE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Debug)]
 pub(super) struct Tracked {
     pub critical: bool,
-    pub seen: Option<Arc<Workload>>,
+    pub seen: Result<Arc<Workload>, Absence>,
     /// Our last apply, and whether the watch has yet to show it.
     pub applied: Option<Box<Applied>>,
     pub awaited: bool,
-    /// When it last recovered from failing pods.
-    pub recovered: Option<Timestamp>,
-    pub memory: Memory,
-    /// Boxed, because most workloads never need it.
-    pub trouble: Option<Box<Trouble>>,
+    pub machine: Machine,
+    /// What the last step left. `None` if there is nothing to say or to do, as for most workloads.
+    pub outcome: Option<Box<Outcome>>,
 }
 
 #[derive(Clone, Debug, Default)]
-#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
-pub(super) struct Trouble {
-    pub diagnosis: Diagnosis,
-    pub no_namespace: bool,
-    pub outage: bool,
-    /// The stored failure, which stands until the first look.
-    pub stored: Option<(Reason, String)>,
-    pub looked: Option<Timestamp>,
-    urgent: bool,
-    in_flight: bool,
-    not_before: Option<Timestamp>,
-    /// After an absence of the API server, the earliest ends of the two timers.
-    failure_put_off: Option<Timestamp>,
-    outage_put_off: Option<Timestamp>,
+pub(super) struct Outcome {
+    pub effects: Vec<Effect>,
+    pub verdict: Verdict,
+    pub needs: Needs,
+    stepped_at: Timestamp,
+    holds: Holds,
+    live_read: Reading,
+}
+
+/// What a workload does to the status, failures aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Effect {
+    Progressing,
+    Held,
+    HoldsVersion,
+    HoldsInstall,
+    /// The watch is behind our own apply.
+    Awaited,
+    /// It may have had a failure that did not fit in the ledger.
+    Presumed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Reading {
+    #[default]
+    Idle,
+    InFlight,
+    NotBefore(Timestamp),
+}
+
+/// What all the workloads of a tracker go by.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'a> {
+    pub plan: &'a Plan,
+    pub installed: bool,
+    pub namespace: Option<&'a Namespace>,
+    pub cx: Context<'a>,
 }
 
 impl Tracked {
-    pub fn new(memory: Memory, trouble: Option<Box<Trouble>>) -> Self {
-        Self { critical: true, seen: None, applied: None, awaited: false, recovered: None, memory, trouble }
+    pub fn new(machine: Machine) -> Self {
+        Self {
+            critical: true,
+            seen: Err(Absence::NotFound),
+            applied: None,
+            awaited: false,
+            machine,
+            outcome: None,
+        }
     }
 
-    pub fn see(&mut self, workload: Option<Arc<Workload>>, timeouts: &Timeouts, now: Timestamp) {
-        let (before, old) = (self.memory.phase, self.seen.as_ref().map_or(0, |seen| seen.old));
-        let was_failing = self.memory.failing_since.is_some();
-        let progressed = self.memory.step(workload.as_deref(), old, now);
-        let shows = |(applied, seen): (&Applied, &Workload)| {
+    pub fn workload(&self) -> Option<&Workload> {
+        self.seen.as_deref().ok()
+    }
+
+    fn observed(&self) -> Result<&Workload, Absence> {
+        self.seen.as_deref().map_err(|absence| *absence)
+    }
+
+    pub fn has(&self, effect: Effect) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.effects.contains(&effect))
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.outcome.as_ref().map(|outcome| outcome.verdict.clone()).unwrap_or_default()
+    }
+
+    pub fn needs(&self) -> Needs {
+        self.outcome.as_ref().map(|outcome| outcome.needs).unwrap_or_default()
+    }
+
+    /// Whether its last step was later than `now`, because the clock has been set back.
+    pub fn is_ahead_of(&self, now: Timestamp) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.stepped_at > now)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.machine.phase() == Phase::Settled
+            && self.workload().is_some_and(Workload::is_observed)
+            && self.verdict() == Verdict::default()
+    }
+
+    pub fn see(&mut self, seen: Result<Arc<Workload>, Absence>) {
+        let shows = |applied: &Applied, seen: &Workload| {
             *applied.uid == *seen.uid && seen.generation >= applied.generation
         };
-        self.awaited &= !self.applied.as_deref().zip(workload.as_deref()).is_some_and(shows);
-        let replaced = self.seen.as_ref().map(|seen| &seen.key) != workload.as_ref().map(|seen| &seen.key);
-        self.seen = workload;
-
-        match self.memory.phase {
-            Phase::Settled
-                if self.trouble.take().is_some_and(|trouble| trouble.blames_pods()) && was_failing =>
-            {
-                self.recovered = Some(now);
-            }
-            // With no readiness probe, a crash-looping pod is ready for a moment after each restart. Its next
-            // crash is looked at at once, and gets no new grace.
-            Phase::Short if self.recovered.take().is_some_and(|at| now < after(at, timeouts.error)) => {
-                self.memory.since = now.checked_sub(timeouts.error).unwrap_or(now);
-            }
-            _ => {}
-        }
-        let blamed = self.trouble.as_ref().is_some_and(|trouble| trouble.blames_pods());
-        if progressed && !blamed {
-            self.memory.failing_since = None;
-        }
-        let Some(trouble) = &mut self.trouble else { return };
-        trouble.outage &= self.memory.down_since.is_some();
-        // The answer to a look at another object will not come here.
-        trouble.in_flight &= !replaced;
-        // One pod can go on failing while the others make progress, so only a look can clear that.
-        trouble.urgent |= self.memory.failing_since.is_some() && (progressed || before != self.memory.phase);
-        if before != self.memory.phase || self.memory.failing_since.is_none() {
-            trouble.stored = None;
-        }
-        if (progressed && !blamed) || self.memory.phase == Phase::Missing {
-            trouble.diagnosis = Diagnosis::default();
+        self.awaited &= !self
+            .applied
+            .as_deref()
+            .zip(seen.as_deref().ok())
+            .is_some_and(|(applied, seen)| shows(applied, seen));
+        if !matches!((&self.seen, &seen), (Err(Absence::NoNamespace), Err(Absence::NotFound))) {
+            self.seen = seen;
         }
     }
 
-    /// The running timer of a failure that is not yet past its grace: its start and its end.
-    pub fn timer(&self, timeouts: &Timeouts) -> (Timestamp, Timestamp) {
-        let since = self.memory.excused_from.unwrap_or(self.memory.since);
-        let grace = match self.memory.phase {
-            Phase::Rolling => timeouts.rollout,
-            Phase::Short => timeouts.shortfall,
-            _ => timeouts.error,
-        };
-        let put_off = self.trouble.as_ref().and_then(|trouble| trouble.failure_put_off);
-        (since, after(since, grace).max(put_off.unwrap_or(since)))
+    /// A copy for another key. The answer to a live read of this one will not come there.
+    pub fn handed_over(&self) -> Self {
+        Self { outcome: None, ..self.clone() }
     }
 
-    pub fn outage_timer(&self, timeouts: &Timeouts) -> Option<(Timestamp, Timestamp)> {
-        let since = self.memory.down_since.filter(|_| self.critical && !self.memory.never_served)?;
-        let put_off = self.trouble.as_ref().and_then(|trouble| trouble.outage_put_off);
-        Some((since, after(since, timeouts.outage).max(put_off.unwrap_or(since))))
-    }
+    pub fn step(&mut self, around: &Surroundings) {
+        let Surroundings { plan, cx, .. } = around;
+        let workload = self.seen.as_deref().map_err(|absence| *absence);
+        self.machine.step(&Observation { workload, namespace: around.namespace }, cx);
 
-    /// Nothing can recover without the API server, so a running timer gets that time back. It gets no more than
-    /// the controllers need to catch up, as it may have been we alone who got no answer.
-    pub fn allow_for(&mut self, absence: &Range<Timestamp>, timeouts: &Timeouts) {
-        if self.memory.phase == Phase::Settled {
-            return;
-        }
-        let put_off = |(since, due): (Timestamp, Timestamp), earlier: Option<Timestamp>| {
-            let lost = until(absence.start.max(since), absence.end);
-            let end = after(due, lost).min(after(absence.end, timeouts.error));
-            (end > due).then_some(end).or(earlier)
-        };
-        let failure = self.memory.failing_since.is_none().then(|| self.timer(timeouts));
-        let outage = self.outage_timer(timeouts);
-        let trouble = self.trouble.get_or_insert_default();
-        trouble.failure_put_off = failure.and_then(|timer| put_off(timer, trouble.failure_put_off));
-        trouble.outage_put_off =
-            outage.filter(|_| !trouble.outage).and_then(|timer| put_off(timer, trouble.outage_put_off));
-    }
-
-    pub fn next_look(&self, timeouts: &Timeouts) -> Option<Timestamp> {
-        let calm = Trouble::default();
-        let trouble = self.trouble.as_deref().unwrap_or(&calm);
-        if self.memory.phase == Phase::Settled || trouble.in_flight {
-            return None;
-        }
-        let failing = self.memory.failing_since.is_some();
-        let stuck = after(self.memory.since, timeouts.error);
-        let timers = [
-            Some(stuck),
-            self.critical.then(|| self.timer(timeouts).1),
-            self.outage_timer(timeouts).map(|(_, due)| due),
+        let (phase, holds) = (self.machine.phase(), self.machine.holds(self.critical, cx));
+        let held = phase != Phase::Rolling && self.workload().is_some_and(Workload::is_held);
+        let holds_install = self.critical
+            && (matches!(holds, Holds::Unchecked | Holds::Crash)
+                || matches!(phase, Phase::Rolling | Phase::Missing)
+                || (phase == Phase::Short && (held || !self.machine.is_serving())));
+        let effects = [
+            (
+                Effect::Progressing,
+                phase == Phase::Rolling || (holds == Holds::Crash && !around.installed && !held),
+            ),
+            (Effect::Held, held),
+            (Effect::HoldsVersion, holds != Holds::Nothing || self.is_behind(plan)),
+            (Effect::HoldsInstall, holds_install),
+            (Effect::Awaited, self.awaited),
+            (Effect::Presumed, self.machine.is_presumed()),
         ];
-        let ahead =
-            timers.into_iter().flatten().filter(|due| trouble.looked.is_none_or(|looked| looked < *due));
-        let again = match trouble.looked {
-            None => failing.then_some(Timestamp::MIN),
-            Some(looked) if trouble.urgent => Some(after(looked, LOOK_AGAIN)),
-            Some(looked) => (failing || looked >= stuck)
-                .then(|| after(looked, timeouts.error.clamp(LOOK_AGAIN, LOOK_EVERY))),
+        let effects: Vec<_> = effects.into_iter().filter_map(|(effect, has)| has.then_some(effect)).collect();
+        let live_read = match self.outcome.take().map(|outcome| outcome.live_read) {
+            // The clock has been set back.
+            Some(Reading::NotBefore(then)) if then > after(cx.now, AFTER_FAILURE) => Reading::Idle,
+            other => other.unwrap_or_default(),
         };
-        ahead.chain(again).min().map(|next| next.max(trouble.not_before.unwrap_or(next)))
-    }
-
-    pub fn start_look(&mut self, what: Expected, timeouts: &Timeouts, now: Timestamp) -> Look {
-        let trouble = self.trouble.get_or_insert_default();
-        (trouble.in_flight, trouble.urgent) = (true, false);
-        let stuck = now >= after(self.memory.since, timeouts.error).min(self.timer(timeouts).1);
-        Look { what, pods: stuck || self.memory.failing_since.is_some(), at: now }
-    }
-
-    pub fn end_look(&mut self, at: Timestamp, sight: Sight, timeouts: &Timeouts, now: Timestamp) {
-        let agrees = match (&sight, &self.seen) {
-            (Sight::Absent { .. }, None) => true,
-            (Sight::Present(fresh, _), Some(seen)) => {
-                let facts = |w: &Workload| (w.generation, w.observed_generation, w.desired, w.old);
-                let no_better = fresh.updated <= seen.updated && fresh.available <= seen.available;
-                fresh.uid == seen.uid && facts(fresh) == facts(seen) && no_better
-            }
-            _ => false,
-        };
-        let outage = self.outage_timer(timeouts).is_some_and(|(_, due)| at >= due);
-        let Some(trouble) = self.trouble.as_mut().filter(|trouble| trouble.in_flight) else { return };
-        trouble.in_flight = false;
-        if !agrees {
-            let pause = if matches!(sight, Sight::Nothing) { 4 * LOOK_AGAIN } else { LOOK_AGAIN };
-            (trouble.not_before, trouble.urgent) = (Some(after(now, pause)), true);
-            return;
+        if !effects.is_empty() || !self.machine.is_at_rest() || self.wants_no_pods() {
+            let (verdict, needs) = (self.machine.verdict(), self.machine.needs(self.workload(), cx));
+            self.outcome =
+                Some(Box::new(Outcome { effects, verdict, needs, stepped_at: cx.now, holds, live_read }));
         }
-        let looked_before = trouble.looked.replace(at);
-        trouble.not_before = None;
-        trouble.outage |= outage;
+    }
 
-        let mut excuse = None;
-        match sight {
-            Sight::Absent { no_namespace } => trouble.no_namespace = no_namespace,
-            Sight::Present(workload, Some(Ok(mut pods))) => {
-                trouble.stored = None;
-                let memory = &self.memory;
-                if memory.excused_from.is_some() {
-                    // In a long run of reboots, each pod gets the error timeout from its own start.
-                    pods.iter_mut().for_each(|pod| pod.failing &= after(pod.changed, timeouts.error) <= at);
-                }
-                trouble.diagnosis.take_in(&mut pods);
-                let running = memory.excused_from.unwrap_or(memory.since);
-                let then = memory.failing_since.map_or(running, |failing| looked_before.unwrap_or(failing));
-                // A pod that is only replaced has not come back, so that buys no time and ends no failure.
-                let came_back = pods.iter().any(|pod| pod.came_back(then));
-                excuse = trouble.diagnosis.excuse(&pods, workload.desired, timeouts.shortfall, at).and_then(
-                    |from| {
-                        if came_back { Some(from) } else { memory.failing_since.is_none().then_some(running) }
-                    },
-                );
-            }
-            Sight::Present(_, Some(Err(why))) if !trouble.blames_pods() => {
-                (trouble.stored, trouble.diagnosis.text) = (None, why);
-            }
-            Sight::Present(_, Some(Err(_))) => {}
-            // It was a look for the outage timer alone.
-            Sight::Present(_, None) | Sight::Nothing => return,
+    fn wants_no_pods(&self) -> bool {
+        self.critical
+            && self.workload().is_some_and(|it| it.desired == 0 && it.misscheduled == 0 && it.is_serving())
+    }
+
+    /// Whether its counts, our apply or its annotation keep the version from the target.
+    fn is_behind(&self, plan: &Plan) -> bool {
+        self.workload().map_or(self.critical, |seen| {
+            let incomplete = if self.critical {
+                !seen.is_complete() || self.machine.phase() != Phase::Settled
+            } else {
+                seen.old > 0 || !seen.is_observed()
+            };
+            incomplete || self.is_edited(seen) || other_release(seen, plan).is_some()
+        })
+    }
+
+    /// Someone else has changed it, perhaps back to the old version, and the applier has not checked it since.
+    fn is_edited(&self, seen: &Workload) -> bool {
+        let checked = self.applied.as_ref().filter(|applied| applied.checks_edits);
+        checked.is_some_and(|applied| *applied.uid != *seen.uid || seen.generation > applied.generation)
+    }
+
+    pub fn findings(&self, key: &str, around: &Surroundings, out: &mut Vec<Finding>) {
+        let Some(outcome) = &self.outcome else { return };
+        let subject = Subject { key, workload: self.observed(), namespace: around.namespace };
+        let state = self.describe(&subject, outcome.holds, around);
+        let finding = |impact, reason, message: &str| Finding::new(impact, reason, message).about(key);
+        let holds_version = self.has(Effect::HoldsVersion);
+        let unwell = self.machine.phase() != Phase::Settled || outcome.verdict.degraded.is_some();
+        out.extend(if self.has(Effect::Progressing) {
+            Some(Finding { holds_version, ..finding(Impact::Progressing, Reason::Deploying, &state) })
+        } else if self.has(Effect::Held) {
+            Some(Finding { holds_version, ..finding(Impact::Held, Reason::Held, &state) })
+        } else if holds_version {
+            Some(finding(Impact::Waiting, Reason::Deploying, &state))
+        } else {
+            (unwell && !self.critical).then(|| finding(Impact::Note, Reason::AsExpected, &state))
+        });
+        let remark = self
+            .machine
+            .describe_misscheduled(key)
+            .or_else(|| self.wants_no_pods().then(|| format!("{key} wants no pods")));
+        out.extend(remark.map(|remark| finding(Impact::Note, Reason::AsExpected, &remark)));
+        if self.has(Effect::HoldsInstall) {
+            out.push(finding(Impact::Startup, Reason::Startup, &state));
         }
         if self.critical {
-            self.judge(excuse, timeouts, at);
+            self.machine.alarms(&subject, &state, &around.cx, out);
         }
     }
 
-    fn judge(&mut self, excuse: Option<Timestamp>, timeouts: &Timeouts, at: Timestamp) {
-        let blamed = self.trouble.as_ref().is_some_and(|trouble| trouble.blames_pods());
-        let memory = &mut self.memory;
-        memory.excused_from = excuse.filter(|_| memory.phase == Phase::Short).map(|from| {
-            // Later than the failure that it ends, or the merge would take it for the same timer.
-            let floor = memory.failing_since.map(|since| after(since, Duration::from_millis(1)));
-            from.max(memory.since).max(floor.or(memory.excused_from).unwrap_or(from))
-        });
-        let moved_on = memory.phase == Phase::Rolling
-            && memory.old_before.is_none()
-            && memory.failing_since.is_some_and(|failing| failing < memory.since);
-        if memory.excused_from.is_some() || (moved_on && !blamed) {
-            memory.failing_since = None;
-        }
-        let stuck = at >= after(memory.since, timeouts.error);
-        if (blamed && stuck) || at >= self.timer(timeouts).1 {
-            self.memory.excused_from = None;
-            self.memory.failing_since.get_or_insert(self.memory.since);
+    fn describe(&self, subject: &Subject, holds: Holds, around: &Surroundings) -> String {
+        let (key, own) = (subject.key, self.machine.describe(subject, holds, &around.cx));
+        let settled = self.machine.phase() == Phase::Settled
+            && self.verdict() == Verdict::default()
+            && !self.has(Effect::Held);
+        let by_plan =
+            self.workload().filter(|_| settled).and_then(|seen| match other_release(seen, around.plan) {
+                Some(release) => Some(format!("{key} is annotated with release {release}")),
+                None => (self.is_edited(seen) && !self.awaited)
+                    .then(|| format!("{key} has changed since it was applied")),
+            });
+        by_plan.or(own).unwrap_or_else(|| format!("{key} is catching up"))
+    }
+
+    /// When its next live read is due.
+    pub fn next_live_read(&self) -> Option<Timestamp> {
+        let outcome = self.outcome.as_ref()?;
+        match outcome.live_read {
+            Reading::Idle => outcome.needs.live_read,
+            Reading::InFlight => None,
+            Reading::NotBefore(then) => outcome.needs.live_read.map(|due| due.max(then)),
         }
     }
 
-    pub fn clamp(&mut self, timeouts: &Timeouts, now: Timestamp) {
-        self.memory.clamp(now);
-        if let Some(trouble) = &mut self.trouble {
-            trouble.looked.take_if(|looked| *looked > now);
-            trouble.not_before.take_if(|then| *then > after(now, LOOK_EVERY));
-            for put_off in [&mut trouble.failure_put_off, &mut trouble.outage_put_off] {
-                put_off.take_if(|end| *end > after(now, timeouts.error));
+    pub fn start_live_read(&mut self) {
+        if let Some(outcome) = &mut self.outcome {
+            outcome.live_read = Reading::InFlight;
+        }
+    }
+
+    pub fn end_live_read(&mut self, read: &LiveRead, found: &Found, now: Timestamp) {
+        let confirmed = read.confirms(found, self.workload());
+        let Some(outcome) = self.outcome.as_mut().filter(|outcome| outcome.live_read == Reading::InFlight)
+        else {
+            return;
+        };
+        outcome.live_read = match found {
+            _ if confirmed => Reading::Idle,
+            Found::Unknown => Reading::NotBefore(after(now, AFTER_FAILURE)),
+            _ => Reading::NotBefore(after(now, AFTER_DISAGREEMENT)),
+        };
+        if confirmed {
+            self.machine.confirm(read.at);
+            if let Err(absence @ (Absence::NotFound | Absence::NoNamespace)) = &mut self.seen {
+                *absence = if matches!(found, Found::NoNamespace) {
+                    Absence::NoNamespace
+                } else {
+                    Absence::NotFound
+                };
             }
         }
     }
 }
 
-impl Trouble {
-    pub fn restored(stored: Option<(Reason, String)>, outage: bool) -> Self {
-        Self { outage, stored, ..Self::default() }
-    }
-
-    pub fn blames_pods(&self) -> bool {
-        self.diagnosis.is_failing() || matches!(self.stored, Some((Reason::PodsFailing, _)))
-    }
+fn other_release<'a>(workload: &'a Workload, plan: &Plan) -> Option<&'a str> {
+    let target = plan.version().or(workload.version_label())?;
+    workload.release.as_deref().filter(|release| *release != target)
 }

@@ -3,12 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use jiff::Timestamp;
 
 use super::{Changes, Decoded, Health, Wake};
 use crate::board::lock;
 
 /// A subscriber that is this far behind is told to look at everything instead.
 const MOST_PENDING: usize = 4096;
+
+const LONGEST_POLL_PERIOD: Duration = Duration::from_secs(30);
 
 pub(super) type Objects<T> = BTreeMap<Arc<str>, Decoded<T>>;
 
@@ -17,6 +22,7 @@ pub(super) struct Feed<T>(Mutex<Inner<T>>);
 struct Inner<T> {
     health: Health,
     objects: Objects<T>,
+    polled_at: Option<Timestamp>,
     inboxes: Vec<Weak<Inbox>>,
 }
 
@@ -27,11 +33,22 @@ pub(super) struct Inbox {
     wake: Wake,
     /// `None` means everything.
     pending: Mutex<Option<BTreeSet<Box<str>>>>,
+    poll_period: Mutex<Duration>,
 }
 
 impl Inbox {
     pub fn new(scope: String, exact: bool, wake: &Wake) -> Arc<Self> {
-        Arc::new(Self { scope, exact, wake: wake.clone(), pending: Mutex::new(None) })
+        Arc::new(Self {
+            scope,
+            exact,
+            wake: wake.clone(),
+            pending: Mutex::new(None),
+            poll_period: Mutex::new(LONGEST_POLL_PERIOD),
+        })
+    }
+
+    pub fn set_poll_period(&self, period: Duration) {
+        *lock(&self.poll_period) = period;
     }
 
     pub fn renewed(&self) -> Arc<Self> {
@@ -45,7 +62,12 @@ impl Inbox {
 
 impl<T> Default for Feed<T> {
     fn default() -> Self {
-        Self(Mutex::new(Inner { health: Health::Syncing, objects: Objects::new(), inboxes: Vec::new() }))
+        Self(Mutex::new(Inner {
+            health: Health::Syncing,
+            objects: Objects::new(),
+            polled_at: None,
+            inboxes: Vec::new(),
+        }))
     }
 }
 
@@ -80,6 +102,7 @@ impl<T> Feed<T> {
         Changes {
             health: inner.health.clone(),
             relisted: pending.is_none(),
+            polled_at: inner.polled_at,
             keys: pending.into_iter().flatten().collect(),
         }
     }
@@ -90,9 +113,15 @@ impl<T> Feed<T> {
         inner.inboxes.iter().filter_map(Weak::upgrade).for_each(|inbox| inbox.wake.notify_one());
     }
 
-    pub fn replace(&self, objects: Objects<T>) {
+    pub fn poll_period(&self) -> Duration {
+        let inner = lock(&self.0);
+        let periods = inner.inboxes.iter().filter_map(Weak::upgrade).map(|inbox| *lock(&inbox.poll_period));
+        periods.min().unwrap_or(LONGEST_POLL_PERIOD)
+    }
+
+    pub fn replace(&self, objects: Objects<T>, polled_at: Option<Timestamp>) {
         let mut inner = lock(&self.0);
-        (inner.health, inner.objects) = (Health::Live, objects);
+        (inner.health, inner.objects, inner.polled_at) = (Health::Live, objects, polled_at);
         for inbox in inner.inboxes.iter().filter_map(Weak::upgrade) {
             *lock(&inbox.pending) = None;
             inbox.wake.notify_one();

@@ -9,6 +9,7 @@ mod stream;
 
 use std::any::{Any, TypeId};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use dashmap::{DashMap, DashSet};
 use feed::{Feed, Inbox};
@@ -18,8 +19,8 @@ use kube::core::ApiResource;
 use serde::de::DeserializeOwned;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::absence::Absences;
 use crate::api::{ApiError, Failure};
+use crate::api_outage::ApiOutages;
 
 /// Past this many namespaces, further ones share one watch of the whole cluster.
 const MOST_NARROW: usize = 8;
@@ -34,6 +35,12 @@ pub type Decoded<T> = Result<Arc<T>, Arc<str>>;
 pub trait Decode: Sized + Send + Sync + 'static {
     /// Asks the server for nothing but metadata.
     const METADATA_ONLY: bool = false;
+
+    /// Whether many namespaces may share one watch of the whole cluster.
+    const MAY_WIDEN: bool = true;
+
+    /// Whether to list again and again where the role allows no watch. See [`Subscription::poll_every`].
+    const MAY_POLL: bool = false;
 
     /// Reads one object of `kind`.
     fn decode(kind: &str, json: &str) -> Result<Self, String>;
@@ -97,6 +104,8 @@ pub struct Changes {
     pub health: Health,
     /// There was a new list, so anything may have changed or vanished.
     pub relisted: bool,
+    /// When that list began, if there is no watch to keep it current.
+    pub polled_at: Option<Timestamp>,
     /// The objects that changed, as `namespace/name` or `name`.
     pub keys: Vec<Box<str>>,
 }
@@ -111,7 +120,7 @@ struct Hub {
     /// Queries that we may not make across the whole cluster.
     denied: DashSet<Query>,
     contact: Arc<DashMap<String, Timestamp>>,
-    absences: Absences,
+    api_outages: ApiOutages,
 }
 
 struct Running<T> {
@@ -122,22 +131,22 @@ struct Running<T> {
 impl Watches {
     /// No watch starts until there is a subscriber.
     pub fn new(client: Client) -> Self {
-        Self::after(Absences::default(), client)
+        Self::after(ApiOutages::default(), client)
     }
 
-    /// The watches of a new term, which did not see these absences of the API server for themselves.
-    pub fn after(absences: Absences, client: Client) -> Self {
+    /// The watches of a new term, which did not see these outages of the API server for themselves.
+    pub fn after(api_outages: ApiOutages, client: Client) -> Self {
         Self(Arc::new(Hub {
             client,
             running: DashMap::new(),
             denied: DashSet::new(),
             contact: Arc::default(),
-            absences,
+            api_outages,
         }))
     }
 
-    pub(crate) fn absences(&self) -> &Absences {
-        &self.0.absences
+    pub(crate) fn api_outages(&self) -> &ApiOutages {
+        &self.0.api_outages
     }
 
     /// The client that the watches use.
@@ -170,7 +179,8 @@ impl Watches {
         hub.running.retain(|_, running| running.strong_count() > 0);
         let wide = query.wide();
         let kin = |(type_, other): &(TypeId, Query)| *type_ == TypeId::of::<T>() && other.wide() == wide;
-        let widened = query != wide
+        let widened = T::MAY_WIDEN
+            && query != wide
             && !hub.denied.contains(&wide)
             && !hub.running.contains_key(&(TypeId::of::<T>(), query.clone()))
             && (hub.running.contains_key(&(TypeId::of::<T>(), wide.clone()))
@@ -210,6 +220,11 @@ impl<T: Decode> Subscription<T> {
             *self = watches.open(query, self.inbox.renewed());
         }
         self.running.feed.take(&self.inbox)
+    }
+
+    /// Sets how old a list may get if the kind [is polled](Decode::MAY_POLL). The most demanding subscriber decides.
+    pub fn poll_every(&self, period: Duration) {
+        self.inbox.set_poll_period(period);
     }
 
     /// The state of the watch. Only while it is live do the objects show the present.

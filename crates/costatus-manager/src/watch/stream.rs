@@ -40,7 +40,11 @@ pub(super) async fn run<T: Decode>(client: Client, query: Query, feed: Arc<Feed<
     let mut stream = Stream { client, query, request, feed, contact, live_since: None };
     let mut backoff = Backoff::default();
     loop {
-        let Err(error) = stream.follow().await;
+        let Err(error) = stream.follow().await else {
+            backoff.reset();
+            tokio::time::sleep(stream.feed.poll_period()).await;
+            continue;
+        };
         if stream.live_since.take().is_some_and(|since| since.elapsed() > STEADY_AFTER) {
             backoff.reset();
         }
@@ -102,15 +106,27 @@ impl Metadata<'_> {
 }
 
 impl<T: Decode> Stream<T> {
-    async fn follow(&mut self) -> Result<std::convert::Infallible, ApiError> {
+    /// Returns `Ok` only for a kind that is polled, once it has published a list.
+    async fn follow(&mut self) -> Result<(), ApiError> {
+        let list_began = Timestamp::now();
         let (objects, mut version) = self.list().await?;
         let mut listed = Some(objects);
         loop {
             let started = Instant::now();
-            let events = self.watch(&version).await?;
+            let events = match self.watch(&version).await {
+                Err(error) if T::MAY_POLL && error.failure == Failure::Denied => {
+                    let objects = match listed {
+                        Some(objects) => objects,
+                        None => self.list().await?.0,
+                    };
+                    self.feed.replace(objects, Some(list_began));
+                    return Ok(());
+                }
+                other => other?,
+            };
             // Only now, or a role that allows list but not watch would look healthy after each retry.
             if let Some(objects) = listed.take() {
-                self.feed.replace(objects);
+                self.feed.replace(objects, None);
                 self.live_since = Some(started);
             }
             self.contact.insert(resource_name(&self.query.resource), Timestamp::now());

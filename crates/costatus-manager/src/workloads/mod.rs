@@ -1,6 +1,7 @@
 //! The workload reconcilers: three sources, one implementation.
 
-mod look;
+mod pods;
+mod read;
 mod reconciler;
 
 use std::fmt;
@@ -70,6 +71,12 @@ impl Workload {
             checks_edits: false,
         });
         Self(Expected { applied, ..Self::named(&text(&reply.namespace), &text(&reply.name)).0 })
+    }
+
+    /// Makes it a missing workload if a [selector](Self::matching) matches fewer than `count`. The default is 1.
+    pub fn min_count(mut self, count: std::num::NonZeroUsize) -> Self {
+        self.0.min_count = count.get();
+        self
     }
 
     /// Lets it make the component Progressing, but never Degraded or unavailable.

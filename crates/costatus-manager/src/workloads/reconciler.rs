@@ -1,4 +1,4 @@
-//! Feeds one kind's tracker from the watches, and carries out its looks.
+//! Feeds one kind's tracker from the watches, carries out the reads that it asks for, and sends its reports.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
@@ -7,25 +7,27 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use costatus_core::time::until;
-use costatus_core::workload::{Look, Plan, Sight, Tracker, Workload};
-use futures::StreamExt;
+use costatus_core::workload::{Event, Found, LiveRead, Plan, Tracker, Workload};
+use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
-use super::look::{look, resource};
-use crate::absence::Absences;
+use super::pods::PodFeeds;
+use super::read::{self, resource};
 use crate::api::{ApiError, Failure};
+use crate::api_outage::ApiOutages;
 use crate::board::{Board, lock};
 use crate::reporter::Reporter;
 use crate::retry::rest;
 use crate::watch::{Decode, Health, Query, Subscription, Wake, Watches};
 
-const LOOKS_AT_ONCE: usize = 4;
+const LIVE_READS_AT_ONCE: usize = 4;
 /// A report costs time for each finding. Spacing out those that only reword keeps the cost of an update flat.
 const QUIET_FOR_EACH_FINDING: Duration = Duration::from_millis(2);
 const LONGEST_QUIET: Duration = Duration::from_secs(1);
-/// A little longer than the tracker waits before it repeats a look that failed.
-const FAILED_LOOK_STANDS: Duration = Duration::from_secs(5);
+/// A little longer than the tracker waits before it repeats a live read that failed.
+const FAILED_READ_STANDS: Duration = Duration::from_secs(5);
 /// Bounds how long a step of the clock goes unnoticed.
 const LONGEST_REST: Duration = Duration::from_secs(30);
 
@@ -45,59 +47,46 @@ pub(crate) async fn reconcile(
     let wake = lock(&board.desk).plans.entry(kind).or_default().1.clone();
     let mut source = Source {
         kind,
-        absences: watches.absences().fork(),
+        api_outages: watches.api_outages().fork(),
         board,
         watches,
         wake,
         plan: None,
         feeds: BTreeMap::new(),
+        pods: PodFeeds::default(),
         tracker: None,
-        synced: false,
-        prompt: false,
+        progress: Progress::Unsynced,
+        quiet_until: Instant::now(),
+        failed_read: None,
     };
-    let mut snapshots = source.board.snapshots();
-    let mut looks = FuturesUnordered::new();
-    let mut failed_look: Option<(ApiError, Instant)> = None;
-    let mut quiet_until = Instant::now();
+    let (mut snapshots, mut reads) = (source.board.snapshots(), Reads::default());
     loop {
         let started = Instant::now();
-        let mut wait = None;
-        match source.catch_up().map(|caught_up| source.tracker.as_mut().filter(|_| caught_up)) {
-            Ok(None) => {}
-            Ok(Some(_)) if !source.prompt && started < quiet_until => wait = Some(quiet_until - started),
-            Ok(Some(tracker)) => {
-                let now = source.board.now();
-                let due = tracker.looks(LOOKS_AT_ONCE - looks.len(), now);
-                looks.extend(due.into_iter().map(|what| look(source.watches.client().clone(), kind, what)));
-                failed_look.take_if(|(_, at)| looks.is_empty() && at.elapsed() > FAILED_LOOK_STANDS);
-                let report = tracker.report(now);
-                let size = u32::try_from(report.findings.len()).unwrap_or(u32::MAX);
-                (quiet_until, source.prompt) =
-                    (started + QUIET_FOR_EACH_FINDING.saturating_mul(size).min(LONGEST_QUIET), false);
-                match &failed_look {
-                    Some((error, _)) => reporter.failed(error),
-                    None => reporter.send(report),
-                }
-                let deadline = tracker.deadline().filter(|_| looks.len() < LOOKS_AT_ONCE);
-                let next_look = deadline.map(|deadline| until(now, deadline).min(LONGEST_REST));
-                wait =
-                    next_look.into_iter().chain(failed_look.as_ref().map(|_| Duration::from_secs(1))).min();
-                reporter.reconciled(started, failed_look.is_none());
-            }
+        let wait = match source.catch_up() {
+            Ok(true) => source.report(&reporter, &mut reads, started),
+            Ok(false) => None,
             Err(error) => {
                 reporter.failed(&error);
                 reporter.reconciled(started, false);
+                None
             }
-        }
+        };
         tokio::select! {
             () = rest(&source.wake, wait) => {}
             _ = snapshots.changed(), if source.tracker.is_none() => {}
-            Some((what, sight)) = looks.next() => {
-                failed_look = sight.as_ref().err().map(|error: &ApiError| (error.clone(), Instant::now()));
-                source.looked(&what, sight.unwrap_or(Sight::Nothing));
-            }
+            Some((read, found)) = reads.workloads.next() => source.live_read_done(&read, found),
+            Some((namespace, events)) = reads.events.next() => source.events_read(&namespace, events),
         }
     }
+}
+
+type Read<K, V> = BoxFuture<'static, (K, Result<V, ApiError>)>;
+
+/// The requests that are in flight.
+#[derive(Default)]
+struct Reads {
+    workloads: FuturesUnordered<Read<LiveRead, Found>>,
+    events: FuturesUnordered<Read<Box<str>, Vec<Event>>>,
 }
 
 struct Source {
@@ -107,16 +96,68 @@ struct Source {
     wake: Wake,
     plan: Option<Arc<Plan>>,
     feeds: BTreeMap<String, Subscription<Workload>>,
+    pods: PodFeeds,
     tracker: Option<Tracker>,
-    /// Whether the tracker has seen the plan and everything in the feeds.
-    synced: bool,
-    /// Whether the next report may change a status, a reason or the version.
-    prompt: bool,
+    progress: Progress,
+    /// Until then, only an urgent report is made.
+    quiet_until: Instant,
+    failed_read: Option<(ApiError, Instant)>,
     /// Those that the tracker has yet to hear of.
-    absences: Absences,
+    api_outages: ApiOutages,
+}
+
+/// How far the tracker has come with the plan and the feeds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    /// It has to start over from whole lists.
+    Unsynced,
+    /// It has, and its first report waits for the pods that it needs, so that this is one write and not two.
+    Synced,
+    Reporting,
 }
 
 impl Source {
+    /// Starts the reads that are due, and sends a report if it is time for one. Returns how long to rest.
+    fn report(&mut self, reporter: &Reporter, reads: &mut Reads, started: Instant) -> Option<Duration> {
+        let (tracker, now) = (self.tracker.as_mut()?, self.board.now());
+        if !tracker.is_urgent() && started < self.quiet_until {
+            return Some(self.quiet_until - started);
+        }
+        tracker.advance(now);
+        self.pods.follow(tracker, &self.watches, &self.wake, now);
+        if self.progress == Progress::Synced && self.pods.is_syncing() {
+            return None;
+        }
+        self.progress = Progress::Reporting;
+        for read in tracker.live_reads(LIVE_READS_AT_ONCE - reads.workloads.len(), now) {
+            let (client, kind) = (self.watches.client().clone(), self.kind);
+            reads
+                .workloads
+                .push(async move { (read.clone(), read::workloads(&client, kind, &read).await) }.boxed());
+        }
+        for namespace in tracker.warning_reads(now) {
+            let client = self.watches.client().clone();
+            reads
+                .events
+                .push(async move { (namespace.clone(), read::events(&client, &namespace).await) }.boxed());
+        }
+
+        self.failed_read.take_if(|(_, at)| reads.workloads.is_empty() && at.elapsed() > FAILED_READ_STANDS);
+        let report = tracker.report(now);
+        let size = u32::try_from(report.findings.len() + report.workloads.len() / 4).unwrap_or(u32::MAX);
+        self.quiet_until = started + QUIET_FOR_EACH_FINDING.saturating_mul(size).min(LONGEST_QUIET);
+        let no_pods = self.pods.unanswered();
+        match (&self.failed_read, &no_pods) {
+            (Some((error, _)), _) => reporter.failed(error),
+            (None, Some(error)) => reporter.send_in_part(report, error),
+            (None, None) => reporter.send(report),
+        }
+        reporter.reconciled(started, self.failed_read.is_none() && no_pods.is_none());
+        let deadline = tracker.deadline(reads.workloads.len() < LIVE_READS_AT_ONCE);
+        let next = deadline.map(|deadline| until(now, deadline).min(LONGEST_REST));
+        next.into_iter().chain(self.failed_read.as_ref().map(|_| Duration::from_secs(1))).min()
+    }
+
     /// Brings the tracker up to date. Returns false while the plan, the ledger or a whole list is missing.
     fn catch_up(&mut self) -> Result<bool, ApiError> {
         let Some(plan) = self.follow_plan() else { return Ok(false) };
@@ -124,7 +165,9 @@ impl Source {
         let mut blind = None;
         for feed in self.feeds.values_mut() {
             let changes = feed.poll();
-            self.synced &= !changes.relisted && changes.health == Health::Live;
+            if changes.relisted || changes.health != Health::Live {
+                self.progress = Progress::Unsynced;
+            }
             match changes.health {
                 Health::Live => changed.extend(changes.keys.into_iter().map(|key| (feed.get(&key), key))),
                 Health::Syncing => _ = blind.get_or_insert(None),
@@ -137,36 +180,34 @@ impl Source {
                 }
             }
         }
+        if let Some(tracker) = self.tracker.as_mut().filter(|_| blind.is_some()) {
+            self.pods.suspend(tracker, self.board.now());
+        }
         match blind {
             Some(Some(error)) => {
                 // If the writer gets answers, so do the workloads' controllers.
                 let away = lock(&self.board.desk).inputs.contact_since.is_none();
-                self.absences.note(away, self.board.now());
+                self.api_outages.note(away, self.board.now());
                 return Err(error);
             }
             Some(None) => return Ok(false),
-            None => self.absences.note(false, self.board.now()),
+            None => self.api_outages.note(false, self.board.now()),
         }
         let Some(state) = self.board.snapshot.borrow().state.clone() else { return Ok(false) };
         let tracker = self.tracker.get_or_insert_with(|| Tracker::new(self.kind, &state.ledger));
-        tracker.set_installed(state.ledger.installed);
+        tracker.set_published(&state.ledger);
+        tracker.extend_timers(self.api_outages.take());
 
         let now = self.board.now();
         let undecodable = |key: &str, why: &str| ApiError {
             failure: Failure::Refused,
             message: format!("{key} can't be decoded: {why}"),
         };
-        if std::mem::take(&mut self.synced) {
-            for (object, key) in changed {
-                if tracker.may_expect(&key) {
-                    self.prompt |= tracker.observe(
-                        &key,
-                        object.transpose().map_err(|why| undecodable(&key, &why))?,
-                        now,
-                    );
-                }
-            }
-        } else {
+        // A pod changes before its workload's counts do.
+        self.pods.deliver(tracker, now);
+        // An object that can't be decoded makes it start over, until that has changed.
+        let progress = std::mem::replace(&mut self.progress, Progress::Unsynced);
+        if progress == Progress::Unsynced {
             let mut workloads = Vec::new();
             for (key, object) in self.feeds.values().flat_map(Subscription::objects) {
                 match object {
@@ -178,12 +219,15 @@ impl Source {
                 }
             }
             tracker.sync(&plan, workloads, now);
-            self.prompt = true;
+            self.progress = Progress::Synced;
+        } else {
+            for (object, key) in changed {
+                if tracker.may_expect(&key) {
+                    tracker.observe(&key, object.transpose().map_err(|why| undecodable(&key, &why))?, now);
+                }
+            }
+            self.progress = progress;
         }
-        for absence in self.absences.take() {
-            tracker.allow_for(&absence);
-        }
-        self.synced = true;
         Ok(true)
     }
 
@@ -198,17 +242,27 @@ impl Source {
                     || self.watches.subscribe(Query::within(resource(self.kind), namespace), &self.wake);
                 self.feeds.entry(namespace.clone()).or_insert_with(subscribe);
             }
-            (self.plan, self.synced) = (Some(plan.clone()), false);
+            (self.plan, self.progress) = (Some(plan.clone()), Progress::Unsynced);
         }
         Some(plan)
     }
 
-    fn looked(&mut self, look: &Look, sight: Sight) {
-        // The watch may have news that the look has seen too.
+    fn live_read_done(&mut self, read: &LiveRead, found: Result<Found, ApiError>) {
+        self.failed_read = found.as_ref().err().map(|error| (error.clone(), Instant::now()));
+        // The watch may have news that the read has seen too.
         let _ = self.catch_up();
         if let Some(tracker) = &mut self.tracker {
-            tracker.looked(look, sight, self.board.now());
-            self.prompt = true;
+            tracker.live_read_done(read, &found.unwrap_or(Found::Unknown), self.board.now());
+        }
+        // The next live reads are started with a report.
+        self.quiet_until = Instant::now();
+    }
+
+    fn events_read(&mut self, namespace: &str, events: Result<Vec<Event>, ApiError>) {
+        // Events only add to a message, so one read that got no answer is not worth a word.
+        let unanswered = events.as_ref().is_err_and(|error| error.failure == Failure::Unreachable);
+        if let Some(tracker) = self.tracker.as_mut().filter(|_| !unanswered) {
+            tracker.set_warnings(namespace, events.map_err(|error| error.message), self.board.now());
         }
     }
 }

@@ -125,7 +125,7 @@ fn desired(
                 |now: usize, before| if answered.is_some() { i64::try_from(now).ok() } else { before };
             next.ready_workloads = count(snapshot.ready, stored.ready_workloads);
             next.desired_workloads = count(snapshot.desired, stored.desired_workloads);
-            summarize(&state.conditions)
+            summarize(&state.conditions, state.ledger.is_mending())
         }
         _ => return None,
     };

@@ -64,6 +64,9 @@ pub struct Component {
     /// Empty for another operator's object, which has no ledger.
     pub sources: Vec<Source>,
     pub warnings: Vec<String>,
+    /// Whether every failure is superseded or recovering.
+    #[serde(skip)]
+    pub mending: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -79,6 +82,8 @@ pub struct Unsettled {
     pub name: String,
     pub phase: Phase,
     pub since: Timestamp,
+    #[serde(skip)]
+    pub serving: bool,
 }
 
 impl Component {
@@ -94,6 +99,7 @@ impl Component {
             None
         });
         let ledger = ledger.unwrap_or_default();
+        let mending = ledger.is_mending();
         let findings = ledger.sources.values().flat_map(|source| &source.findings);
         let held_since = findings
             .filter(|entry| entry.impact == costatus_core::Impact::Held)
@@ -104,10 +110,16 @@ impl Component {
             findings: source.findings,
             omitted: source.omitted,
             workloads: (source.workloads.into_iter())
-                .map(|(name, memory)| Unsettled { name, phase: memory.phase, since: memory.since })
+                .filter(|(_, memory)| memory.phase != Phase::Settled)
+                .map(|(name, memory)| Unsettled {
+                    name,
+                    phase: memory.phase,
+                    since: memory.since,
+                    serving: memory.down_since.is_none(),
+                })
                 .collect(),
         });
-        let [ready, ..] = summarize(&status.conditions);
+        let [ready, ..] = summarize(&status.conditions, mending);
         let (state, decisive) = state(&status, ready.status == ConditionStatus::True);
         let decisive = status.condition(decisive);
         let (reason, message) = match decisive {
@@ -135,6 +147,7 @@ impl Component {
             versions: status.versions,
             conditions: status.conditions,
             warnings,
+            mending,
         }
     }
 

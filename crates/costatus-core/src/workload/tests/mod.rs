@@ -1,6 +1,14 @@
-//! Workloads through time, with the default timeouts: error 2m, outage 2m, rollout 10m, shortfall 15m.
+//! The tracker and the merge on a clock that the tests move. Nearly all of them run on each kind of workload.
 
-mod absences;
+mod api_outages;
+mod app;
+mod causes;
+mod crash_loops;
+mod no_false_alarms;
+mod properties;
+mod recordings;
+mod restarts;
 mod rig;
 mod rollouts;
+mod selectors;
 mod shortfalls;

@@ -2,12 +2,11 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind::{self, DaemonSet, Deployment, StatefulSet};
 
-use super::rig::{Rig, crashing, named, object, pod, with};
+use super::app::{Does, RUNS};
+use super::rig::{MOMENT, Rig, each_role, each_way, named, object, seconds, with};
 use crate::status::{DEGRADED, PROGRESSING, Target};
 use crate::testing::minutes;
-use crate::workload::{Applied, Expected, PodFacts};
-
-const MOMENT: Duration = Duration::from_secs(1);
+use crate::workload::{Applied, Expected};
 
 #[test]
 fn the_version_moves_only_with_the_end_of_the_rollout() {
@@ -35,22 +34,16 @@ fn a_new_template_is_a_rollout_before_its_controller_has_seen_it() {
 
 #[test]
 fn a_lone_pod_that_never_starts_holds_the_version_and_is_then_named() {
-    let mut rig = Rig::installed(DaemonSet, 1);
-    rig.pods = vec![crashing("p")];
-    rig.upgrade(&object(2, [1, 1, 1, 0]));
-    rig.pass(minutes(2).saturating_sub(MOMENT));
-    assert_eq!((rig.row(), rig.pod_lists), ("1 Available Deploying".into(), 0));
-    rig.pass(MOMENT + minutes(1));
-    assert_eq!((rig.row(), rig.pod_lists), ("1 WorkloadUnavailable Deploying PodsFailing".into(), 3));
-    assert!(
-        rig.message(DEGRADED).ends_with("pod p on node node-p is crash-looping"),
-        "{}",
-        rig.message(DEGRADED)
-    );
+    each_way(1, |rig| {
+        rig.upgrade_app("2");
+        rig.app.replace(0, Does::Waits("ErrImageNeverPull"), rig.world.now);
+        rig.becomes("1 WorkloadUnavailable Deploying PodsFailing", 120..=121);
+        rig.says(DEGRADED, "on node node-0 can't pull its image app (container main: ErrImageNeverPull)");
 
-    let before = rig.world.state.conditions.clone();
-    rig.restart(minutes(1));
-    assert_eq!(rig.world.state.conditions, before);
+        let before = rig.world.state.conditions.clone();
+        rig.restart(minutes(1));
+        assert_eq!(rig.world.state.conditions, before);
+    });
 }
 
 #[test]
@@ -79,19 +72,18 @@ fn a_flapping_pod_is_not_progress_and_a_new_high_mark_is() {
 }
 
 #[test]
-fn progress_elsewhere_does_not_clear_a_pod_that_still_fails() {
-    let mut rig = Rig::installed(DaemonSet, 9);
-    rig.pods = vec![crashing("p")];
-    rig.set(&object(2, [9, 9, 2, 7]));
-    rig.pass(minutes(2));
-    rig.set(&object(2, [9, 9, 3, 7]));
-    // Caught between two crashes.
-    rig.pods = vec![pod("p", false, jiff::Timestamp::UNIX_EPOCH)];
-    rig.pass(minutes(1));
-    assert_eq!(rig.row(), "1 Available Deploying PodsFailing");
-    rig.pods = vec![pod("p", true, rig.world.now)];
-    rig.pass(Duration::from_secs(30));
-    assert_eq!(rig.row(), "1 Available Deploying");
+fn progress_elsewhere_neither_clears_a_pod_that_still_fails_nor_extends_its_failure() {
+    each_way(9, |rig| {
+        rig.upgrade_app("2");
+        rig.app.replace(0, Does::Waits("ImagePullBackOff"), rig.world.now);
+        rig.becomes("1 Available Deploying PodsFailing", 120..=121);
+        rig.app.replace(1, RUNS, rig.world.now);
+        rig.app.replace(2, Does::StaysUnready, rig.world.now);
+        rig.pass(minutes(1));
+        assert_eq!(rig.story(), "+Degraded");
+        rig.app.pod(0).does = RUNS;
+        rig.becomes("1 Available Deploying", 0..=0);
+    });
 }
 
 #[test]
@@ -102,7 +94,7 @@ fn another_template_clears_a_failure_only_when_it_makes_something_better() {
     for counts in [[3, 3, 0, 2], [3, 3, 1, 2]] {
         rig.set(&object(3, counts));
         rig.pass(minutes(1));
-        assert!(rig.world.condition(DEGRADED).is_true());
+        assert_eq!(rig.row(), "1 Available Deploying PodsUnavailable", "a young rollout is not hung");
     }
     rig.set(&object(3, [3, 3, 2, 2]));
     assert_eq!(rig.row(), "1 Available Deploying");
@@ -160,13 +152,13 @@ fn a_daemonset_that_matches_no_node_does_not_block_the_install_once_it_is_observ
 
 #[test]
 fn a_non_critical_workload_is_progressing_and_never_degraded() {
-    let mut rig =
-        Rig::new(Deployment, vec![Expected { critical: false, ..named("a") }], &[object(1, [1, 1, 1, 0])]);
-    rig.pods = vec![PodFacts { cause: Some("is unschedulable".into()), ..pod("p", false, rig.world.now) }];
+    let mut rig = Rig::empty(Deployment);
+    rig.create_app(1, Does::Waits("ErrImageNeverPull"));
+    rig.replan(Target::Version("1".into()), vec![Expected { critical: false, ..named("a") }]);
     rig.pass(minutes(60));
     assert_eq!(rig.row(), "1 Available Deploying");
-    assert!(rig.message(PROGRESSING).ends_with("0 available; pod p on node node-p is unschedulable"));
-    rig.upgrade(&object(2, [1, 2, 1, 0]));
+    rig.says(PROGRESSING, "0 available; pod a-0 on node node-0 can't pull its image");
+    rig.upgrade_app("2");
     assert_eq!(rig.world.version(), Some("1"), "an old pod holds the version");
 }
 
@@ -265,4 +257,137 @@ fn an_applied_workload_that_is_undone_or_replaced_holds_the_version_until_it_is_
         rig.replan(Target::Version("2".into()), applied(uid, generation));
         assert_eq!(rig.row(), "2 Available");
     }
+}
+
+/// Version 2, whose first pod is never ready.
+fn hang(rig: &mut Rig) {
+    rig.upgrade_app("2");
+    rig.app.replace(0, Does::StaysUnready, rig.world.now);
+    rig.becomes("1 Available Deploying RolloutHung", 600..=600);
+}
+
+#[test]
+fn scaling_and_a_new_node_do_not_end_a_hung_rollout_and_do_not_hide_its_progress() {
+    each_way(4, |rig| {
+        hang(rig);
+        for desired in [6, 5] {
+            rig.app.scale(desired);
+            rig.app.remove(5);
+            (4..desired as usize).for_each(|slot| rig.app.replace(slot, Does::StaysUnready, rig.world.now));
+            rig.pass(minutes(1));
+            rig.restart(seconds(5));
+        }
+        assert_eq!(
+            (rig.row(), rig.story()),
+            ("1 Available Deploying RolloutHung".into(), "+Degraded".into())
+        );
+        rig.app.pods.iter_mut().for_each(|pod| pod.does = RUNS);
+        rig.becomes("1 Available Deploying", 0..=0);
+    });
+}
+
+#[test]
+fn a_new_node_whose_pod_comes_up_does_not_end_a_hung_daemonset() {
+    each_role(DaemonSet, 4, |rig| {
+        hang(rig);
+        rig.app.scale(5);
+        rig.app.create(4, Does::Starts(20), rig.world.now);
+        rig.pass(minutes(2));
+        assert_eq!(rig.story(), "+Degraded");
+        rig.app.pod(0).does = RUNS;
+        rig.becomes("1 Available Deploying", 0..=0);
+    });
+}
+
+#[test]
+fn a_rollout_that_loses_half_its_nodes_and_goes_on_steadily_is_not_hung() {
+    each_way(40, |rig| {
+        rig.upgrade_app("2");
+        (0..20).for_each(|slot| rig.app.replace(slot, RUNS, rig.world.now));
+        rig.pass(minutes(1));
+        rig.app.scale(20);
+        (10..30).for_each(|slot| rig.app.remove(slot));
+        for slot in 30..40 {
+            rig.app.replace(slot, Does::Starts(240), rig.world.now);
+            rig.pass(seconds(250));
+        }
+        rig.becomes("2 Available", 0..=0);
+        assert_eq!(rig.story(), "");
+    });
+}
+
+#[test]
+fn replacing_the_pods_of_lost_nodes_is_progress() {
+    each_role(StatefulSet, 20, |rig| {
+        rig.upgrade_app("2");
+        (0..10).for_each(|slot| rig.app.replace(slot, RUNS, rig.world.now));
+        rig.app.replace(10, Does::Starts(60), rig.world.now);
+        rig.pass(minutes(2));
+        (0..6).for_each(|slot| rig.app.remove(slot));
+        for slot in 0..6 {
+            rig.app.create(slot, Does::Starts(140), rig.world.now);
+            rig.pass(seconds(145));
+        }
+        assert_eq!(rig.story(), "");
+    });
+}
+
+#[test]
+fn the_fix_of_a_version_whose_pods_are_all_down_makes_progress() {
+    each_way(8, |rig| {
+        rig.app.pods.iter_mut().for_each(|pod| pod.does = Does::StaysUnready);
+        rig.pass(seconds(10));
+        rig.timeouts.shortfall = minutes(600);
+        rig.upgrade_app("2");
+        for slot in 0..8 {
+            rig.app.replace(slot, Does::Starts(240), rig.world.now);
+            rig.pass(seconds(250));
+        }
+        assert_eq!(rig.story(), "-Available +Available");
+    });
+}
+
+#[test]
+fn the_version_waits_for_an_old_pod_until_it_is_gone_or_past_its_grace_period() {
+    for (grace, drains, waits) in [(3600, 300, 300), (3600, 3590, 3590), (60, 300, 60)] {
+        for kind in [Deployment, DaemonSet] {
+            each_role(kind, 1, |rig| {
+                rig.upgrade_app("2");
+                rig.app.pod(0).deleted = Some((rig.world.now, grace));
+                rig.app.create(0, RUNS, rig.world.now);
+                rig.pass(seconds(waits / 2));
+                rig.says(PROGRESSING, "ns/a waits for old pods to stop: a-0");
+                rig.restart(Duration::ZERO);
+                rig.pass(seconds(waits / 2 - 1));
+                assert_eq!(rig.row(), "1 Available Deploying");
+                rig.pass(MOMENT);
+                rig.app.pods.retain(|pod| pod.deleted.is_none() || drains > waits);
+                rig.becomes("2 Available", 0..=1);
+                assert_eq!(rig.story(), "");
+            });
+        }
+    }
+}
+
+#[test]
+fn a_pod_of_the_present_template_that_drains_holds_no_version() {
+    each_role(Deployment, 1, |rig| {
+        rig.app.pod(0).deleted = Some((rig.world.now, 3600));
+        rig.app.create(0, RUNS, rig.world.now);
+        rig.pass(seconds(5));
+        rig.aim("2");
+        rig.becomes("2 Available", 0..=0);
+    });
+}
+
+#[test]
+fn a_hung_rollout_that_is_paused_stays_degraded_until_its_pod_is_available() {
+    each_role(Deployment, 3, |rig| {
+        hang(rig);
+        rig.app.extra.push(("spec paused", true.into()));
+        rig.becomes("1 Available Held PodsUnavailable", 0..=0);
+        rig.app.pod(0).does = RUNS;
+        rig.becomes("1 Available Held", 0..=0);
+        assert_eq!(rig.story(), "+Degraded -Degraded");
+    });
 }

@@ -1,13 +1,13 @@
 use std::time::Duration;
 
 use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};
-use serde_json::{Value, json};
+use jiff::SignedDuration;
+use serde_json::json;
 
-use super::rig::{Rig, crashing, named, object, pod, with};
-use crate::selector::Selector;
-use crate::status::{AVAILABLE, DEGRADED, Ledger, Target};
+use super::app::{Does, RUNS};
+use super::rig::{Rig, Role, each_role, each_way, named, object, seconds, with};
+use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, Target};
 use crate::testing::minutes;
-use crate::workload::{Expected, Pick};
 
 fn version(number: &str) -> Target {
     Target::Version(number.into())
@@ -99,189 +99,6 @@ fn a_deleted_workload_is_an_outage_and_one_that_never_served_is_not() {
     assert_eq!(rig.row(), "1 WorkloadUnavailable WorkloadMissing");
 }
 
-fn labelled(name: &str, counts: [u32; 4]) -> Value {
-    with(with(object(1, counts), "metadata name", name), "metadata labels app", "x")
-}
-
-fn selecting(objects: &[Value]) -> Rig {
-    let selector =
-        Selector::new(&serde_json::from_value(json!({"matchLabels": {"app": "x"}})).unwrap()).unwrap();
-    Rig::new(Deployment, vec![Expected::new("ns", Pick::Labels(selector))], objects)
-}
-
-#[test]
-fn a_selector_hands_its_outage_on_while_the_operator_is_down() {
-    let replace = |rig: &mut Rig, successor: Option<&str>| {
-        rig.objects.clear();
-        let created = (rig.world.now + minutes(1)).to_string();
-        successor.map(|name| {
-            rig.store(&with(labelled(name, [1, 1, 1, 0]), "metadata creationTimestamp", created))
-        });
-        rig.restart(minutes(2));
-    };
-    let mut rig = selecting(&[labelled("a", [1; 4])]);
-    replace(&mut rig, Some("b"));
-    assert_eq!(rig.row(), "1 Available Deploying");
-    rig.pass(minutes(10));
-    let since =
-        |rig: &Rig| [AVAILABLE, DEGRADED].map(|type_| rig.world.condition(type_).last_transition_time);
-    let began = since(&rig);
-    for successor in [None, Some("c"), Some("d")] {
-        replace(&mut rig, successor);
-        assert!(rig.row().starts_with("1 WorkloadUnavailable") && rig.world.condition(DEGRADED).is_true());
-        assert_eq!(since(&rig), began);
-    }
-    rig.objects.clear();
-    rig.store(&labelled("e", [1; 4]));
-    rig.restart(minutes(1));
-    assert_eq!(rig.row(), "1 Available");
-}
-
-#[test]
-fn a_selector_hands_its_outage_on_from_one_workload_to_the_next() {
-    let mut rig = selecting(&[labelled("a", [1; 4]), labelled("b", [1; 4])]);
-    rig.delete("a");
-    rig.pass(minutes(5));
-    assert_eq!(rig.row(), "1 Available");
-    rig.delete("b");
-    rig.pass(minutes(2));
-    assert_eq!(rig.row(), "1 WorkloadUnavailable WorkloadMissing");
-    assert!(rig.message(DEGRADED).starts_with("Deployments: ns/[app=x] matches nothing"));
-    rig.set(&labelled("c", [1, 1, 1, 0]));
-    assert_eq!(rig.row(), "1 WorkloadUnavailable Deploying PodsUnavailable");
-    rig.set(&labelled("c", [1; 4]));
-    assert_eq!(rig.row(), "1 Available");
-}
-
-/// One of 100 pods is unready at all times, and every five minutes it is another.
-fn reboot_in_turn(nodes: impl Iterator<Item = usize>) -> Rig {
-    let mut rig = Rig::installed(DaemonSet, 100);
-    rig.pods = (0..100).map(|n| pod(&n.to_string(), true, jiff::Timestamp::UNIX_EPOCH)).collect();
-    rig.set(&object(1, [100, 100, 100, 99]));
-    for node in nodes {
-        (rig.pods[node].ready, rig.pods[node].changed) = (false, rig.world.now);
-        rig.pass(minutes(5));
-        (rig.pods[node].ready, rig.pods[node].changed) = (true, rig.world.now);
-    }
-    rig
-}
-
-#[test]
-fn a_hundred_nodes_rebooting_in_turn_are_healthy() {
-    let rig = reboot_in_turn(0..100);
-    assert_eq!(rig.row(), "1 Available");
-    assert_eq!(rig.world.condition(DEGRADED).last_transition_time.to_string(), "2030-01-01T00:00:00Z");
-}
-
-#[test]
-fn pods_that_keep_flapping_are_not_excused() {
-    assert_eq!(reboot_in_turn([0, 1, 0, 1].into_iter()).row(), "1 Available PodsUnavailable");
-}
-
-#[test]
-fn a_pod_that_stays_away_or_cannot_exist_is_not_excused() {
-    for exists in [true, false] {
-        let mut rig = Rig::installed(Deployment, 2);
-        rig.pods = [pod("p", true, rig.world.now)]
-            .into_iter()
-            .chain(exists.then(|| pod("q", false, rig.world.now)))
-            .collect();
-        rig.set(&object(1, [2, 1 + u32::from(exists), 1 + u32::from(exists), 1]));
-        rig.pass(minutes(15).saturating_sub(Duration::from_secs(1)));
-        assert_eq!(rig.row(), "1 Available");
-        rig.pass(Duration::from_secs(1));
-        assert_eq!(rig.row(), "1 Available PodsUnavailable");
-    }
-}
-
-#[test]
-fn a_crash_loop_after_the_rollout_fails_at_the_error_timeout_and_recovers_at_once() {
-    let mut rig = Rig::installed(Deployment, 2);
-    rig.pods = vec![pod("p", true, rig.world.now), crashing("q")];
-    rig.set(&object(1, [2, 2, 2, 1]));
-    rig.pass(minutes(2));
-    assert_eq!(rig.row(), "1 Available PodsFailing");
-    rig.set(&object(1, [2; 4]));
-    assert_eq!(rig.row(), "1 Available");
-    assert_eq!(rig.world.state.ledger.sources["Deployments"], crate::status::SourceLedger::default());
-}
-
-#[test]
-fn the_ledger_stays_under_128_kib_with_5000_failing_workloads_and_keeps_the_oldest() {
-    let name = |n: usize| format!("workload-{n:04}");
-    let all = |counts| (0..5000).map(move |n| with(object(1, counts), "metadata name", name(n)));
-    let mut rig =
-        Rig::new(Deployment, (0..5000).map(|n| named(&name(n))).collect(), &all([1; 4]).collect::<Vec<_>>());
-    rig.pods = vec![crashing("p")];
-    rig.set(&all([1, 1, 1, 0]).nth(4321).unwrap());
-    rig.pass(Duration::from_secs(1));
-    all([1, 1, 1, 0]).for_each(|object| drop(rig.store(&object)));
-    rig.sync();
-    rig.pass(minutes(2));
-
-    let stored = rig.world.stored();
-    assert!(serde_json::to_string(&stored.extension).unwrap().len() < 128 * 1024);
-    let source = &Ledger::read(&stored).unwrap().unwrap().sources["Deployments"];
-    assert!(source.omitted > 9000 && source.workloads.contains_key("ns/workload-4321"));
-    rig.restart(minutes(1));
-    assert_eq!(rig.row(), "1 WorkloadUnavailable PodsFailing");
-}
-
-#[test]
-fn replacing_a_pod_buys_no_time_and_ends_no_failure() {
-    let mut rig = Rig::installed(Deployment, 2);
-    rig.set(&object(1, [2, 2, 2, 1]));
-    for (replacement, row) in
-        [("q", "1 Available"), ("r", "1 Available PodsUnavailable"), ("s", "1 Available PodsUnavailable")]
-    {
-        rig.pods = vec![pod("p", true, jiff::Timestamp::UNIX_EPOCH), pod(replacement, false, rig.world.now)];
-        rig.pass(minutes(8));
-        assert_eq!(rig.row(), row);
-    }
-}
-
-#[test]
-fn a_restart_between_two_crashes_clears_nothing_and_a_relapse_gets_no_new_grace() {
-    let mut rig = Rig::installed(Deployment, 2);
-    let (steady, started) = (pod("p", true, jiff::Timestamp::UNIX_EPOCH), rig.world.now);
-    rig.pods = vec![steady.clone(), crashing("q")];
-    rig.set(&object(1, [2, 2, 2, 1]));
-    rig.pass(minutes(3));
-    rig.pods = vec![steady.clone(), pod("q", false, started)];
-    rig.restart(minutes(1));
-    assert!(rig.world.condition(DEGRADED).is_true());
-
-    rig.pods = vec![steady, crashing("q")];
-    rig.pass(minutes(1));
-    rig.set(&object(1, [2; 4]));
-    rig.pass(Duration::from_secs(3));
-    rig.set(&object(1, [2, 2, 2, 1]));
-    assert_eq!(rig.row(), "1 Available PodsFailing");
-}
-
-#[test]
-fn a_passing_pull_error_in_a_long_run_of_reboots_is_no_failure() {
-    let mut rig = reboot_in_turn(0..9);
-    rig.pods[9] = crate::workload::PodFacts { changed: rig.world.now, ..crashing("9") };
-    rig.pass(minutes(1));
-    assert_eq!(rig.row(), "1 Available");
-    rig.pass(minutes(2));
-    assert_eq!(rig.row(), "1 Available PodsFailing");
-}
-
-#[test]
-fn a_container_lost_in_a_reboot_is_not_crash_looping() {
-    let workload = crate::workload::Workload::decode(DaemonSet, &object(1, [1; 4]).to_string()).unwrap();
-    let failing = |reason: &str| {
-        let container = json!({"name": "c", "restartCount": 5, "state": {"terminated": {"exitCode": 255, "reason": reason}}});
-        let pod = json!({"metadata": {"name": "p", "ownerReferences": [{"uid": "u", "controller": true}]}, "status": {"containerStatuses": [container]}});
-        crate::workload::PodFacts::of(DaemonSet, &workload, &serde_json::from_value(pod).unwrap())
-            .unwrap()
-            .failing
-    };
-    assert_eq!([failing("Unknown"), failing("Error")], [false, true]);
-}
-
 #[test]
 fn a_workload_that_a_new_version_creates_is_no_outage_before_it_has_served() {
     let mut rig = Rig::installed(DaemonSet, 1);
@@ -294,4 +111,176 @@ fn a_workload_that_a_new_version_creates_is_no_outage_before_it_has_served() {
     rig.restart_with(version("2"), vec![named("a"), named("b")]);
     rig.pass(minutes(5));
     assert_eq!(rig.row(), "1 Available Deploying");
+}
+
+#[test]
+fn a_workload_that_a_finalizer_holds_is_missing() {
+    each_way(2, |rig| {
+        rig.app.extra.push(("metadata deletionTimestamp", "2030-01-01T00:00:00Z".into()));
+        rig.becomes("1 WorkloadUnavailable WorkloadMissing", 120..=120);
+        rig.says(DEGRADED, "ns/a is being deleted");
+    });
+}
+
+#[test]
+fn a_critical_workload_that_wants_no_pods_is_healthy_and_noted() {
+    each_way(1, |rig| {
+        rig.app.pod(0).does = Does::CrashesAfter(1);
+        rig.becomes("1 WorkloadUnavailable PodsFailing", 120..=150);
+        rig.app.scale(0);
+        rig.app.remove(0);
+        rig.becomes("1 Available", 0..=0);
+        rig.says(PROGRESSING, "ns/a wants no pods");
+    });
+}
+
+#[test]
+fn one_pods_unbroken_absence_counts_whatever_the_nodes_clocks_say_and_ends_at_once() {
+    for skew in [0, 1, -1] {
+        each_way(3, |rig| {
+            rig.app.skew = SignedDuration::from_hours(skew);
+            (1..3).for_each(|slot| rig.app.pod(slot).does = Does::StaysUnready);
+            rig.pass(minutes(5));
+            rig.restart(minutes(1));
+            rig.becomes("1 Available PodsUnavailable", 540..=540);
+            rig.says(DEGRADED, "has 1 of 3 pods available; pod a-1 on node node-1 fails its readiness probe");
+            rig.pass(seconds(1));
+            (1..3).for_each(|slot| rig.app.pod(slot).does = RUNS);
+            rig.pass(Duration::ZERO);
+            assert_eq!(rig.story(), "+Degraded -Degraded");
+        });
+    }
+}
+
+#[test]
+fn a_pod_that_scaling_asked_for_counts_if_it_never_comes_up() {
+    for exists in [true, false] {
+        each_way(2, |rig| {
+            rig.app.scale(3);
+            if exists {
+                rig.app.create(2, Does::StaysUnready, rig.world.now);
+            }
+            rig.becomes("1 Available PodsUnavailable", 900..=900);
+            rig.app.replace(2, Does::Starts(60), rig.world.now);
+            rig.becomes("1 Available", 60..=60);
+        });
+    }
+}
+
+#[test]
+fn replacing_a_pod_buys_no_time_and_ends_no_failure() {
+    each_way(2, |rig| {
+        for row in ["1 Available", "1 Available PodsUnavailable", "1 Available PodsUnavailable"] {
+            rig.app.replace(1, Does::StaysUnready, rig.world.now);
+            rig.pass(minutes(4));
+            rig.restart(Duration::ZERO);
+            rig.pass(minutes(4));
+            assert_eq!(rig.row(), row);
+        }
+        assert_eq!(rig.story(), "+Degraded");
+    });
+}
+
+#[test]
+fn the_absences_of_a_pod_that_keeps_failing_add_up_and_its_recovery_is_proved() {
+    each_way(3, |rig| {
+        for _ in 0..8 {
+            rig.app.pod(0).does = Does::StaysUnready;
+            rig.pass(minutes(4));
+            rig.app.pod(0).does = RUNS;
+            rig.pass(minutes(1));
+            rig.restart(Duration::ZERO);
+        }
+        assert_eq!((rig.row(), rig.story()), ("1 Available PodsUnavailable".into(), "+Degraded".into()));
+        rig.becomes("1 Available", 60..=60);
+    });
+}
+
+#[test]
+fn a_lone_replica_that_keeps_going_down_is_unavailable_once() {
+    for role in [Role::Watch, Role::List, Role::Nothing] {
+        for &kind in costatus_api::WorkloadKind::ALL {
+            let mut rig = Rig::running(kind, 1);
+            (rig.role, rig.timeouts.outage) = (role, seconds(4));
+            rig.aim("1");
+            for _ in 0..50 {
+                rig.app.pod(0).does = Does::StaysUnready;
+                rig.pass(Duration::from_millis(3500));
+                rig.app.pod(0).does = RUNS;
+                rig.pass(Duration::from_millis(100));
+            }
+            assert_eq!(rig.story(), "-Available", "{kind} {role:?}");
+            rig.says(AVAILABLE, "ns/a has no pod that stays available");
+            rig.becomes("1 Available", 119..=120);
+        }
+    }
+}
+
+#[test]
+fn a_daemonset_whose_only_node_dies_is_unavailable() {
+    each_role(DaemonSet, 1, |rig| {
+        rig.app.pod(0).node_is_lost = true;
+        rig.app.tainted.push("node-0".into());
+        rig.becomes("1 WorkloadUnavailable", 120..=121);
+        rig.says(AVAILABLE, "pod a-0 on node node-0 is not ready: its node has stopped reporting");
+        rig.restart(minutes(1));
+        rig.app.tainted.clear();
+        rig.app.pod(0).reboot(rig.world.now);
+        rig.becomes("1 Available", 5..=5);
+        assert_eq!(rig.story(), "-Available +Available");
+    });
+}
+
+#[test]
+fn a_dead_node_among_others_is_a_note_and_holds_nothing() {
+    each_role(DaemonSet, 3, |rig| {
+        rig.app.pod(2).node_is_lost = true;
+        rig.app.tainted.push("node-2".into());
+        rig.pass(minutes(60));
+        rig.says(PROGRESSING, "ns/a has a pod on node node-2, which has stopped reporting");
+        rig.upgrade_app("2");
+        (0..2).for_each(|slot| rig.app.replace(slot, Does::Starts(10), rig.world.now));
+        rig.becomes("2 Available", 10..=10);
+        assert_eq!(rig.story(), "");
+    });
+}
+
+#[test]
+fn a_daemonset_that_is_switched_off_is_healthy_while_its_pods_drain() {
+    each_role(DaemonSet, 1, |rig| {
+        rig.app.tainted.push("node-0".into());
+        (rig.app.pod(0).deleted, rig.app.pod(0).does) = (Some((rig.world.now, 3600)), Does::StaysUnready);
+        rig.pass(minutes(30));
+        assert_eq!(rig.story(), "");
+    });
+}
+
+#[test]
+fn without_a_role_for_pods_the_counts_decide_and_the_message_says_so() {
+    let mut rig = Rig::running(Deployment, 2);
+    rig.role = Role::Nothing;
+    rig.app.pod(0).does = Does::Waits("ImagePullBackOff");
+    rig.becomes("1 Available PodsUnavailable", 900..=900);
+    rig.says(DEGRADED, "its pods can't be read, so only its counts are known: no role for pods");
+    rig.app.pod(0).does = RUNS;
+    rig.aim("2");
+    rig.becomes("2 Available", 0..=0);
+}
+
+#[test]
+fn a_healthy_workload_costs_no_read_and_neither_does_one_that_has_recovered() {
+    each_way(2, |rig| {
+        rig.restart(minutes(1));
+        assert_eq!((rig.pods_listed, rig.live_reads), (None, 0));
+        rig.app.pod(0).crash(rig.world.now);
+        rig.pass(minutes(1));
+        assert!(rig.pods_listed.is_some());
+        rig.pass(minutes(2));
+        assert_eq!((rig.pods_listed, rig.live_reads), (None, 0));
+        rig.pass(minutes(8));
+        assert_eq!(
+            rig.world.state.ledger.sources.values().next(),
+            Some(&crate::status::SourceLedger::default())
+        );
+    });
 }

@@ -1,14 +1,15 @@
 //! The verdict on each saved object. No I/O.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use costatus_api::{NON_CRITICAL_ANNOTATION, OperatorConfigSpec, WorkloadKind};
 use costatus_core::config::{Violation, validate_config};
 use costatus_core::text;
-use costatus_core::workload::{Expected, Pick, PodFacts, Snapshot, Standing, Workload};
+use costatus_core::workload::{Expected, Pick, Pod, Snapshot, Standing, Workload};
 use costatus_operator::files::{Document, Error, Identity};
 use k8s_openapi::api::apps::v1::{DaemonSetStatus, DeploymentStatus, StatefulSetStatus};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::PodStatus;
 use kube::api::{DynamicObject, ObjectMeta};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -65,9 +66,9 @@ type Judgement = (Level, String, Vec<String>);
 #[derive(Default)]
 struct Evidence {
     /// By namespace.
-    pods: BTreeMap<String, Vec<Pod>>,
-    /// What the valid configs expect, and whether the files have it.
-    expected: Vec<(WorkloadKind, Expected, bool)>,
+    pods: BTreeMap<String, Vec<Arc<Pod>>>,
+    /// What the valid configs expect, and how many of each the files have.
+    expected: Vec<(WorkloadKind, Expected, usize)>,
     unready: bool,
     unready_without_pods: bool,
 }
@@ -100,7 +101,7 @@ impl Report {
         }
         let expected =
             configs.iter().filter_map(|spec| validate_config(spec).ok()).flat_map(|it| it.workloads);
-        evidence.expected = expected.map(|(kind, expected)| (kind, expected, false)).collect();
+        evidence.expected = expected.map(|(kind, expected)| (kind, expected, 0)).collect();
 
         for ((group, kind), id, document) in &subjects {
             let spec = document.object.get("spec");
@@ -169,10 +170,7 @@ impl Evidence {
             kind,
             &json!({"metadata": metadata, "spec": spec, "status": status}).to_string(),
         )
-        // The position is in the text that was made just now, and means nothing to the user.
-        .map_err(|error| {
-            Violation::new("spec or status", error.to_string().split(" at line ").next().unwrap_or_default())
-        })?;
+        .map_err(|error| unplaced(&error))?;
 
         let mut critical = None;
         for (_, expected, found) in
@@ -180,7 +178,7 @@ impl Evidence {
         {
             if !matches!(&expected.pick, Pick::Labels(selector) if !selector.matches(|key| workload.label(key)))
             {
-                *found = true;
+                *found += 1;
                 critical = critical.max(Some(expected.critical));
             }
         }
@@ -199,15 +197,19 @@ impl Evidence {
         }
 
         let pods = self.pods.get(workload.names().0).into_iter().flatten();
-        let pods: Vec<_> = pods.filter_map(|pod| PodFacts::of(kind, &workload, pod)).collect();
+        let pods: Vec<_> = pods.filter(|pod| pod.belongs_to(&workload)).cloned().collect();
         let has_pods = !pods.is_empty();
-        let Snapshot { standing, message, .. } = Snapshot::of(&workload, pods);
+        let Snapshot { standing, message, .. } = Snapshot::of(&workload, &pods);
         let level = match standing {
             Standing::Ready => Level::Ok,
-            Standing::Unavailable | Standing::PodsFailing if critical => Level::Failed,
+            Standing::Unavailable | Standing::PodsFailing | Standing::RolloutHung | Standing::Missing
+                if critical =>
+            {
+                Level::Failed
+            }
             _ => Level::Undecided,
         };
-        let unready = !matches!(standing, Standing::Ready | Standing::Held);
+        let unready = !matches!(standing, Standing::Ready | Standing::Held | Standing::Missing);
         self.unready |= unready;
         self.unready_without_pods |= unready && !has_pods;
         let remark = (!critical && unready).then(|| "is not critical".to_owned());
@@ -225,7 +227,7 @@ impl Evidence {
         let absent = self
             .expected
             .iter()
-            .filter(|(.., found)| !found)
+            .filter(|(_, expected, found)| *found < expected.min_count)
             .map(|(kind, it, _)| format!("{kind} {}", it.key()));
         let absent: std::collections::BTreeSet<_> = absent.chain(absent_networks).collect();
         if !absent.is_empty() {
@@ -258,14 +260,18 @@ fn classify(document: &Document) -> Result<Option<(GroupKind, Identity<'_>)>, Er
     Ok((id.group() == known.0 || !id.group().contains('.')).then_some((known, id)))
 }
 
-fn pod(document: &Document) -> Result<Pod, Violation> {
+fn pod(document: &Document) -> Result<Arc<Pod>, Violation> {
     let part = |name| document.object.get(name);
-    let node = json!({"nodeName": part("spec").and_then(|spec| spec.get("nodeName")), "containers": []});
-    Ok(Pod {
-        metadata: decode::field("metadata", part("metadata"))?,
-        spec: Some(decode::field("spec", Some(&node))?),
-        status: Some(decode::field("status", part("status"))?),
-    })
+    let metadata: ObjectMeta = decode::field("metadata", part("metadata"))?;
+    let status: PodStatus = decode::field("status", part("status"))?;
+    let spec = part("spec").filter(|spec| !spec.is_null()).cloned().unwrap_or_else(|| json!({}));
+    let pod = Pod::decode(&json!({"metadata": metadata, "spec": spec, "status": status}).to_string());
+    pod.map(Arc::new).map_err(|error| unplaced(&error))
+}
+
+/// The error's position is in text that was made just now, and means nothing to the user.
+fn unplaced(error: &serde_json::Error) -> Violation {
+    Violation::new("spec or status", error.to_string().split(" at line ").next().unwrap_or_default())
 }
 
 fn cluster_operator(document: &Document) -> Judgement {

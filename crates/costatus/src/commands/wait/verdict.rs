@@ -90,13 +90,14 @@ pub fn judge(
             _ if is_recovering(component, &timeouts, now) => {
                 Pending(format!("a new rollout is under way; still {standing}"))
             }
-            _ if config.is_some_and(|config| !config.is(STALLED)) => Pending(standing),
+            _ if component.mending || config.is_some_and(|config| !config.is(STALLED)) => Pending(standing),
             _ => Failed(standing),
         };
     }
     let has = component.version.as_deref();
     match version {
         _ if !state.is_ready() => Pending(standing),
+        _ if let Some(message) = unpublished_trouble(component) => Pending(message.to_owned()),
         Some(wanted) if has != Some(wanted) => {
             Pending(format!("its version is {}, not {wanted}", has.unwrap_or("unset")))
         }
@@ -109,6 +110,19 @@ pub fn judge(
         _ if *state == State::Removed => Ready("removed".into()),
         _ => Ready(has.map_or("ready".into(), |has| format!("ready at version {has}"))),
     }
+}
+
+/// A critical workload that serves nothing, or whose pods fail. Inside the grace, the conditions don't show it.
+fn unpublished_trouble(component: &Component) -> Option<&str> {
+    component.sources.iter().find_map(|source| {
+        let is_down =
+            |name: &str| source.workloads.iter().any(|workload| workload.name == name && !workload.serving);
+        let mut pending =
+            source.findings.iter().filter(|entry| entry.impact == Impact::Degraded && !entry.counts());
+        pending
+            .find(|entry| entry.reason == Reason::PodsFailing || is_down(&entry.object))
+            .map(|entry| &*entry.message)
+    })
 }
 
 fn blames_the_network(component: &Component) -> bool {

@@ -14,9 +14,9 @@ use crate::board::lock;
 const SHORTEST: Duration = Duration::from_secs(10);
 const KEPT: usize = 32;
 
-/// The latest absences of the API server. Clones share them.
+/// The latest outages of the API server. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Absences(Arc<Mutex<Log>>);
+pub struct ApiOutages(Arc<Mutex<Log>>);
 
 #[derive(Debug, Default)]
 struct Log {
@@ -24,7 +24,7 @@ struct Log {
     ended: VecDeque<Range<Timestamp>>,
 }
 
-impl Absences {
+impl ApiOutages {
     pub(crate) fn note(&self, away: bool, now: Timestamp) {
         let log = &mut *lock(&self.0);
         if away {
@@ -53,16 +53,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn connections_that_keep_breaking_are_no_absence() {
-        let (absences, at) = (Absences::default(), |second| Timestamp::from_second(second).unwrap());
+    fn connections_that_keep_breaking_are_no_outage() {
+        let (api_outages, at) = (ApiOutages::default(), |second| Timestamp::from_second(second).unwrap());
         for start in (0..500).step_by(5) {
-            absences.note(true, at(start));
-            absences.note(false, at(start + 4));
+            api_outages.note(true, at(start));
+            api_outages.note(false, at(start + 4));
         }
-        [500, 504, 508].into_iter().for_each(|second| absences.note(true, at(second)));
-        assert_eq!(absences.fork().take(), []);
-        absences.note(false, at(511));
-        assert_eq!([absences.fork().take(), absences.take()], [[at(500)..at(511)], [at(500)..at(511)]]);
-        assert_eq!(absences.take(), []);
+        [500, 504, 508].into_iter().for_each(|second| api_outages.note(true, at(second)));
+        assert_eq!(api_outages.fork().take(), []);
+        api_outages.note(false, at(511));
+        assert_eq!([api_outages.fork().take(), api_outages.take()], [[at(500)..at(511)], [at(500)..at(511)]]);
+        assert_eq!(api_outages.take(), []);
     }
 }

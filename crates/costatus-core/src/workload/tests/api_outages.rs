@@ -1,14 +1,10 @@
 //! Timers that run while the API server is away.
 
-use std::time::Duration;
-
 use costatus_api::WorkloadKind::DaemonSet;
 use jiff::SignedDuration;
 
-use super::rig::{Rig, object};
+use super::rig::{MOMENT, Rig, object};
 use crate::testing::minutes;
-
-const MOMENT: Duration = Duration::from_secs(1);
 
 #[test]
 fn a_rollout_gets_back_the_time_that_the_api_server_was_away_up_to_the_error_timeout() {
@@ -28,7 +24,7 @@ fn a_rollout_gets_back_the_time_that_the_api_server_was_away_up_to_the_error_tim
 }
 
 #[test]
-fn an_absence_of_the_api_server_clears_no_failure_and_is_forgotten_with_progress() {
+fn an_outage_of_the_api_server_clears_no_failure_and_is_forgotten_with_progress() {
     let mut rig = Rig::installed(DaemonSet, 3);
     rig.upgrade(&object(2, [3, 3, 1, 2]));
     rig.lose_api_server(minutes(60), false);

@@ -1,0 +1,78 @@
+//! An episode: the time from a lost pod or a crash until the workload has proved itself again.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::Timeouts;
+use crate::time::after;
+
+/// Three crashes within this time are a crash loop. It is also the longest proving time.
+pub(super) const CRASH_WINDOW: Duration = Duration::from_mins(10);
+/// The first Available and a new version wait at least this long after a crash, or `error` if that is shorter.
+const LEAST_BEFORE_RELEASE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Episode {
+    /// Since when the workload has had all its pods, and no crash.
+    pub quiet_since: Option<Timestamp>,
+    /// The longest run that ended in a crash. `None` if there has been no crash.
+    pub longest_run: Option<Duration>,
+}
+
+/// How long something must run, after a crash or a relapse, to count as healthy.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Proving {
+    longest_run: Duration,
+    time: Duration,
+}
+
+/// A run that is being proved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Proof {
+    /// When it is proved.
+    pub complete: Timestamp,
+    /// When it has outlasted the earlier runs by so much that it may be called a recovery.
+    pub promising: Timestamp,
+}
+
+impl Proof {
+    /// The proof that two runs give together.
+    pub fn and(self, other: Self) -> Self {
+        Self { complete: self.complete.max(other.complete), promising: self.promising.max(other.promising) }
+    }
+}
+
+impl Proving {
+    pub fn new(longest_run: Duration, least: Duration) -> Self {
+        Self { longest_run, time: longest_run.saturating_mul(2).max(least).min(CRASH_WINDOW) }
+    }
+
+    pub fn before_release(longest_run: Duration, timeouts: &Timeouts) -> Self {
+        Self::new(longest_run, timeouts.error.min(LEAST_BEFORE_RELEASE))
+    }
+
+    /// The same, where earlier stretches of service lasted up to `longest` and then ended without a crash.
+    pub fn after_relapses(self, longest: Duration) -> Self {
+        Self { longest_run: self.longest_run.max(longest), ..self }
+    }
+
+    pub fn of_run(self, since: Timestamp) -> Proof {
+        let margin = (self.longest_run / 2).max(Duration::from_secs(10));
+        Proof {
+            complete: after(since, self.time),
+            promising: after(since, self.longest_run.saturating_add(margin)),
+        }
+    }
+}
+
+impl Episode {
+    pub fn proving(episode: Option<&Self>, timeouts: &Timeouts) -> Proving {
+        Proving::new(episode.and_then(|episode| episode.longest_run).unwrap_or_default(), timeouts.error)
+    }
+
+    /// When it ends, if nothing more happens.
+    pub fn end(&self, timeouts: &Timeouts) -> Option<Timestamp> {
+        self.quiet_since.map(|since| Self::proving(Some(self), timeouts).of_run(since).complete)
+    }
+}

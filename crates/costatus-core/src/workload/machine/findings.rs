@@ -1,0 +1,168 @@
+//! What a machine's state does to the status.
+
+use jiff::Timestamp;
+
+use super::crashes::{CrashLog, Freshness};
+use super::episode::Proof;
+use super::release::Release;
+use super::replica::Replica;
+use super::timer::{Context, Timer};
+use super::trouble::Trouble;
+use super::{Absence, Machine, State};
+use crate::workload::Workload;
+use crate::workload::memory::{Pace, PodFailure};
+use crate::workload::pods::Namespace;
+use crate::{Finding, Impact, Reason, Timing};
+
+/// What a machine's findings are about.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Subject<'a> {
+    /// `namespace/name` or `namespace/[selector]`.
+    pub key: &'a str,
+    pub workload: Result<&'a Workload, Absence>,
+    pub namespace: Option<&'a Namespace>,
+}
+
+/// How a workload's pods stand in the way of a release.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Holds {
+    #[default]
+    Nothing,
+    /// They have not been read yet.
+    Unchecked,
+    /// Old pods may still run. That holds the version, and not the first Available.
+    OldPods,
+    /// A container has crashed, and has not proved itself.
+    Crash,
+}
+
+/// What is published about a workload, but for the wording.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub degraded: Option<Reason>,
+    pub unavailable: bool,
+}
+
+impl Machine {
+    pub fn verdict(&self) -> Verdict {
+        let Some(trouble) = &self.trouble else { return Verdict::default() };
+        Verdict {
+            degraded: trouble.failure.map(|_| self.reason(trouble)),
+            unavailable: trouble.outage.is_some_and(|outage| outage.published),
+        }
+    }
+
+    fn reason(&self, trouble: &Trouble) -> Reason {
+        if let Some((reason, _)) =
+            trouble.restored.as_ref().and_then(|restored| restored.published.degraded.as_ref())
+        {
+            return reason.clone();
+        }
+        match (&self.state, trouble.worst_pod_failure()) {
+            (State::Missing { .. }, _) => Reason::WorkloadMissing,
+            (_, Some(PodFailure::Failing)) => Reason::PodsFailing,
+            (State::Rolling(rollout), _) if rollout.pace == Pace::Hung => Reason::RolloutHung,
+            _ => Reason::PodsUnavailable,
+        }
+    }
+
+    /// It matters only while something is to be released, and no rollout holds that anyway.
+    pub fn holds(&self, critical: bool, cx: &Context) -> Holds {
+        match &self.release {
+            _ if !cx.releasing || matches!(self.state, State::Rolling(_) | State::Missing { .. }) => {
+                Holds::Nothing
+            }
+            Release::Unchecked => Holds::Unchecked,
+            Release::Waiting(obstacles) if obstacles.crashed && critical => Holds::Crash,
+            Release::Waiting(obstacles) if !obstacles.old_pods.is_empty() => Holds::OldPods,
+            Release::Waiting(_) | Release::Clear => Holds::Nothing,
+        }
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.counts.is_some_and(|counts| counts.serving)
+    }
+
+    /// Whether a pod shows, now, something that is `PodsFailing` if it lasts.
+    pub fn shows_failing_pods(&self) -> bool {
+        let is_failing = |replica: &Replica| {
+            replica.fault.is_some_and(|fault| fault.showing)
+                || replica.crashes.iter().any(CrashLog::is_down_again)
+        };
+        self.trouble
+            .as_ref()
+            .is_some_and(|it| it.uncreated.refusal.is_some() || it.replicas.all().any(is_failing))
+    }
+
+    /// The findings for Degraded and Available, which only a critical workload has. `state` is its description.
+    pub fn alarms(&self, subject: &Subject, state: &str, cx: &Context, out: &mut Vec<Finding>) {
+        let Some(trouble) = &self.trouble else { return };
+        let finding = |impact, reason, message: &str, timer: Timer, proven| Finding {
+            timing: Timing::Own { since: timer.since, due: timer.due, proven },
+            ..Finding::new(impact, reason, message).about(subject.key)
+        };
+        let past = |since| Timer { since, due: since };
+        if let Some(outage) = trouble.outage {
+            let recovery = trouble.outage_proof(cx).and_then(|proof| trouble.promised(proof));
+            // A pending outage would be rewritten at each crash of a loop.
+            let pending = outage.timer(cx).filter(|_| !trouble.has_published_loop());
+            if let Some(timer) = outage.published.then_some(past(outage.since)).or(pending) {
+                let message = trouble.describe_outage(subject, recovery, cx);
+                out.push(finding(
+                    Impact::Unavailable,
+                    Reason::WorkloadUnavailable,
+                    &message,
+                    timer,
+                    outage.published,
+                ));
+            }
+        }
+        if let Some(failure) = trouble.failure {
+            let (reason, recovery) = (self.reason(trouble), self.recovery(trouble, cx));
+            let message = trouble.describe_failure(subject, &reason, recovery, state, cx);
+            out.push(Finding {
+                last_failed: Some(failure.last_failed),
+                recovering: recovery.is_some(),
+                ..finding(Impact::Degraded, reason, &message, past(failure.since), true)
+            });
+        } else if let Some((reason, timer)) = self.next_failure(trouble, cx) {
+            let message = trouble.describe_failure(subject, &reason, None, state, cx);
+            out.push(finding(Impact::Degraded, reason, &message, timer, false));
+        }
+    }
+
+    /// The failure that will count first, if nothing gets better.
+    fn next_failure(&self, trouble: &Trouble, cx: &Context) -> Option<(Reason, Timer)> {
+        // A loop has no timer while its container runs, but it is not over.
+        let loops =
+            trouble.replicas.all().flat_map(|replica| &replica.crashes).filter_map(|log| log.loop_timer(cx));
+        let all = loops.map(|timer| (Reason::PodsFailing, timer)).chain(trouble.timers(&self.state, cx));
+        all.min_by_key(|(_, timer)| timer.due).or_else(|| {
+            let State::Short { since } = self.state else { return None };
+            let since = trouble.unseen_since().map_or(since, |unseen| unseen.max(since));
+            Some((Reason::PodsUnavailable, cx.extended_timer(since, cx.timeouts.shortfall)))
+        })
+    }
+
+    /// When the failure will end, if all that is left of it is proofs that look good.
+    fn recovery(&self, trouble: &Trouble, cx: &Context) -> Option<Timestamp> {
+        let whole = matches!(self.state, State::Rolling(rollout) if rollout.pace != Pace::Moving);
+        if whole || trouble.uncreated.failure.is_some() {
+            return None;
+        }
+        let failed = trouble.replicas.all().filter(|replica| replica.failure.is_some());
+        let proofs: Option<Vec<_>> = failed.map(|replica| replica.proof(trouble.proving(cx))).collect();
+        trouble.promised(proofs?.into_iter().reduce(Proof::and)?)
+    }
+}
+
+impl Trouble {
+    /// When `proof` will be complete, once it has outlasted the earlier runs.
+    fn promised(&self, proof: Proof) -> Option<Timestamp> {
+        (self.pods_as_of? >= proof.promising).then_some(proof.complete)
+    }
+
+    pub(super) fn unseen_since(&self) -> Option<Timestamp> {
+        if let Freshness::UnseenSince(since) = self.freshness { Some(since) } else { None }
+    }
+}

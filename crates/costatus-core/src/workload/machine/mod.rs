@@ -1,0 +1,293 @@
+//! The state machine that follows one workload through time.
+//!
+//! [`Machine::step`] takes an [`Observation`] and the time. [`State`] says what the workload is doing, and
+//! `Trouble` holds all that a healthy one does not need. The findings (`findings.rs`), the next wake-up
+//! (`needs.rs`) and the ledger's entry (`stored.rs`) are derived from these two.
+
+mod counts;
+mod crashes;
+mod episode;
+mod failure;
+mod findings;
+mod needs;
+mod outage;
+mod release;
+mod replica;
+mod replicas;
+mod restored;
+mod revision;
+mod rollout;
+mod stored;
+mod timer;
+mod trouble;
+mod uncreated;
+mod wording;
+
+use counts::Counts;
+pub(super) use findings::{Holds, Subject, Verdict};
+use jiff::Timestamp;
+pub(super) use needs::Needs;
+use release::Release;
+pub(super) use restored::Published;
+use rollout::Rollout;
+pub(super) use timer::Context;
+use trouble::Trouble;
+
+use super::Workload;
+use super::memory::{Pace, Phase, PodFailure};
+use super::pods::{Namespace, Pods};
+
+/// What is known of a workload at one time.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Observation<'a> {
+    pub workload: Result<&'a Workload, Absence>,
+    /// The pods and warnings around it, while they are being read.
+    pub namespace: Option<&'a Namespace>,
+}
+
+/// How an expected workload is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Absence {
+    NotFound,
+    /// Nor does its namespace exist.
+    NoNamespace,
+    /// A finalizer holds it.
+    Deleting,
+    /// A selector matches some workloads, which are judged by themselves, but not enough.
+    TooFew {
+        matches: usize,
+        wanted: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+enum State {
+    /// It has all its pods, and no rollout is under way.
+    Settled,
+    Rolling(Rollout),
+    /// It has finished rolling out, and has fewer pods than it wants.
+    Short {
+        since: Timestamp,
+    },
+    Missing {
+        since: Timestamp,
+    },
+}
+
+/// What tells a new template, or a new object, from the last one.
+#[derive(Clone, Debug, Default)]
+struct Identity {
+    uid: Box<str>,
+    template: Box<str>,
+    generation: i64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Machine {
+    state: State,
+    identity: Identity,
+    /// `None` before the first step, and while it is missing.
+    counts: Option<Counts>,
+    /// When the counts or the template last changed.
+    changed_at: Timestamp,
+    /// One that has never served has no outage.
+    has_served: bool,
+    release: Release,
+    /// Boxed, because most workloads never need it.
+    trouble: Option<Box<Trouble>>,
+}
+
+impl Identity {
+    /// Returns whether a rollout may have started.
+    fn update(&mut self, workload: &Workload) -> bool {
+        // A template can also change its form when the API server is upgraded, but then the generation stays.
+        let renewed = self.uid != workload.uid
+            || (self.template != workload.template && self.generation != workload.generation);
+        self.uid.clone_from(&workload.uid);
+        self.template.clone_from(&workload.template);
+        self.generation = workload.generation;
+        renewed
+    }
+}
+
+impl Machine {
+    /// A machine with no history. It takes its workload for a new one, which is rolling out unless it is complete.
+    pub fn new(now: Timestamp) -> Self {
+        Self {
+            state: State::Settled,
+            identity: Identity::default(),
+            counts: None,
+            changed_at: now,
+            has_served: false,
+            release: Release::Unchecked,
+            trouble: None,
+        }
+    }
+
+    /// Takes it that `workload` has finished its last rollout, unless it has old pods.
+    pub fn assume_rolled_out(&mut self, workload: &Workload) {
+        self.identity.update(workload);
+    }
+
+    /// Takes it that the workload has served, so that having no available pod is an outage.
+    pub fn assume_served(&mut self) {
+        self.has_served = true;
+    }
+
+    /// Takes over the outage of a selector's member that has gone.
+    pub fn take_over_outage(&mut self, gone: Option<&Self>, now: Timestamp) {
+        self.has_served = true;
+        let outage = gone.and_then(|gone| gone.trouble.as_ref()?.outage);
+        self.trouble.get_or_insert_with(|| Box::new(Trouble::new(now))).outage = outage;
+    }
+
+    /// Takes in that a read of the API server, begun at `at`, agreed with the last observation.
+    pub fn confirm(&mut self, at: Timestamp) {
+        if let Some(trouble) = &mut self.trouble {
+            trouble.confirmed_at = Some(at);
+        }
+    }
+
+    pub fn step(&mut self, seen: &Observation, cx: &Context) {
+        let mut trouble = self.trouble.take().unwrap_or_else(|| Box::new(Trouble::new(cx.now)));
+        self.clamp(&mut trouble, cx.now);
+        match seen.workload {
+            Ok(workload) => self.step_present(&mut trouble, workload, seen.namespace, cx),
+            Err(absence) => self.step_missing(&mut trouble, absence, cx),
+        }
+        trouble.end_timers(&mut self.state, self.changed_at, cx);
+        self.trouble =
+            Some(trouble).filter(|trouble| !matches!(self.state, State::Settled) || !trouble.is_empty());
+    }
+
+    fn step_missing(&mut self, trouble: &mut Trouble, absence: Absence, cx: &Context) {
+        if !matches!(self.state, State::Missing { .. }) {
+            (self.state, self.changed_at) = (State::Missing { since: cx.now }, cx.now);
+        }
+        (self.identity, self.counts, self.release) = (Identity::default(), None, Release::Unchecked);
+        self.has_served &= !matches!(absence, Absence::TooFew { .. });
+        trouble.step_missing(self.has_served, cx);
+    }
+
+    fn step_present(
+        &mut self,
+        trouble: &mut Trouble,
+        workload: &Workload,
+        namespace: Option<&Namespace>,
+        cx: &Context,
+    ) {
+        let read_pods = || namespace.map_or(Pods::Awaited, |namespace| namespace.pods_of(workload, cx.now));
+        let renewed = self.identity.update(workload);
+        let counts = Counts::of(workload, read_pods, trouble.is_down());
+        let before = self.counts.replace(counts);
+        if renewed || before != Some(counts) {
+            (self.changed_at, self.release) = (cx.now, Release::Unchecked);
+        }
+        if renewed {
+            trouble.template_changed();
+        }
+        self.enter_next_state(trouble, workload, counts, renewed, cx.now);
+        if let (State::Rolling(rollout), Some(before)) = (&mut self.state, before.or(trouble.stored_counts()))
+        {
+            rollout.rescale(workload.kind, before, counts, cx.now);
+        }
+        trouble.step_counts(before, counts, self.has_served, cx);
+        self.has_served |= counts.serving;
+
+        let rolling = matches!(self.state, State::Rolling(_));
+        let checks_release = cx.releasing && !rolling;
+        trouble.decide_on_reading(
+            workload,
+            rolling,
+            checks_release && self.release != Release::Clear,
+            cx.now,
+        );
+        let pods = if trouble.pods_wanted_from.is_some() { read_pods() } else { Pods::ByCounts };
+        let seen = trouble::Seen { workload, counts, changed_at: self.changed_at, pods: &pods, namespace };
+        trouble.step_pods(&mut self.state, &seen, cx);
+
+        match &pods {
+            Pods::Read(list) if checks_release => {
+                self.release = Release::check(&trouble.replicas, list, workload, self.changed_at, cx);
+            }
+            Pods::ByCounts if checks_release => self.release = Release::Clear,
+            _ if !checks_release && self.release != Release::Clear => self.release = Release::Unchecked,
+            _ => {}
+        }
+        // This step may have ended the need for pods.
+        trouble.decide_on_reading(
+            workload,
+            rolling,
+            checks_release && self.release != Release::Clear,
+            cx.now,
+        );
+    }
+
+    fn enter_next_state(
+        &mut self,
+        trouble: &mut Trouble,
+        workload: &Workload,
+        counts: Counts,
+        renewed: bool,
+        now: Timestamp,
+    ) {
+        // A failure that is about the workload as a whole does not end with the state that it began in.
+        let (was_rolling, failing) = match self.state {
+            State::Rolling(rollout) => (true, rollout.pace != Pace::Moving),
+            State::Missing { .. } => (false, trouble.failure.is_some()),
+            State::Settled | State::Short { .. } => (false, false),
+        };
+        let started = renewed || was_rolling || workload.replacing;
+        let complete = workload.is_complete() && !counts.is_short();
+        let rolling = started && !complete && !workload.is_stopped();
+        self.state = match self.state {
+            State::Rolling(_) if rolling && !renewed => return,
+            _ if rolling => {
+                State::Rolling(Rollout::new(now, if failing { Pace::Inherited } else { Pace::Moving }))
+            }
+            State::Short { .. } if counts.is_short() => return,
+            _ if counts.is_short() => State::Short { since: now },
+            _ => State::Settled,
+        };
+        if failing && matches!(self.state, State::Short { .. }) {
+            trouble.blame_unavailable_pods(PodFailure::Unavailable);
+        }
+        if started && complete {
+            trouble.rollout_finished();
+        }
+    }
+
+    fn clamp(&mut self, trouble: &mut Trouble, now: Timestamp) {
+        match &mut self.state {
+            State::Settled => {}
+            State::Rolling(rollout) => timer::clamp([&mut rollout.began, &mut rollout.since], now),
+            State::Short { since } | State::Missing { since } => timer::clamp([since], now),
+        }
+        timer::clamp([&mut self.changed_at], now);
+        trouble.clamp(now);
+    }
+
+    pub fn phase(&self) -> Phase {
+        match self.state {
+            State::Settled => Phase::Settled,
+            State::Rolling(_) => Phase::Rolling,
+            State::Short { .. } => Phase::Short,
+            State::Missing { .. } => Phase::Missing,
+        }
+    }
+
+    pub fn has_served(&self) -> bool {
+        self.has_served
+    }
+
+    /// Whether only a change to the workload can change anything.
+    pub fn is_at_rest(&self) -> bool {
+        self.trouble.is_none()
+    }
+}
+
+impl State {
+    fn rolling_since(&self) -> Option<Timestamp> {
+        if let Self::Rolling(rollout) = self { Some(rollout.began) } else { None }
+    }
+}

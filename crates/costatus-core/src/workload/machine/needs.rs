@@ -1,0 +1,105 @@
+//! What a machine needs next: a step, a live read, its pods, or the namespace's warnings.
+
+use std::time::Duration;
+
+use costatus_api::WorkloadKind;
+use jiff::Timestamp;
+
+use super::replica::{Presence, Replica};
+use super::timer::Context;
+use super::trouble::Trouble;
+use super::{Machine, State};
+use crate::time::after;
+use crate::workload::Workload;
+
+/// A missing workload is read again this often, to keep up with whether its namespace exists.
+const READ_MISSING_EVERY: Duration = Duration::from_secs(30);
+
+/// From when each thing is needed. `None` means not until something changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Needs {
+    /// Time alone changes something then.
+    pub step: Option<Timestamp>,
+    /// A timer ends then, and a watch alone is not trusted with that.
+    pub live_read: Option<Timestamp>,
+    pub pods: Option<Timestamp>,
+    pub warnings: Option<Timestamp>,
+}
+
+impl Machine {
+    pub fn needs(&self, workload: Option<&Workload>, cx: &Context) -> Needs {
+        let Some(trouble) = &self.trouble else { return Needs::default() };
+        let timers = trouble.timers(&self.state, cx).into_iter().map(|(_, timer)| timer);
+        let timers = timers.chain(trouble.outage.and_then(|outage| outage.timer(cx)));
+        let unconfirmed = timers.filter(|timer| !timer.is_over(trouble.confirmed_at)).map(|timer| timer.due);
+        let again = (matches!(self.state, State::Missing { .. }) && trouble.failure.is_some())
+            .then(|| trouble.confirmed_at.map_or(cx.now, |at| after(at, READ_MISSING_EVERY)));
+        let warnings = workload.and_then(|workload| trouble.warnings_wanted_from(workload, cx));
+        let steps = self
+            .step_times(trouble, workload, cx)
+            .into_iter()
+            .chain(trouble.pods_wanted_from)
+            .chain(warnings);
+        Needs {
+            step: steps.filter(|at| *at > cx.now && *at < Timestamp::MAX).min(),
+            live_read: unconfirmed.chain(again).min(),
+            pods: trouble.pods_wanted_from,
+            warnings,
+        }
+    }
+
+    fn step_times(&self, trouble: &Trouble, workload: Option<&Workload>, cx: &Context) -> Vec<Timestamp> {
+        let proving = trouble.proving(cx);
+        let logs = trouble.replicas.all().flat_map(|replica| &replica.crashes);
+        let proofs = (logs.clone().filter_map(|log| log.proof(proving)))
+            .chain(trouble.replicas.all().filter_map(|replica| replica.proof(proving)))
+            .chain(trouble.outage_proof(cx));
+        let mut times: Vec<_> = proofs.flat_map(|proof| [proof.promising, proof.complete]).collect();
+        times.extend(logs.filter_map(super::crashes::CrashLog::forgotten_at));
+        times.extend([trouble.episode_end(cx), trouble.names_all_pods_from(cx)].into_iter().flatten());
+        // A fault that has lasted is something new, even in a replica that has failed already.
+        times.extend(
+            trouble.replicas.present().filter_map(|it| it.fault).map(|it| after(it.since, cx.timeouts.error)),
+        );
+        let min_ready = workload.map_or(Duration::ZERO, |workload| workload.min_ready);
+        times.extend(trouble.replicas.all().filter_map(|replica| match replica.presence {
+            Presence::Ready(readiness) => Some(after(readiness.since, min_ready)),
+            _ => None,
+        }));
+        if let Some(obstacles) = self.release.obstacles() {
+            times.extend(obstacles.old_pods.values().chain(&obstacles.proved_at));
+        }
+        times
+    }
+}
+
+impl Trouble {
+    /// Early enough for the cause to be there when the first timer ends.
+    pub(super) fn warnings_wanted_from(&self, workload: &Workload, cx: &Context) -> Option<Timestamp> {
+        let pods = self.pods_wanted_from.filter(|_| self.replicas.all().any(Replica::wants_warnings));
+        // A controller that waits for an unready pod is not being refused.
+        let waits =
+            self.uncreated.short_since.is_none() && self.replicas.present().any(|it| !it.is_available());
+        let creates = self.uncreated.lacking_since.filter(|_| {
+            workload.kind != WorkloadKind::Deployment
+                && !workload.is_held()
+                && (!waits || self.uncreated.refusal.is_some())
+        });
+        let since = pods.into_iter().chain(creates).min()?;
+        Some(if self.is_published() {
+            since
+        } else {
+            after(since, cx.timeouts.error.min(cx.timeouts.outage) / 2)
+        })
+    }
+
+    /// From when messages name every pod that is away. Before that, a rollout or reboot would keep rewording them.
+    pub(super) fn names_all_pods_from(&self, cx: &Context) -> Option<Timestamp> {
+        let since = self.pods_wanted_from?;
+        Some(if self.is_published() { since } else { after(since, cx.timeouts.error) })
+    }
+
+    pub(super) fn is_published(&self) -> bool {
+        self.failure.is_some() || self.outage.is_some_and(|outage| outage.published)
+    }
+}

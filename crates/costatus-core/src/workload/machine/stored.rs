@@ -1,0 +1,284 @@
+//! A machine to and from the ledger. What the pods can show again is not stored, but rebuilt from them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::crashes::{CrashLog, Run};
+use super::episode::Episode;
+use super::failure::Failure;
+use super::outage::Outage;
+use super::replica::{Fault, Presence, Replica};
+use super::restored::{Detail, Published, Restored};
+use super::rollout::Rollout;
+use super::timer::Stopwatch;
+use super::trouble::Trouble;
+use super::uncreated::{Refusal, Uncreated};
+use super::{Counts, Identity, Machine, State};
+use crate::Reason;
+use crate::workload::memory::{
+    History, Marks, Memory, OutageKind, Pace, Phase, StoredCrashes, StoredOutage, StoredReplica,
+    StoredRollout, StoredUncreated,
+};
+
+/// So that one large workload does not use up the ledger.
+const MOST_PODS_STORED: usize = 5;
+/// Runs differ a little from crash to crash, and each difference would be a write.
+const RUN_PRECISION_SECONDS: u64 = 10;
+
+impl Machine {
+    /// What the ledger should have. `None` if a restart would lose nothing.
+    pub fn memory(&self) -> Option<Memory> {
+        let trouble = self.trouble.as_deref()?;
+        let published =
+            [trouble.failure.map(|it| it.since), trouble.outage.filter(|it| it.published).map(|it| it.since)];
+        let (phase, since) = match (self.state, published.into_iter().flatten().min()) {
+            (State::Rolling(rollout), _) => (Phase::Rolling, rollout.since),
+            (State::Missing { since }, _) => (Phase::Missing, since),
+            (_, Some(since)) | (State::Short { since }, None) => (Phase::Short, since),
+            (State::Settled, None) => (Phase::Settled, self.changed_at),
+        };
+        let mut history = trouble.history();
+        if phase == Phase::Settled && history == History::default() {
+            return None;
+        }
+        let mut marks = None;
+        if let (State::Rolling(rollout), Some(counts)) = (self.state, self.counts) {
+            history.rollout =
+                Some(StoredRollout { pace: rollout.pace, desired: counts.desired, old: counts.old });
+            marks = rollout.best.map(|best| Marks { updated: best, available: best, fresh: best });
+        }
+        let down_since = match trouble.outage.filter(|_| history.outage.is_some()) {
+            Some(outage) if outage.published => Some(outage.since),
+            Some(outage) => outage.down.running_since,
+            None => (!self.has_served && !self.is_serving()).then_some(since),
+        };
+        let not_failed = trouble.replicas.all().filter(|replica| replica.failure.is_none());
+        let away = not_failed.filter_map(|replica| replica.away.running_since);
+        let unseen = trouble.unseen_since().filter(|_| phase == Phase::Short && trouble.pods_as_of.is_none());
+        let Identity { uid, template, generation } = self.identity.clone();
+        Some(Memory {
+            phase,
+            since,
+            uid,
+            template,
+            generation,
+            marks,
+            never_served: !self.has_served,
+            down_since,
+            failing_since: trouble.failure.map(|failure| failure.since),
+            old_before: None,
+            away_since: away.chain(unseen.map(|unseen| unseen.max(since))).min(),
+            history: Some(Box::new(history)),
+        })
+    }
+
+    /// Goes on from `memory`, which was written at `written_at`.
+    pub fn restore(memory: &Memory, published: Published, written_at: Timestamp) -> Self {
+        let Memory { since, history, .. } = memory;
+        let stored = history.as_deref().cloned().unwrap_or_default();
+        let state = match memory.phase {
+            Phase::Settled => State::Settled,
+            Phase::Short => State::Short { since: *since },
+            Phase::Missing => State::Missing { since: *since },
+            Phase::Rolling => {
+                let pace = match (stored.rollout, &published.degraded) {
+                    (_, None) => Pace::Moving,
+                    (Some(rollout), _) => rollout.pace,
+                    (None, _) if memory.old_before.is_some() => Pace::Inherited,
+                    (None, Some((Reason::RolloutHung, _))) => Pace::Hung,
+                    (None, _) => Pace::Moving,
+                };
+                let mut rollout = Rollout::new(*since, pace);
+                rollout.best = memory.marks.map(|marks| marks.fresh);
+                State::Rolling(rollout)
+            }
+        };
+        let unseen = memory.away_since.unwrap_or(if history.is_some() { written_at } else { *since });
+        let mut trouble = Trouble::new(unseen);
+        trouble.restore_history(&stored, published.degraded.is_some());
+        trouble.failure = published.degraded.as_ref().map(|_| {
+            let since = memory.failing_since.unwrap_or(*since);
+            Failure { since, last_failed: published.last_failed.unwrap_or(since) }
+        });
+        let outage_since = stored.outage.map(|outage| outage.since).or(memory.down_since);
+        trouble.outage = outage_since.filter(|_| !memory.never_served).map(|since| Outage {
+            down: Stopwatch {
+                total: Duration::from_millis(
+                    stored.outage.and_then(|outage| outage.down_millis).unwrap_or(0),
+                ),
+                running_since: memory.down_since,
+            },
+            published: published.unavailable.is_some(),
+            ..Outage::new(stored.outage.map_or(OutageKind::Loss, |outage| outage.kind), since)
+        });
+        if trouble.outage.is_some() {
+            trouble.episode.get_or_insert_default();
+        }
+        trouble.restored = Some(Restored {
+            published,
+            written_at,
+            counts: stored.rollout.map(|StoredRollout { desired, old, .. }| Counts {
+                desired,
+                old,
+                ..Counts::default()
+            }),
+            detail: if history.is_some() && !stored.more_failed { Detail::Whole } else { Detail::Summary },
+        });
+        let Memory { uid, template, generation, .. } = memory.clone();
+        Self {
+            state,
+            identity: Identity { uid, template, generation },
+            has_served: !memory.never_served,
+            trouble: Some(Box::new(trouble)),
+            ..Self::new(*since)
+        }
+    }
+}
+
+impl Trouble {
+    fn history(&self) -> History {
+        let looping = self.has_published_loop();
+        let mut replicas: Vec<_> = (self.replicas.live.iter().map(|(uid, replica)| (Some(uid), replica)))
+            .chain(self.replicas.vacant.iter().map(|replica| (None, replica)))
+            .filter(|(_, replica)| replica.is_worth_storing())
+            .collect();
+        replicas.sort_by_key(|(_, it)| {
+            let pending = it.failure.is_none().then_some((it.crashes.is_empty(), it.fault.is_none()));
+            (pending, &it.pod)
+        });
+        let Uncreated { short_since, best, refusal, failure, .. } = &self.uncreated;
+        let uncreated = StoredUncreated {
+            short_since: *short_since,
+            most_available: *best,
+            refused_since: refusal.as_ref().map(|refusal| refusal.since),
+            failure: *failure,
+        };
+        let longest_run = self.episode.and_then(|episode| episode.longest_run);
+        History {
+            rollout: None,
+            longest_run_seconds: longest_run
+                .map(|run| run.as_secs() / RUN_PRECISION_SECONDS * RUN_PRECISION_SECONDS),
+            outage: self.outage.filter(|outage| outage.published || !looping).map(|outage| StoredOutage {
+                since: outage.since,
+                kind: if self.outage_needs_proof() { OutageKind::Relapse } else { outage.kind },
+                down_millis: millis(outage.down.total).filter(|_| !outage.published),
+            }),
+            uncreated: (failure.is_some()
+                || refusal.is_some()
+                || (short_since.is_some() && !self.is_published()))
+            .then_some(uncreated),
+            more_failed: replicas.get(MOST_PODS_STORED).is_some_and(|(_, replica)| replica.failure.is_some()),
+            pods: replicas
+                .into_iter()
+                .take(MOST_PODS_STORED)
+                .map(|(uid, replica)| replica.stored(uid.cloned()))
+                .collect(),
+        }
+    }
+
+    /// A failure counts only if the ledger's finding does: that of a workload that was not critical never did.
+    fn restore_history(&mut self, history: &History, counted: bool) {
+        let longest_run = history.longest_run_seconds.map(Duration::from_secs);
+        let is_recent =
+            |pod: &StoredReplica| pod.losses.is_some() || pod.crashes.iter().any(|log| !log.proved);
+        if longest_run.is_some() || history.pods.iter().any(is_recent) {
+            self.episode = Some(Episode { quiet_since: None, longest_run });
+        }
+        for stored in &history.pods {
+            let mut replica = Replica::restore(stored, longest_run.unwrap_or_default());
+            replica.failure = replica.failure.filter(|_| counted);
+            match &stored.uid {
+                Some(uid) => drop(
+                    self.replicas
+                        .live
+                        .insert(uid.clone(), Replica { presence: Presence::Unready, ..replica }),
+                ),
+                None => self.replicas.vacant.push(replica),
+            }
+        }
+        if let Some(stored) = history.uncreated {
+            self.uncreated = Uncreated {
+                short_since: stored.short_since,
+                best: stored.most_available,
+                lacking_since: stored.refused_since,
+                refusal: stored.refused_since.map(|since| Refusal { since, message: String::new() }),
+                failure: stored.failure.filter(|_| counted),
+            };
+        }
+    }
+}
+
+impl Replica {
+    /// A pod that is away for the first time is not: its own status says since when.
+    fn is_worth_storing(&self) -> bool {
+        self.failure.is_some()
+            || self.fault.is_some()
+            || self.crashes.iter().any(|log| !log.times.is_empty())
+            || !self.away.total.is_zero()
+            || (self.away.running_since.is_some() && !self.has_served && self.is_replacement)
+    }
+
+    fn stored(&self, uid: Option<Box<str>>) -> StoredReplica {
+        let mut stored = StoredReplica {
+            name: self.pod.clone(),
+            uid,
+            slot: self.slot.clone(),
+            revision: self.revision.clone(),
+            failure: self.failure,
+            ..StoredReplica::default()
+        };
+        let named =
+            |log: &CrashLog| StoredCrashes { container: log.container.clone(), ..StoredCrashes::default() };
+        if self.failure.is_some() {
+            stored.crashes = self.crashes.iter().filter(|log| !log.is_proved()).map(named).collect();
+            stored.losses = (stored.crashes.is_empty() && self.needs_proof()).then_some(2);
+            return stored;
+        }
+        let whole = |log: &CrashLog| StoredCrashes {
+            counted: log.counted,
+            times: log.times.clone(),
+            loop_since: log.loop_since,
+            proved: log.is_proved(),
+            ..named(log)
+        };
+        StoredReplica {
+            losses: Some(self.losses).filter(|losses| *losses > 0),
+            away_millis: millis(self.away.total),
+            away_since: self.away.running_since,
+            fault_since: self.fault.map(|fault| fault.since),
+            crashes: self.crashes.iter().filter(|log| !log.times.is_empty()).map(whole).collect(),
+            ..stored
+        }
+    }
+
+    fn restore(stored: &StoredReplica, longest_run: Duration) -> Self {
+        let log = |stored: &StoredCrashes| {
+            let mut log = CrashLog::new(&stored.container);
+            (log.counted, log.times, log.loop_since) =
+                (stored.counted, stored.times.clone(), stored.loop_since);
+            (log.run, log.longest_run) =
+                if stored.proved { (Run::Proved, Duration::ZERO) } else { (Run::Stopped, longest_run) };
+            log
+        };
+        Self {
+            pod: stored.name.clone(),
+            slot: stored.slot.clone(),
+            revision: stored.revision.clone(),
+            away: Stopwatch {
+                total: Duration::from_millis(stored.away_millis.unwrap_or(0)),
+                running_since: stored.away_since,
+            },
+            losses: stored.losses.unwrap_or(0),
+            is_replacement: stored.away_since.is_some(),
+            fault: stored.fault_since.map(|since| Fault { since, showing: false }),
+            crashes: stored.crashes.iter().map(log).collect(),
+            failure: stored.failure,
+            ..Self::default()
+        }
+    }
+}
+
+fn millis(duration: Duration) -> Option<u64> {
+    u64::try_from(duration.as_millis()).ok().filter(|millis| *millis > 0)
+}

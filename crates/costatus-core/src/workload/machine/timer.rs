@@ -1,0 +1,88 @@
+//! Timers. All their times are from our own clock.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::Timeouts;
+use crate::time::{after, until};
+
+/// The time, and the settings that one step goes by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Context<'a> {
+    pub now: Timestamp,
+    pub timeouts: &'a Timeouts,
+    /// The times in which the API server gave no answer, oldest first.
+    pub api_outages: &'a [Range<Timestamp>],
+    /// The first Available or a new version waits for this workload.
+    pub releasing: bool,
+}
+
+/// The grace of one kind of trouble.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Timer {
+    pub since: Timestamp,
+    pub due: Timestamp,
+}
+
+impl Timer {
+    pub fn new(since: Timestamp, grace: Duration) -> Self {
+        Self { since, due: after(since, grace) }
+    }
+
+    /// Whether the trouble is known to have lasted until the timer's end.
+    pub fn is_over(self, confirmed_until: Option<Timestamp>) -> bool {
+        confirmed_until.is_some_and(|confirmed| confirmed >= self.due)
+    }
+}
+
+impl Context<'_> {
+    /// A timer that is extended by outages of the API server, in which nothing can recover. It gets no more than
+    /// the controllers need to catch up, as it may have been we alone who got no answer.
+    pub fn extended_timer(&self, since: Timestamp, grace: Duration) -> Timer {
+        let extend = |due: Timestamp, outage: &Range<Timestamp>| {
+            let lost = until(outage.start.max(since), outage.end);
+            let extended_until = after(due, lost).min(after(outage.end, self.timeouts.error));
+            due.max(extended_until)
+        };
+        Timer { since, due: self.api_outages.iter().fold(after(since, grace), extend) }
+    }
+}
+
+/// Broken time that adds up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stopwatch {
+    /// The stretches that have ended.
+    pub total: Duration,
+    /// The start of the present one.
+    pub running_since: Option<Timestamp>,
+}
+
+impl Stopwatch {
+    pub fn start(&mut self, at: Timestamp) {
+        self.running_since.get_or_insert(at);
+    }
+
+    /// Time without an API server is not added: it is not known what happened in it.
+    pub fn stop(&mut self, at: Timestamp, cx: &Context) {
+        let Some(since) = self.running_since.take() else { return };
+        let unseen = cx.api_outages.iter().map(|outage| until(outage.start.max(since), outage.end.min(at)));
+        self.total = self.total.saturating_add(until(since, at).saturating_sub(unseen.sum()));
+    }
+
+    /// While it runs, the timer that ends when it reaches `limit`.
+    pub fn timer(&self, limit: Duration, cx: &Context) -> Option<Timer> {
+        self.running_since.map(|since| cx.extended_timer(since, limit.saturating_sub(self.total)))
+    }
+}
+
+/// The time `span` before `time`.
+pub(super) fn before(time: Timestamp, span: Duration) -> Timestamp {
+    time.checked_sub(span).unwrap_or(Timestamp::MIN)
+}
+
+/// Pulls times back to `now`, so that a clock that was set back does not hold off a timeout.
+pub(super) fn clamp<'a>(times: impl IntoIterator<Item = &'a mut Timestamp>, now: Timestamp) {
+    times.into_iter().for_each(|time| *time = now.min(*time));
+}

@@ -1,0 +1,353 @@
+//! All that is remembered of a workload's trouble, and how its parts begin and end one another.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::crashes::Freshness;
+use super::episode::{Episode, Proof, Proving};
+use super::failure::Failure;
+use super::outage::Outage;
+use super::replica::{Presence, Replica, Setting};
+use super::replicas::{CrashOf, Replicas};
+use super::restored::{Detail, Restored};
+use super::timer::{Context, clamp};
+use super::uncreated::{Facts, Uncreated};
+use super::{Counts, State};
+use crate::time::after;
+use crate::workload::Workload;
+use crate::workload::memory::{OutageKind, PodFailure};
+use crate::workload::pods::{Namespace, PodList, Pods, Warnings};
+
+/// Trouble that is over sooner than this costs no read of the pods, unless it has begun an episode.
+const BEFORE_READING_PODS: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug)]
+pub(super) struct Trouble {
+    pub episode: Option<Episode>,
+    pub outage: Option<Outage>,
+    pub replicas: Replicas,
+    pub uncreated: Uncreated,
+    /// It stands for as long as any part has a failure, so that a change of cause never clears Degraded.
+    pub failure: Option<Failure>,
+    /// What the ledger said. It stands until the pods have been read.
+    pub restored: Option<Restored>,
+    pub pods_wanted_from: Option<Timestamp>,
+    pub freshness: Freshness,
+    /// The latest time at which the pods are known to have been as last seen. `None` while they are awaited.
+    pub pods_as_of: Option<Timestamp>,
+    /// When the last live read began that agreed with the watch.
+    pub confirmed_at: Option<Timestamp>,
+    /// A rollout has finished, and the pods have yet to show whether that ends the episode.
+    rollout_unchecked: bool,
+}
+
+/// The workload in one step.
+pub(super) struct Seen<'a> {
+    pub workload: &'a Workload,
+    pub counts: Counts,
+    pub changed_at: Timestamp,
+    pub pods: &'a Pods<'a>,
+    pub namespace: Option<&'a Namespace>,
+}
+
+impl Trouble {
+    pub fn new(now: Timestamp) -> Self {
+        Self {
+            episode: None,
+            outage: None,
+            replicas: Replicas::default(),
+            uncreated: Uncreated::default(),
+            failure: None,
+            restored: None,
+            pods_wanted_from: None,
+            freshness: Freshness::UnseenSince(now),
+            pods_as_of: None,
+            confirmed_at: None,
+            rollout_unchecked: false,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pods_wanted_from.is_none() && self.outage.is_none() && self.replicas.live.is_empty()
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.outage.is_some_and(|outage| outage.is_down())
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        self.episode.is_some_and(|episode| episode.longest_run.is_some())
+    }
+
+    pub fn proving(&self, cx: &Context) -> Proving {
+        Episode::proving(self.episode.as_ref(), cx.timeouts)
+    }
+
+    pub fn stored_counts(&self) -> Option<Counts> {
+        self.restored.as_ref()?.counts
+    }
+
+    pub fn template_changed(&mut self) {
+        self.replicas.revisions.template_changed();
+        if let Some(failure) = &mut self.failure {
+            failure.last_failed = failure.since;
+        }
+    }
+
+    pub fn rollout_finished(&mut self) {
+        self.rollout_unchecked = true;
+    }
+
+    /// Makes a failure that was about the whole workload one about the pods that it is short of.
+    pub fn blame_unavailable_pods(&mut self, failure: PodFailure) {
+        if !self.replicas.hand_over(failure) {
+            self.uncreated.failure = self.uncreated.failure.max(Some(failure));
+        }
+    }
+
+    pub fn step_missing(&mut self, has_served: bool, cx: &Context) {
+        self.replicas.keep_only_failures(cx.now);
+        self.episode.get_or_insert_default().quiet_since = None;
+        (self.uncreated, self.pods_wanted_from) = (Uncreated::default(), None);
+        (self.freshness, self.pods_as_of) = (Freshness::UnseenSince(cx.now), Some(cx.now));
+        if has_served {
+            self.outage.get_or_insert(Outage::new(OutageKind::Loss, cx.now)).go_down(cx.now);
+        } else {
+            self.outage = None;
+        }
+        if let Some(restored) = self.restored.take() {
+            self.rebuild_missing(&restored, cx.now);
+        }
+    }
+
+    /// The part of a step that needs no pods.
+    pub fn step_counts(&mut self, before: Option<Counts>, counts: Counts, has_served: bool, cx: &Context) {
+        if counts.is_short() && before.is_none_or(|before| counts.available < before.available) {
+            self.episode.get_or_insert_default();
+        }
+        if let Some(episode) = &mut self.episode {
+            episode.quiet_since = (!counts.is_short()).then(|| episode.quiet_since.unwrap_or(cx.now));
+        }
+        match &mut self.outage {
+            _ if counts.serving && counts.desired == 0 => self.outage = None,
+            Some(outage) if counts.serving => match self.restored.as_ref().filter(|_| before.is_none()) {
+                // It came back at some time while we were not running.
+                Some(restored) => outage.down.stop(restored.written_at, cx),
+                None => outage.come_up(cx),
+            },
+            Some(outage) => outage.go_down(cx.now),
+            None if has_served && !counts.serving => {
+                let scaled_up = before.is_some_and(|before| before.desired == 0);
+                self.outage =
+                    Some(Outage::new(if scaled_up { OutageKind::ScaleUp } else { OutageKind::Loss }, cx.now));
+            }
+            None => {}
+        }
+    }
+
+    /// Decides whether the pods are needed. `for_release` means that the version or the install waits for them.
+    pub fn decide_on_reading(
+        &mut self,
+        workload: &Workload,
+        rolling: bool,
+        for_release: bool,
+        now: Timestamp,
+    ) {
+        let existing = workload.updated.saturating_add(workload.old);
+        let resumes =
+            |restored: &Restored| self.episode.is_some() || matches!(restored.detail, Detail::Omitted { .. });
+        let urgent = for_release || self.failure.is_some() || self.restored.as_ref().is_some_and(resumes);
+        let wanted = urgent
+            || self.episode.is_some()
+            || workload.misscheduled > 0
+            || workload.available < workload.desired.max(existing)
+            || (rolling && self.pods_wanted_from.is_some());
+        if wanted {
+            let from = if urgent { now } else { after(now, BEFORE_READING_PODS) };
+            self.pods_wanted_from = Some(self.pods_wanted_from.map_or(from, |earlier| earlier.min(from)));
+        } else {
+            (self.pods_wanted_from, self.freshness) = (None, Freshness::UnseenSince(now));
+            self.replicas.keep_only_recent_crashes(now);
+        }
+    }
+
+    /// The part of a step that waits for the pods, if they are needed and can be read.
+    pub fn step_pods(&mut self, state: &mut State, seen: &Seen, cx: &Context) {
+        let last_seen = std::mem::replace(&mut self.pods_as_of, seen.pods.as_of(cx.now));
+        let Some(as_of) = self.pods_as_of else {
+            if self.freshness == Freshness::Followed {
+                self.freshness = Freshness::UnseenSince(last_seen.unwrap_or(cx.now));
+            }
+            return;
+        };
+        if let (
+            Freshness::UnseenSince(unseen),
+            State::Short { since } | State::Rolling(super::Rollout { began: since, .. }),
+        ) = (&mut self.freshness, &*state)
+        {
+            // No pod was missed before the workload was short of one.
+            *unseen = (*since).max(*unseen);
+        }
+        let first_seen = if let Freshness::UnseenSince(unseen) = self.freshness { unseen } else { cx.now };
+        let warnings = seen.namespace.map_or(&Warnings::Unread, |namespace| &namespace.warnings);
+        match seen.pods {
+            Pods::Read(pods) => self.step_replicas(state, seen, pods, warnings, cx),
+            _ if self.pods_wanted_from.is_some() => self.go_by_counts(cx.now),
+            _ => {}
+        }
+        if let Some(restored) = self.restored.take() {
+            self.rebuild(&restored, state, seen.counts);
+        }
+
+        let proving = self.proving(cx);
+        self.replicas.all_mut().for_each(|replica| replica.recover(proving, as_of));
+        if as_of < seen.changed_at && seen.workload.is_complete() && seen.workload.misscheduled == 0 {
+            // The counts are newer than the last list of pods, and show that these have recovered.
+            self.replicas.all_mut().filter(|it| !it.needs_proof()).for_each(|replica| replica.failure = None);
+        }
+        let rolled_on = match state {
+            State::Rolling(rollout) => rollout.step(seen.workload, &self.replicas, cx.now),
+            _ => false,
+        };
+        // Without pods, only the end of the episode shows that a crash loop is over.
+        let unproved = self.uncreated.failure.filter(|_| {
+            matches!(seen.pods, Pods::ByCounts)
+                && self.has_crashed()
+                && self.episode_end(cx).is_none_or(|end| end > as_of)
+        });
+        let Seen { workload, counts, pods, .. } = *seen;
+        let (replicas, rolling) = (&self.replicas, state.rolling_since().is_some());
+        self.uncreated.step(
+            &Facts { workload, counts, pods, replicas, warnings, rolling, rolled_on, first_seen },
+            cx.now,
+        );
+        self.uncreated.failure = self.uncreated.failure.max(unproved);
+
+        self.end_outage(as_of, cx);
+        self.end_episode(state, as_of >= seen.changed_at, as_of, cx);
+    }
+
+    fn step_replicas(
+        &mut self,
+        state: &State,
+        seen: &Seen,
+        pods: &PodList,
+        warnings: &Warnings,
+        cx: &Context,
+    ) {
+        let setting = Setting {
+            cx,
+            warnings,
+            fresh: std::mem::replace(&mut self.freshness, Freshness::Followed),
+            as_of: pods.as_of,
+            is_current: pods.as_of >= seen.changed_at,
+            faults_known_until: self.restored.as_ref().map_or(Timestamp::MIN, |restored| restored.written_at),
+            min_ready: seen.workload.min_ready,
+            short: seen.counts.is_short(),
+            rolling_since: state.rolling_since(),
+        };
+        let crashes = self.replicas.step(seen.workload, seen.counts, pods, self.uncreated.failure, &setting);
+        for CrashOf { crash, present_template } in crashes {
+            let episode =
+                self.episode.get_or_insert(Episode { quiet_since: Some(crash.at), longest_run: None });
+            episode.longest_run = episode.longest_run.max(Some(crash.run));
+            episode.quiet_since =
+                episode.quiet_since.filter(|_| !setting.short).map(|since| since.max(crash.at));
+            if let Some(failure) =
+                self.failure.as_mut().filter(|_| present_template && setting.fresh == Freshness::Followed)
+            {
+                failure.last_failed = crash.at;
+            }
+        }
+        if let Some(failure) = &mut self.failure {
+            let faults =
+                self.replicas.present().filter_map(|replica| replica.fault).filter(|fault| fault.showing);
+            let lasting = faults
+                .map(|fault| fault.since)
+                .filter(|since| after(*since, cx.timeouts.error) <= pods.as_of);
+            failure.last_failed = lasting.fold(failure.last_failed, Timestamp::max);
+        }
+    }
+
+    /// The pods can't be read, so a failure of theirs stands until the counts end it.
+    fn go_by_counts(&mut self, now: Timestamp) {
+        let worst = std::mem::take(&mut self.replicas).all().filter_map(|replica| replica.failure).max();
+        self.uncreated.failure = self.uncreated.failure.max(worst);
+        self.freshness = Freshness::UnseenSince(now);
+    }
+
+    /// Whether an outage outlasts the return of a pod.
+    pub fn outage_needs_proof(&self) -> bool {
+        self.outage.is_some_and(|outage| self.has_crashed() || outage.kind == OutageKind::Relapse)
+    }
+
+    pub fn outage_proof(&self, cx: &Context) -> Option<Proof> {
+        let serving = self.replicas.live.values().filter(|replica| replica.is_available());
+        let steadiest = serving.filter_map(Replica::readiness).map(|readiness| readiness.since).min();
+        let known = steadiest.is_some() || self.replicas.live.is_empty();
+        self.outage.filter(|_| known)?.proof(steadiest, self.proving(cx))
+    }
+
+    fn end_outage(&mut self, as_of: Timestamp, cx: &Context) {
+        let needs_proof = self.outage_needs_proof();
+        let Some(outage) = self.outage.as_mut().filter(|outage| !outage.is_down()) else { return };
+        if self.replicas.live.is_empty() {
+            outage.up_since.get_or_insert(cx.now);
+        }
+        outage.published &= needs_proof;
+        let was_a_start = !needs_proof && outage.kind == OutageKind::ScaleUp;
+        if was_a_start || self.outage_proof(cx).is_some_and(|proof| proof.complete <= as_of) {
+            self.outage = None;
+        }
+    }
+
+    pub fn episode_end(&self, cx: &Context) -> Option<Timestamp> {
+        self.episode?.end(cx.timeouts)
+    }
+
+    /// `is_current` says that the pods are no older than the counts.
+    fn end_episode(&mut self, state: &State, is_current: bool, as_of: Timestamp, cx: &Context) {
+        let is_unproved =
+            |replica: &Replica| replica.has_unproved_crash() && replica.presence != Presence::Misscheduled;
+        let rolled_out_well = is_current
+            && std::mem::take(&mut self.rollout_unchecked)
+            && matches!(state, State::Settled)
+            && !self.replicas.present().any(is_unproved);
+        if rolled_out_well {
+            (self.outage, self.uncreated) = (None, Uncreated::default());
+            let wanted = self.replicas.all_mut().filter(|replica| replica.presence != Presence::Misscheduled);
+            wanted.for_each(|replica| replica.failure = None);
+        } else if self.outage.is_some()
+            || self.replicas.all().any(is_unproved)
+            || self.uncreated.failure.is_some()
+        {
+            return;
+        }
+        let failing = self.replicas.all().any(|replica| replica.failure.is_some());
+        if rolled_out_well || (!failing && self.episode_end(cx).is_some_and(|end| end <= as_of)) {
+            self.episode = None;
+            self.replicas.all_mut().for_each(Replica::forget_absences);
+        } else if let Some(episode) = &mut self.episode {
+            // Reboots in turn can keep an episode open for days, but not a crash that has been proved over.
+            episode.longest_run = None;
+        }
+    }
+
+    /// Whether a crash loop is published. From then on, nothing is stored that changes with each crash.
+    pub fn has_published_loop(&self) -> bool {
+        self.replicas.all().any(|replica| replica.failure.is_some() && replica.has_unproved_crash())
+    }
+
+    pub fn clamp(&mut self, now: Timestamp) {
+        let unseen = if let Freshness::UnseenSince(since) = &mut self.freshness { Some(since) } else { None };
+        let quiet = self.episode.as_mut().and_then(|episode| episode.quiet_since.as_mut());
+        let failure =
+            self.failure.iter_mut().flat_map(|failure| [&mut failure.since, &mut failure.last_failed]);
+        clamp([unseen, quiet].into_iter().flatten().chain(failure), now);
+        self.confirmed_at.take_if(|at| *at > now);
+        self.outage.iter_mut().for_each(|outage| outage.clamp(now));
+        self.replicas.all_mut().for_each(|replica| replica.clamp(now));
+        self.uncreated.clamp(now);
+    }
+}

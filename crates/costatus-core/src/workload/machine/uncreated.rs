@@ -1,0 +1,114 @@
+//! Wanted pods that no replica stands for: they have not been created, or we can't see them.
+
+use jiff::Timestamp;
+
+use super::Counts;
+use super::replica::Presence;
+use super::replicas::Replicas;
+use super::timer::{Context, Timer, before, clamp};
+use crate::workload::Workload;
+use crate::workload::memory::PodFailure;
+use crate::workload::pods::{Pods, Topic, Warnings};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Uncreated {
+    /// Since when the workload has been short of pods that no replica accounts for, without progress.
+    pub short_since: Option<Timestamp>,
+    /// The most pods that have been available in this shortfall.
+    pub best: u32,
+    /// Since when it has had fewer pods of its present template than it wants, without progress.
+    pub lacking_since: Option<Timestamp>,
+    pub refusal: Option<Refusal>,
+    /// The failure that is published about them.
+    pub failure: Option<PodFailure>,
+}
+
+/// The API server will not take the controller's pods.
+#[derive(Clone, Debug)]
+pub(super) struct Refusal {
+    pub since: Timestamp,
+    pub message: String,
+}
+
+/// What [`Uncreated::step`] goes by.
+pub(super) struct Facts<'a> {
+    pub workload: &'a Workload,
+    pub counts: Counts,
+    pub pods: &'a Pods<'a>,
+    pub replicas: &'a Replicas,
+    pub warnings: &'a Warnings,
+    pub rolling: bool,
+    /// The rollout has just made progress.
+    pub rolled_on: bool,
+    /// The earliest time at which a shortfall that is first seen now may have begun.
+    pub first_seen: Timestamp,
+}
+
+impl Uncreated {
+    pub fn step(&mut self, facts: &Facts, now: Timestamp) {
+        let Facts { workload, counts, replicas, .. } = *facts;
+        let desired = counts.desired as usize;
+        let (unaccounted, created) = if let Pods::Read(_) = facts.pods {
+            let known = replicas.all().count().saturating_sub(counts.misscheduled as usize);
+            let none_away =
+                replicas.all().all(|it| it.is_available() || it.presence == Presence::Misscheduled);
+            let created = if facts.rolling { replicas.present().count() } else { replicas.live.len() };
+            (known < desired || none_away, created)
+        } else {
+            (true, (workload.updated + if facts.rolling { 0 } else { workload.old }) as usize)
+        };
+        let (short, lacking) = (counts.is_short() && unaccounted, created < desired);
+
+        let progressed = facts.rolled_on || (self.short_since.is_some() && counts.available > self.best);
+        self.best =
+            if self.short_since.is_some() { self.best.max(counts.available) } else { counts.available };
+        let restart =
+            |since: Option<Timestamp>| if progressed { now } else { since.unwrap_or(facts.first_seen) };
+        self.short_since = short.then(|| restart(self.short_since));
+        self.lacking_since = lacking.then(|| restart(self.lacking_since));
+
+        let standing = self.refusal.take().filter(|_| lacking);
+        self.refusal = match (self.lacking_since.zip(refusal(facts, now)), standing) {
+            (Some((lacking_since, _)), Some(known)) if !known.message.is_empty() => {
+                Some(Refusal { since: known.since.max(lacking_since), ..known })
+            }
+            (Some((lacking_since, new)), known) => Some(Refusal {
+                since: known.map_or(new.since, |known| known.since).max(lacking_since),
+                ..new
+            }),
+            // The controller may take its condition away before we see the pod that it has made.
+            (None, known) => known.filter(|_| self.failure.is_some() && !progressed),
+        };
+        if facts.rolled_on || (!short && self.refusal.is_none()) {
+            self.failure = None;
+        }
+    }
+
+    /// The timers that end in a failure if nothing changes. A rollout has its own for pods that are just not there yet.
+    pub fn timers(&self, rolling: bool, cx: &Context) -> impl Iterator<Item = (PodFailure, Timer)> {
+        let refused =
+            self.refusal.as_ref().map(|it| (PodFailure::Failing, Timer::new(it.since, cx.timeouts.error)));
+        let short = self.short_since.filter(|_| !rolling);
+        let short =
+            short.map(|since| (PodFailure::Unavailable, cx.extended_timer(since, cx.timeouts.shortfall)));
+        refused.into_iter().chain(short).filter(|(failure, _)| self.failure < Some(*failure))
+    }
+
+    pub fn clamp(&mut self, now: Timestamp) {
+        let refused = self.refusal.as_mut().map(|refusal| &mut refusal.since);
+        clamp([self.short_since.as_mut(), self.lacking_since.as_mut(), refused].into_iter().flatten(), now);
+    }
+}
+
+/// A Deployment says in its status that its pods are refused. The other kinds say it only in an Event.
+fn refusal(facts: &Facts, now: Timestamp) -> Option<Refusal> {
+    if let Some(message) = &facts.workload.replica_failure {
+        return Some(Refusal { since: now, message: message.to_string() });
+    }
+    let warning = facts.warnings.about(&facts.workload.uid, Topic::FailedCreate)?;
+    // An Event stays for an hour. It is out of date once a pod has been created, or one is being replaced.
+    let outdated = matches!(facts.pods, Pods::Read(list) if list.all.iter().any(|pod| {
+        pod.created >= warning.last || pod.is_terminating()
+    }));
+    (!outdated).then(|| Refusal { since: before(now, warning.lasted()), message: warning.text.clone() })
+}

@@ -1,0 +1,208 @@
+//! The messages about a workload. While a crash loop or a flap is published, they have no count that it changes.
+
+use jiff::Timestamp;
+
+use super::findings::{Holds, Subject};
+use super::replica::{Presence, Replica};
+use super::timer::Context;
+use super::trouble::Trouble;
+use super::{Absence, Machine, State};
+use crate::Reason;
+use crate::text::{self, count};
+use crate::time::whole_seconds;
+use crate::workload::memory::PodFailure;
+use crate::workload::pods::{PodAccess, Warnings};
+use crate::workload::{Stop, Workload};
+
+const MOST_PODS_NAMED: usize = 3;
+
+impl Machine {
+    /// What it is doing, in a sentence that starts with its key. `None` if it is settled, with nothing to add.
+    pub fn describe(&self, subject: &Subject, holds: Holds, cx: &Context) -> Option<String> {
+        let key = subject.key;
+        let workload = match subject.workload {
+            Ok(workload) => workload,
+            Err(absence) => return Some(missing(key, absence)),
+        };
+        let trouble = self.trouble.as_deref();
+        let causes = trouble.map(|trouble| trouble.causes(subject, None, cx)).unwrap_or_default();
+        let unsteady = trouble.is_some_and(Trouble::is_unsteady);
+        let counts = self.counts.unwrap_or_default();
+        let what = match (&self.state, workload.stop.filter(|_| workload.is_held())) {
+            (State::Rolling(_), _) => format!("is rolling out: {}", progress(workload, unsteady)),
+            (_, Some(stop)) => stopped(workload, stop, unsteady),
+            _ if unsteady => "has pods that keep failing".to_owned(),
+            _ if counts.is_short() => {
+                format!("has {} of {} available", counts.available, count(counts.desired, "pod"))
+            }
+            _ => match (holds, self.release.obstacles()) {
+                (Holds::Crash, _) => "waits for a container that has crashed to stay up".to_owned(),
+                (Holds::OldPods, Some(obstacles)) => {
+                    format!(
+                        "waits for old pods to stop: {}",
+                        text::list(obstacles.old_pods.keys(), MOST_PODS_NAMED)
+                    )
+                }
+                _ if !workload.is_complete() => format!("is catching up: {}", progress(workload, false)),
+                (Holds::Unchecked, _) => "waits for its pods to be read".to_owned(),
+                _ if self.verdict().degraded.is_some() => "has failing pods".to_owned(),
+                _ => return None,
+            },
+        };
+        Some(format!("{key} {what}{causes}"))
+    }
+
+    /// The pods on dead nodes that a DaemonSet no longer counts.
+    pub fn describe_misscheduled(&self, key: &str) -> Option<String> {
+        let lost = self.trouble.iter().flat_map(|trouble| trouble.replicas.all());
+        let mut nodes: Vec<_> = lost
+            .filter(|it| it.presence == Presence::Misscheduled)
+            .filter_map(|it| it.node.as_deref())
+            .collect();
+        nodes.sort_unstable();
+        let (nodes, verb) = match nodes.len() {
+            0 => return None,
+            1 => (format!("a pod on node {}", nodes[0]), "has"),
+            _ => (format!("pods on nodes {}", text::list(nodes, MOST_PODS_NAMED)), "have"),
+        };
+        Some(format!("{key} has {nodes}, which {verb} stopped reporting"))
+    }
+}
+
+impl Trouble {
+    pub(super) fn describe_outage(
+        &self,
+        subject: &Subject,
+        recovery: Option<Timestamp>,
+        cx: &Context,
+    ) -> String {
+        let key = subject.key;
+        if let Some(stored) =
+            self.restored.as_ref().and_then(|restored| restored.published.unavailable.clone())
+        {
+            return stored;
+        }
+        let causes = self.causes(subject, None, cx);
+        match (subject.workload, recovery) {
+            (Err(absence), _) => missing(key, absence),
+            (_, Some(until)) => recovering(key, until, &causes),
+            _ if self.outage_needs_proof() => format!("{key} has no pod that stays available{causes}"),
+            _ => format!("{key} has no available pod{causes}"),
+        }
+    }
+
+    pub(super) fn describe_failure(
+        &self,
+        subject: &Subject,
+        reason: &Reason,
+        recovery: Option<Timestamp>,
+        state: &str,
+        cx: &Context,
+    ) -> String {
+        let key = subject.key;
+        if let Some((_, stored)) =
+            self.restored.as_ref().and_then(|restored| restored.published.degraded.clone())
+        {
+            return stored;
+        }
+        let failing = self.worst_pod_failure().filter(|worst| *worst == PodFailure::Failing);
+        let causes = self.causes(subject, failing, cx);
+        match (subject.workload, reason, recovery) {
+            (Ok(_), _, Some(until)) => recovering(key, until, &causes),
+            (Ok(_), Reason::PodsFailing, _) => format!("{key} has failing pods{causes}"),
+            (Ok(workload), Reason::RolloutHung, _) => {
+                format!("{key} makes no progress: {}{causes}", progress(workload, self.is_unsteady()))
+            }
+            _ => state.to_owned(),
+        }
+    }
+
+    /// Whether something is published that outlasts a pod's being available.
+    fn is_unsteady(&self) -> bool {
+        let outage = self.outage.is_some_and(|outage| outage.published) && self.outage_needs_proof();
+        outage || self.replicas.all().any(|replica| replica.failure.is_some() && replica.needs_proof())
+    }
+
+    /// What is wrong with its pods, each part after a semicolon. With `only`, just the pods that have that failure.
+    fn causes(&self, subject: &Subject, only: Option<PodFailure>, cx: &Context) -> String {
+        let all = self.names_all_pods_from(cx).is_some_and(|from| from <= cx.now);
+        let is_named = |replica: &&Replica| match replica.presence {
+            _ if only.is_some() => replica.failure == only,
+            _ if replica.failure.is_some() => true,
+            Presence::Misscheduled => false,
+            _ if replica.has_unproved_crash() || replica.fault.is_some() => true,
+            Presence::Available(_) => all && replica.needs_proof(),
+            _ => all,
+        };
+        let mut named: Vec<_> = self.replicas.all().filter(is_named).collect();
+        named.sort_by_key(|it| {
+            (std::cmp::Reverse(it.failure), !it.has_unproved_crash() && it.fault.is_none(), &it.pod)
+        });
+
+        let mut parts = Vec::new();
+        if let Some(refusal) = &self.uncreated.refusal {
+            parts.push(text::colons(["its pods can't be created", &refusal.message]));
+        }
+        parts.push(text::list(named.into_iter().map(Replica::describe), MOST_PODS_NAMED));
+        if let (Some(namespace), Ok(workload)) = (subject.namespace, subject.workload) {
+            match (&namespace.access, &namespace.warnings) {
+                (PodAccess::Refused(why), _) if self.pods_wanted_from.is_some() => {
+                    parts.push(format!("its pods can't be read, so only its counts are known: {why}"));
+                }
+                (_, Warnings::Unreadable(why))
+                    if self.warnings_wanted_from(workload, cx).is_some_and(|at| at <= cx.now) =>
+                {
+                    parts.push(format!("Events may say more, but can't be read: {why}"));
+                }
+                _ => {}
+            }
+        }
+        parts.into_iter().filter(|part| !part.is_empty()).flat_map(|part| ["; ".to_owned(), part]).collect()
+    }
+}
+
+fn recovering(key: &str, until: Timestamp, causes: &str) -> String {
+    let cause =
+        causes.strip_prefix("; ").map(|causes| format!("; the failure was: {causes}")).unwrap_or_default();
+    format!("{key} is recovering, and must stay up until {}{cause}", whole_seconds(until))
+}
+
+fn missing(key: &str, absence: Absence) -> String {
+    let verb = if key.ends_with(']') { "matches nothing" } else { "does not exist" };
+    match absence {
+        Absence::NotFound => format!("{key} {verb}"),
+        Absence::NoNamespace => format!("{key} {verb} (its namespace does not exist)"),
+        Absence::Deleting => format!("{key} is being deleted"),
+        Absence::TooFew { matches, wanted } => {
+            format!("{key} matches {matches} of the {wanted} workloads that it needs")
+        }
+    }
+}
+
+fn stopped(workload: &Workload, stop: Stop, unsteady: bool) -> String {
+    let by = match stop {
+        Stop::Paused => "is paused".to_owned(),
+        Stop::OnDelete => "is updated OnDelete".to_owned(),
+        Stop::Partition(at) => format!("is stopped at partition {at}"),
+    };
+    let available = if unsteady {
+        String::new()
+    } else {
+        format!("; {} of {} available", workload.available, workload.desired)
+    };
+    format!("{by} with {}{available}", count(workload.old, "old pod"))
+}
+
+fn progress(workload: &Workload, unsteady: bool) -> String {
+    let Workload { desired, updated, available, old, .. } = *workload;
+    if !workload.is_observed() {
+        return format!("its controller has not seen generation {} yet", workload.generation);
+    }
+    let available = if unsteady { String::new() } else { format!(", {available} available") };
+    let old = if old > 0 && updated >= desired {
+        format!(", {} left", count(old, "old pod"))
+    } else {
+        String::new()
+    };
+    format!("{updated} of {} updated{available}{old}", count(desired, "pod"))
+}

@@ -1,0 +1,14 @@
+//! What pods and Events say, with no history and no clock.
+
+mod cause;
+mod event;
+mod namespace;
+mod pod;
+
+pub(super) use cause::{Cause, CauseKind, quote};
+pub use event::Event;
+pub(super) use event::{Topic, Warnings};
+pub use namespace::PodAccess;
+pub(super) use namespace::{Namespace, PodList, Pods};
+pub use pod::Pod;
+pub(super) use pod::{Container, ContainerState, Exit, Lifecycle};

@@ -1,0 +1,70 @@
+//! A selector in a plan, and what is remembered of it beyond its members.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::machine::Absence;
+use crate::time::after;
+use crate::{Finding, Impact, Reason};
+
+/// How long the note about a member that has gone stays.
+const DEPARTURE_NOTED_FOR: Duration = Duration::from_hours(1);
+
+#[derive(Clone, Debug)]
+pub(super) struct Selected {
+    /// Its place in the plan.
+    pub index: usize,
+    /// `namespace/[selector]`.
+    pub key: Box<str>,
+    pub min_count: usize,
+    pub matches: usize,
+    /// Some member has served, so it is an outage if none does.
+    pub has_served: bool,
+    /// The note about the last member that went, and when that was.
+    pub departure: Option<(String, Timestamp)>,
+}
+
+impl Selected {
+    /// How it is missing, if it matches too few workloads.
+    pub fn absence(&self) -> Option<Absence> {
+        match self.matches {
+            matches if matches >= self.min_count => None,
+            0 => Some(Absence::NotFound),
+            matches => Some(Absence::TooFew { matches, wanted: self.min_count }),
+        }
+    }
+
+    pub fn member_left(&mut self, member: &str, now: Timestamp) {
+        self.departure = Some((self.departure_of(member), now));
+    }
+
+    pub fn member_came(&mut self, member: &str) {
+        let note = self.departure_of(member);
+        self.departure.take_if(|(known, _)| *known == note);
+    }
+
+    fn departure_of(&self, member: &str) -> String {
+        format!("{} no longer matches {member}", self.key)
+    }
+
+    pub fn note_ends(&self) -> Option<Timestamp> {
+        self.departure.as_ref().map(|(_, since)| after(*since, DEPARTURE_NOTED_FOR))
+    }
+
+    pub fn end_old_note(&mut self, now: Timestamp) {
+        if self.note_ends().is_some_and(|end| end <= now || end > after(now, DEPARTURE_NOTED_FOR)) {
+            self.departure = None;
+        }
+    }
+
+    /// The object of the note's finding. A selector that matches too few has other findings under its own key.
+    pub fn note_object(&self) -> String {
+        format!("{} (members)", self.key)
+    }
+
+    pub fn note(&self) -> Option<Finding> {
+        let (message, _) = self.departure.as_ref()?;
+        Some(Finding::new(Impact::Note, Reason::AsExpected, message).about(self.note_object()))
+    }
+}

@@ -1,0 +1,78 @@
+//! Totals over a tracker's workloads, kept up to date so that a report never visits the healthy ones.
+
+use std::collections::BTreeMap;
+
+use super::tracked::{Effect, Tracked};
+use crate::status::{Agreement, Tally};
+
+type Versions = BTreeMap<Option<String>, usize>;
+
+#[derive(Debug, Default)]
+pub(super) struct Totals {
+    ready: usize,
+    effects: BTreeMap<Effect, usize>,
+    labels: Versions,
+    releases: Versions,
+}
+
+/// All that the conditions' statuses and the version take from workloads that are not failing.
+#[derive(PartialEq, Eq)]
+pub(super) struct Gist(Vec<Effect>, [Vec<Option<String>>; 2]);
+
+impl Totals {
+    pub fn add(&mut self, tracked: &Tracked) {
+        self.count(tracked, usize::saturating_add);
+    }
+
+    pub fn remove(&mut self, tracked: &Tracked) {
+        self.count(tracked, usize::saturating_sub);
+    }
+
+    fn count(&mut self, tracked: &Tracked, by: fn(usize, usize) -> usize) {
+        self.ready = by(self.ready, tracked.is_ready().into());
+        for effect in tracked.outcome.iter().flat_map(|outcome| &outcome.effects) {
+            change(&mut self.effects, *effect, by);
+        }
+        let Some(seen) = tracked.workload() else { return };
+        if tracked.critical {
+            change(&mut self.labels, seen.version_label().map(str::to_owned), by);
+        }
+        if let Some(release) = &seen.release {
+            change(&mut self.releases, Some(release.to_string()), by);
+        }
+    }
+
+    pub fn any(&self, effect: Effect) -> bool {
+        self.effects.contains_key(&effect)
+    }
+
+    pub fn gist(&self) -> Gist {
+        let first_few = |counts: &Versions| counts.keys().take(4).cloned().collect();
+        Gist(self.effects.keys().copied().collect(), [&self.labels, &self.releases].map(first_few))
+    }
+
+    pub fn tally(&self, desired: usize, deploying: usize) -> Tally {
+        Tally {
+            ready: self.ready,
+            desired,
+            deploying,
+            labels: agreement(&self.labels),
+            releases: agreement(&self.releases),
+        }
+    }
+}
+
+fn change<K: Ord>(counts: &mut BTreeMap<K, usize>, key: K, by: fn(usize, usize) -> usize) {
+    match by(counts.get(&key).copied().unwrap_or(0), 1) {
+        0 => counts.remove(&key),
+        count => counts.insert(key, count),
+    };
+}
+
+fn agreement(counts: &Versions) -> Agreement {
+    match (counts.keys().next(), counts.len()) {
+        (None, _) => Agreement::Empty,
+        (Some(Some(version)), 1) => Agreement::On(version.clone()),
+        _ => Agreement::Split(counts.keys().flatten().cloned().collect()),
+    }
+}

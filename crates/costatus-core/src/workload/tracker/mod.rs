@@ -1,0 +1,214 @@
+//! All the expected workloads of one kind. An update costs the same however many healthy ones there are.
+//!
+//! `members.rs` decides which workloads are tracked, and `reads.rs` says what must be read for them.
+
+mod members;
+mod reads;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use costatus_api::WorkloadKind;
+use jiff::Timestamp;
+
+use super::machine::Context;
+use super::pods::Namespace;
+use super::restart::Stored;
+use super::selected::Selected;
+use super::totals::Totals;
+use super::tracked::{Effect, Surroundings, Tracked};
+use super::{Phase, Plan, Workload};
+use crate::status::{Ledger, OmittedFailure, Report, Target};
+use crate::{Finding, Timing};
+
+const API_OUTAGES_KEPT: usize = 32;
+
+/// The name of the source that judges workloads of `kind`.
+pub fn source_name(kind: WorkloadKind) -> String {
+    format!("{kind}s")
+}
+
+/// Turns the changing workloads into one source's report.
+#[derive(Debug)]
+pub struct Tracker {
+    kind: WorkloadKind,
+    shared: Shared,
+    /// Indexes into the plan.
+    named: BTreeMap<Box<str>, usize>,
+    selectors: Vec<Selected>,
+    /// A selector is in here, as a missing workload, only while it matches too few.
+    tracked: BTreeMap<Box<str>, Tracked>,
+    /// The keys of those that have something to say or to do. The others are never visited.
+    exceptions: BTreeSet<Box<str>>,
+    totals: Totals,
+    /// What the ledger held at the start. The first sync uses it up.
+    stored: Option<Stored>,
+    /// The failures that did not fit in that ledger. They stand until every workload has been checked.
+    omitted: Vec<OmittedFailure>,
+    /// Whether something has changed since the last report that may change a status, a reason or the version.
+    urgent: bool,
+}
+
+/// What every step goes by.
+#[derive(Debug, Default)]
+struct Shared {
+    plan: Arc<Plan>,
+    /// What is published.
+    installed: bool,
+    version: Option<String>,
+    api_outages: Vec<Range<Timestamp>>,
+    /// The namespaces in which pods or warnings are being read.
+    namespaces: BTreeMap<Box<str>, Namespace>,
+}
+
+impl Shared {
+    fn around(&self, key: &str, workload: Option<&Workload>, now: Timestamp) -> Surroundings<'_> {
+        let target = match &self.plan.target {
+            Target::Version(version) => Some(version.as_str()),
+            Target::FromLabels => workload.and_then(Workload::version_label),
+            Target::None => None,
+        };
+        let releasing = !self.installed || (target.is_some() && target != self.version.as_deref());
+        Surroundings {
+            plan: &self.plan,
+            installed: self.installed,
+            namespace: self.namespaces.get(namespace_of(key)),
+            cx: Context { now, timeouts: &self.plan.timeouts, api_outages: &self.api_outages, releasing },
+        }
+    }
+}
+
+fn namespace_of(key: &str) -> &str {
+    key.split_once('/').unwrap_or_default().0
+}
+
+impl Tracker {
+    /// A tracker that goes on from `ledger`. Call [`Self::sync`] first.
+    pub fn new(kind: WorkloadKind, ledger: &Ledger) -> Self {
+        let stored = Stored::of(ledger, &source_name(kind));
+        let mut tracker = Self {
+            kind,
+            shared: Shared::default(),
+            named: BTreeMap::new(),
+            selectors: Vec::new(),
+            tracked: BTreeMap::new(),
+            exceptions: BTreeSet::new(),
+            totals: Totals::default(),
+            omitted: stored.omitted(),
+            stored: Some(stored),
+            urgent: true,
+        };
+        tracker.set_published(ledger);
+        tracker
+    }
+
+    /// Takes in whether the install has finished, and which version has been reached.
+    pub fn set_published(&mut self, ledger: &Ledger) {
+        self.shared.installed = ledger.installed;
+        self.shared.version.clone_from(&ledger.version);
+    }
+
+    /// Takes in times in which the API server gave no answer. They extend the timers. Call it before [`Self::sync`].
+    pub fn extend_timers(&mut self, api_outages: VecDeque<Range<Timestamp>>) {
+        let known = &mut self.shared.api_outages;
+        known.extend(api_outages);
+        known.drain(..known.len().saturating_sub(API_OUTAGES_KEPT));
+    }
+
+    /// Whether a change to that workload could matter.
+    pub fn may_expect(&self, key: &str) -> bool {
+        !self.selectors.is_empty() || self.named.contains_key(key)
+    }
+
+    /// False if all that has changed since the last report is wording and counts, so that the next can wait a moment.
+    pub fn is_urgent(&self) -> bool {
+        self.urgent
+    }
+
+    /// Steps the machines whose time has come.
+    pub fn advance(&mut self, now: Timestamp) {
+        // The clock has been set back.
+        let stale = self.shared.api_outages.extract_if(.., |outage| outage.end > now).count() > 0;
+        let is_due = |tracked: &Tracked| {
+            stale || tracked.needs().step.is_some_and(|at| at <= now) || tracked.is_ahead_of(now)
+        };
+        let due: Vec<_> =
+            self.exceptions().filter(|(_, tracked)| is_due(tracked)).map(|(key, _)| key.into()).collect();
+        self.step_all(due, now);
+        self.selectors.iter_mut().for_each(|selected| selected.end_old_note(now));
+    }
+
+    /// All that this source has to say.
+    pub fn report(&mut self, now: Timestamp) -> Report {
+        self.urgent = false;
+        let awaits_apply = self.totals.any(Effect::Awaited);
+        let mut report = Report { revision: self.shared.plan.revision, awaits_apply, ..Report::default() };
+        let mut deploying = 0;
+        for (key, tracked) in self.exceptions() {
+            tracked.findings(key, &self.shared.around(key, tracked.workload(), now), &mut report.findings);
+            report.workloads.extend(tracked.machine.memory().map(|memory| (key.to_owned(), memory)));
+            deploying += usize::from(tracked.machine.phase() == Phase::Rolling && tracked.applied.is_some());
+        }
+        for selected in &self.selectors {
+            report.findings.extend(selected.note());
+            // If the members that have served go during a restart, only this shows that the selector had.
+            if selected.has_served && self.new_members(selected).next().is_some() {
+                report.workloads.entry(selected.key.to_string()).or_default();
+            }
+        }
+        if !self.totals.any(Effect::Presumed) {
+            self.omitted.clear();
+        }
+        report.findings.extend(self.omitted.iter().map(|OmittedFailure { impact, reason, since }| {
+            Finding {
+                timing: Timing::Own { since: *since, due: *since, proven: true },
+                ..Finding::new(
+                    *impact,
+                    reason.clone(),
+                    "more workloads were failing before a restart, and are being checked",
+                )
+                .about(OmittedFailure::OBJECT)
+            }
+        }));
+        report.tally = self.totals.tally(self.tracked.len(), deploying);
+        report
+    }
+
+    fn exceptions(&self) -> impl Iterator<Item = (&str, &Tracked)> {
+        self.exceptions.iter().filter_map(|key| Some((&**key, self.tracked.get(key)?)))
+    }
+
+    fn take(&mut self, key: &str) -> Option<Tracked> {
+        let tracked = self.tracked.remove(key)?;
+        self.exceptions.remove(key);
+        self.totals.remove(&tracked);
+        Some(tracked)
+    }
+
+    /// Steps `tracked`, and puts it in its place.
+    fn put(&mut self, key: Box<str>, mut tracked: Tracked, now: Timestamp) -> &Tracked {
+        let verdict = tracked.verdict();
+        let around = self.shared.around(&key, tracked.workload(), now);
+        tracked.step(&around);
+        self.urgent |= tracked.verdict() != verdict;
+        self.totals.add(&tracked);
+        if tracked.outcome.is_some() {
+            self.exceptions.insert(key.clone());
+        }
+        self.tracked.entry(key).insert_entry(tracked).into_mut()
+    }
+
+    fn step_all(&mut self, keys: Vec<Box<str>>, now: Timestamp) {
+        if keys.is_empty() {
+            return;
+        }
+        let before = self.totals.gist();
+        for key in keys {
+            if let Some(tracked) = self.take(&key) {
+                self.put(key, tracked, now);
+            }
+        }
+        self.urgent |= self.totals.gist() != before;
+    }
+}
