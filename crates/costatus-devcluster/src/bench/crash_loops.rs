@@ -19,8 +19,10 @@ use crate::{AuditEvent, AuditMark, BackOff, Behaviour, Identity, Operator, PATIE
 const MANY: usize = 500;
 const WINDOW: Duration = Duration::from_secs(30);
 const STEADY_RESTARTS: i32 = 6;
-/// By this restart a container has crashed three times, and has reached its longest back-off.
-const ESTABLISHED: i32 = 3;
+const CRASHES: Behaviour = Behaviour::CrashesAfter { run: Duration::from_secs(1), exit_code: 1 };
+/// The workloads share this many images, which start to crash a second apart. If all crashed at once, the
+/// control plane's queue would stretch their runs.
+const IMAGES: usize = 20;
 
 /// The least that the operator needs here, with `list` as its only verb for pods.
 const POLLING_ROLE: &str = "
@@ -46,36 +48,38 @@ struct Judge {
     operator: Operator,
 }
 
+fn image(namespace: &str, index: usize) -> String {
+    format!("{namespace}:{}", index % IMAGES)
+}
+
 fn is_status_write(request: &AuditEvent) -> bool {
     request.is_write() && request.subresource == "status"
 }
 
 impl Bench {
-    /// One pod that crashes every four seconds.
+    /// One pod that crashes every three seconds.
     pub(super) async fn steady_crash_loop(&self) -> Result<()> {
         let (kubelet, name) = (self.cluster.kubelet(), "steady");
         self.out.say("\nOne steady crash loop");
-        let wait = Duration::from_secs(3);
-        kubelet.set_back_off(name, BackOff { first: wait, longest: wait });
+        let wait = Duration::from_secs(2);
+        kubelet.set_back_off(&image(name, 0), BackOff { first: wait, longest: wait });
         self.create_deployments(name, 1).await?;
         let judge = self.judge(name, &Identity::admin(name), name, "1s").await?;
-        kubelet.set_image(name, Behaviour::CrashesAfter { run: Duration::from_secs(1), exit_code: 1 });
+        kubelet.set_image(&image(name, 0), CRASHES);
         self.degraded(&judge).await?;
-        let first = self.restarts(name, ESTABLISHED + 1).await?;
+        // The third crash makes it a loop, and the words of that may be held back until the fourth.
+        let first = self.restarts(name, 4).await?;
         let mark = self.cluster.audit_mark().await?;
         let last = self.restarts(name, first + STEADY_RESTARTS).await?;
         let writes = self.requests_of(&judge, mark).await?.into_iter().filter(is_status_write).count();
         self.row(&format!("status writes in {} restarts", last - first), &writes.to_string());
-        kubelet.heal(name);
+        kubelet.heal(&image(name, 0));
         Ok(())
     }
 
     /// Two operators judge the same workloads: one may watch pods, and the other may only list them.
     pub(super) async fn many_crash_loops(&self) -> Result<()> {
         let (kubelet, name) = (self.cluster.kubelet(), "crashing");
-        // A shorter cycle would be more writes than the control plane can make on two cores.
-        let wait = Duration::from_secs(15);
-        kubelet.set_back_off(name, BackOff { first: wait, longest: wait });
         self.out.waiting("the workloads", self.create_deployments(name, MANY)).await?;
         self.cluster.apply(POLLING_ROLE).await?;
         let judges = [
@@ -85,8 +89,15 @@ impl Bench {
         self.out.say(&format!("\n{MANY} Deployments in one namespace: may watch pods / may only list them"));
         self.idle(&judges).await?;
 
-        kubelet.set_image(name, Behaviour::CrashesAfter { run: Duration::from_secs(1), exit_code: 1 });
-        self.out.waiting("the crash loops", self.restarts(name, ESTABLISHED)).await?;
+        for index in 0..IMAGES {
+            let back_off = BackOff { first: Duration::from_secs(10), longest: Duration::from_secs(20) };
+            kubelet.set_back_off(&image(name, index), back_off);
+            kubelet.set_image(&image(name, index), CRASHES);
+            sleep(Duration::from_secs(1)).await;
+        }
+        self.out.waiting("the crash loops", self.restarts(name, 2)).await?;
+        // The last pod's third crash is a second away, and then its words have to be written.
+        sleep(Duration::from_secs(1) + SETTLE).await;
         for judge in &judges {
             self.degraded(judge).await?;
         }
@@ -136,14 +147,14 @@ impl Bench {
         Ok(())
     }
 
-    /// Each has one pod, whose image is named after the namespace. Returns when all are available.
+    /// Each has one pod. Returns when all are available.
     async fn create_deployments(&self, namespace: &str, count: usize) -> Result<()> {
         self.cluster.create_namespace(namespace).await?;
         let (client, path) =
             (self.cluster.client()?, format!("/apis/apps/v1/namespaces/{namespace}/deployments"));
         let create = async |index| {
             let labels = json!({"app": format!("w{index}")});
-            let pod = json!({"containers": [{"name": "main", "image": namespace}]});
+            let pod = json!({"containers": [{"name": "main", "image": image(namespace, index)}]});
             let template = json!({"metadata": {"labels": labels}, "spec": pod});
             let spec = json!({"selector": {"matchLabels": labels}, "template": template});
             let deployment = json!({"metadata": {"name": format!("w{index}")}, "spec": spec});
