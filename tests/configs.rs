@@ -20,6 +20,11 @@ async fn the_schema_refuses_what_it_can() -> Result<()> {
     for (spec, cause) in [
         ("version: '1'", "set bundle, workloads or both"),
         ("workloads: [{kind: DaemonSet, namespace: a}]", "set either name or selector"),
+        ("workloads: [{kind: DaemonSet, namespace: a, name: b, minCount: 2}]", "minCount needs a selector"),
+        (
+            "workloads: [{kind: DaemonSet, namespace: a, selector: {}, minCount: 0}]",
+            "spec.workloads[0].minCount",
+        ),
         ("workloads: [{kind: Job, namespace: a, name: b}]", "spec.workloads[0].kind"),
         ("bundle: {name: ../etc}", "spec.bundle.name"),
         ("bundle: {name: a}, timeouts: {error: 2 minutes}", "spec.timeouts.error"),

@@ -1,9 +1,24 @@
 //! Verdicts on workloads that Kubernetes' own controllers roll out.
 
+mod episodes;
+
 use anyhow::Result;
 use costatus_devcluster::{Behaviour, Options, Status};
 
 use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
+
+/// Part of a config: it watches every workload in the scene's namespace, and needs one of each kind.
+const EVERY_KIND: &str = "workloads: [{kind: DaemonSet, namespace: NAME, selector: {}}, \
+                          {kind: StatefulSet, namespace: NAME, selector: {}}, \
+                          {kind: Deployment, namespace: NAME, selector: {}}]";
+
+/// Each is named after its kind and `tag`.
+async fn one_of_each_kind(scene: &Scene, tag: &str) -> Result<()> {
+    for kind in ["DaemonSet", "StatefulSet", "Deployment"] {
+        scene.workload(kind, &format!("{}-{tag}", kind.to_lowercase()), tag, "").await?;
+    }
+    Ok(())
+}
 
 /// Whether the ledger has the workload in that phase, which shows that the operator has seen it so.
 fn is_in(phase: &str, source: &str, key: &str) -> impl Fn(&Status) -> bool {
@@ -29,9 +44,11 @@ async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() 
     let mark = scene.history.mark();
 
     kubelet.set_node_up("node-1", false).await?;
-    scene.until("a short DaemonSet", is_in("Short", "DaemonSets", "calm/agent")).await?;
+    scene
+        .until("the dead node", |status| status.message("Progressing").contains("node-1, which has stopped"))
+        .await?;
     operator.restart().await?;
-    kubelet.set_node_up("node-1", true).await?;
+    kubelet.reboot_node("node-1", std::time::Duration::ZERO).await?;
     kubelet.set_image(&scene.image("1"), Behaviour::StartsAfter(costatus_devcluster::PATIENCE));
     kubelet.add_node("node-4").await?;
     scene.kubectl("scale deployment/web statefulset/db --replicas 4").await?;
@@ -56,7 +73,11 @@ async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() 
             (status.ready_workloads, status.desired_workloads) == (Some(2), Some(2))
         })
         .await?;
-    scene.always(mark, "as it was", |status| status.conditions == healthy.conditions).await?;
+    let verdicts = |status: &Status| {
+        let all = status.conditions.iter().cloned();
+        all.map(|it| (it.type_, it.status, it.reason, it.last_transition_time)).collect::<Vec<_>>()
+    };
+    scene.always(mark, "as it was", |status| verdicts(status) == verdicts(&healthy)).await?;
     cluster.stop_api_server().await;
     Ok(())
 }
@@ -71,9 +92,7 @@ async fn each_kind_of_failing_pod_is_named_with_its_node_and_cause() -> Result<(
     scene.workload("Deployment", "pull", "missing", "").await?;
     let init = format!("    initContainers: [{{name: setup, image: '{}'}}]", scene.image("crashloop"));
     scene.workload("Deployment", "init", "1", &init).await?;
-    let all = ["DaemonSet", "StatefulSet", "Deployment"]
-        .map(|kind| format!("{{kind: {kind}, namespace: NAME, selector: {{}}}}"));
-    scene.config(&format!("timeouts: {{error: 1s}}, workloads: [{}]", all.join(", "))).await?;
+    scene.config(&format!("timeouts: {{error: 1s}}, {EVERY_KIND}")).await?;
 
     let causes = [
         "is crash-looping (container main",

@@ -1,7 +1,7 @@
 //! A missing permission says what to grant, and granting it is enough.
 
 use anyhow::{Context, Result, ensure};
-use costatus_devcluster::{Identity, Operator, PATIENCE, wait_for};
+use costatus_devcluster::{Behaviour, Identity, Operator, PATIENCE, Status, wait_for};
 use k8s_openapi::api::rbac::v1::{ClusterRole, Role};
 use serde_json::json;
 
@@ -9,12 +9,13 @@ use super::rendered::Rendered;
 use crate::support::Scene;
 
 /// Starts the scene's operator with the base roles, less any rule about `without`.
-async fn confined(scene: &Scene, without: &str) -> Result<Operator> {
+async fn confined(scene: &Scene, without: &[&str]) -> Result<Operator> {
     let base = Rendered::build("base", &[], "").await?;
     let mut rules = base.get::<ClusterRole>("ClusterRole", "costatus")?.rules.context("no rules")?;
     for resources in rules.iter_mut().filter_map(|rule| rule.resources.as_mut()) {
-        resources.retain(|resource| resource != without);
+        resources.retain(|resource| !without.contains(&resource.as_str()));
     }
+    rules.retain(|rule| rule.resources.as_ref().is_some_and(|resources| !resources.is_empty()));
     scene.cluster.create_namespace(&scene.fill("NAME-operator")).await?;
     grant(scene, "base", None, &json!(rules)).await?;
     grant(scene, "own", Some("NAME-operator"), &json!(base.get::<Role>("Role", "costatus")?.rules)).await?;
@@ -48,7 +49,7 @@ async fn asks_for(scene: &Scene, reason: &str, permission: &str) -> Result<()> {
 #[tokio::test]
 async fn a_kind_that_cannot_be_listed_is_named_while_other_sources_go_on() -> Result<()> {
     let scene = Scene::new("unlisted").await?;
-    let _operator = confined(&scene, "daemonsets").await?;
+    let _operator = confined(&scene, &["daemonsets"]).await?;
     scene.workload("DaemonSet", "a", "1", "").await?;
     let mark = scene.cluster.audit_mark().await?;
     let workloads =
@@ -81,7 +82,7 @@ async fn a_kind_that_cannot_be_listed_is_named_while_other_sources_go_on() -> Re
 async fn a_bundle_asks_for_each_verb_that_it_lacks() -> Result<()> {
     let scene = Scene::new("ungranted").await?;
     scene.write("NAME/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: NAME}}")?;
-    let _operator = confined(&scene, "").await?;
+    let _operator = confined(&scene, &[]).await?;
     scene.config("version: '1', timeouts: {error: 1s}, bundle: {name: NAME}").await?;
     let rule = |verbs: &[&str]| json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]);
     asks_for(&scene, "ApplyError", "\"list\" on configmaps").await?;
@@ -92,4 +93,42 @@ async fn a_bundle_asks_for_each_verb_that_it_lacks() -> Result<()> {
     grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch", "create"])).await?;
     assert_eq!(scene.healthy().await?.version(), Some("1"));
     scene.kubectl("get configmap a").await.map(drop)
+}
+
+#[tokio::test]
+async fn with_fewer_rights_on_pods_and_events_it_says_what_it_cannot_see_and_is_not_degraded_for_that()
+-> Result<()> {
+    let scene = Scene::new("oldroles").await?;
+    let (_operator, kubelet) = (confined(&scene, &["pods", "events"]).await?, scene.cluster.kubelet());
+    let says = async |type_, text: &str| {
+        let text = scene.fill(text);
+        scene.until(&text, |status| status.message(type_).contains(&text)).await.map(drop)
+    };
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(&format!("version: '1', timeouts: {{error: 2s}}, {}", crate::support::AGENT)).await?;
+    assert_eq!(scene.healthy().await?.version(), Some("1"));
+    kubelet.set_image(&scene.image("2"), Behaviour::Unready);
+    scene.workload("DaemonSet", "agent", "2", "").await?;
+    says(
+        "Progressing",
+        r#"only its counts are known: missing permission: grant "list" on pods in namespace NAME"#,
+    )
+    .await?;
+
+    // With list alone, the pods are polled.
+    grant(
+        &scene,
+        "more",
+        Some("NAME"),
+        &json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]),
+    )
+    .await?;
+    says("Progressing", r#"can't be read: missing permission: grant "list" on events in namespace NAME"#)
+        .await?;
+    scene.always(0, "free of failure", |status: &Status| status.is_not("Degraded")).await?;
+    scene.workload("DaemonSet", "agent", "crashloop", "").await?;
+    says("Degraded", "is crash-looping (container main: exit code 1, Error").await?;
+    scene.workload("DaemonSet", "agent", "3", "").await?;
+    scene.healthy().await?;
+    scene.always(0, "free of WatchError", |status| status.reason("Degraded") != "WatchError").await
 }

@@ -50,6 +50,25 @@ async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_deployment_that_is_past_its_progress_deadline_fails() -> Result<()> {
+    let scene = Scene::new("deadline").await?;
+    let deploy = async |tag| scene.workload("Deployment", "web", tag, "progressDeadlineSeconds: 1").await;
+    deploy("1").await?;
+    scene.kubectl("wait deployment/web --timeout=100s --for=condition=Available").await?;
+    scene.cluster.kubelet().hold(&scene.image("2"));
+    deploy("2").await?;
+    wait_for("the verdict", PATIENCE, || async {
+        let saved = scene.kubectl("get deployments -o yaml").await?;
+        let output = scene.cluster.run(Path::new(COSTATUS), &["check", "-f", "-"], &saved).await?;
+        let named =
+            ["RolloutHung", "ProgressDeadlineExceeded"].iter().all(|word| output.stdout.contains(word));
+        ensure!(named && output.code == Some(1), "{output:?}");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_terminal_gets_colour_unless_no_color_is_set() -> Result<()> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/read/files");
     for (no_color, coloured) in [("", true), ("1", false)] {

@@ -110,3 +110,28 @@ async fn a_status_that_is_behind_or_held_is_waited_out() -> Result<()> {
     proxy.inject(Fault::new(Effect::Status(503)).path("/behind"));
     Running::start(&proxy.kubeconfig_for("behind-user")?, "wait behind --timeout 2s")?.ends(2).await.map(drop)
 }
+
+#[tokio::test]
+async fn a_workload_that_serves_nothing_or_crash_loops_is_waited_for_inside_its_grace() -> Result<()> {
+    let scene = Scene::new("ingrace").await?;
+    let (_operator, kubelet) = (scene.operator().await?, scene.cluster.kubelet());
+    scene.workload("StatefulSet", "db", "1", "replicas: 2").await?;
+    let db = "workloads: [{kind: StatefulSet, namespace: NAME, name: db}]";
+    scene.config(&format!("timeouts: {{error: 1h, outage: 1h}}, {db}")).await?;
+    scene.healthy().await?;
+    let waits_for = async |words: &str| -> Result<Running> {
+        scene.until(words, |status| status.extension.to_string().contains(words)).await?;
+        let mut waiting = Running::start(scene.cluster.kubeconfig(), "wait ingrace")?;
+        waiting.says(words).await?;
+        Ok(waiting)
+    };
+
+    kubelet.set_image(&scene.image("1"), Behaviour::Unready);
+    let waiting = waits_for("has 0 of 2 pods available").await?;
+    kubelet.set_pod("ingrace", "db-0", Some(Behaviour::Healthy));
+    assert_eq!(waiting.ends(0).await?, "ingrace is ready");
+    kubelet.set_pod("ingrace", "db-1", Some(Behaviour::CrashLoop));
+    waits_for("is crash-looping").await?;
+    assert!(scene.observed().await?.is_healthy());
+    scene.kubectl("delete statefulset/db").await.map(drop)
+}
