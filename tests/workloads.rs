@@ -45,7 +45,9 @@ async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() 
 
     kubelet.set_node_up("node-1", false).await?;
     scene
-        .until("the dead node", |status| status.message("Progressing").contains("node-1, which has stopped"))
+        .until("the dead node", |status| {
+            status.message("Progressing").contains("node-1 is not ready: its node has stopped")
+        })
         .await?;
     operator.restart().await?;
     kubelet.reboot_node("node-1", std::time::Duration::ZERO).await?;

@@ -16,6 +16,10 @@ async fn an_upgrade_moves_the_version_in_the_write_that_ends_progressing_and_a_b
     assert_eq!(scene.healthy().await?.version(), Some("1.0"));
 
     let mark = scene.history.mark();
+    // A pod that is Ready and has not crashed yet would count, so this one never is.
+    let at_once =
+        costatus_devcluster::Behaviour::CrashesAfter { run: std::time::Duration::ZERO, exit_code: 1 };
+    scene.cluster.kubelet().set_image(&scene.image("2.0-crashloop"), at_once);
     scene.config("version: 2.0-crashloop, bundle: {name: b}, timeouts: {error: 2s}").await?;
     let blames_a_pod = |status: &Status| {
         status.message("Degraded").contains("pod agent-")

@@ -14,7 +14,11 @@ async fn a_pipeline_waits_through_an_install_a_bad_upgrade_and_its_repair() -> R
     let (kubelet, proxy) = (scene.cluster.kubelet(), scene.cluster.proxy()?);
     let kubeconfig = proxy.kubeconfig_for("pipeline-user")?;
     let wait = |flags: &str| Running::start(&kubeconfig, format!("wait pipeline {flags}").trim());
-    scene.write("app/web.yaml.j2", &workload("Deployment", "web", &scene.image("{{ version }}"), ""))?;
+    // Without minReadySeconds, the moment before the bad version's first crash would release it.
+    scene.write(
+        "app/web.yaml.j2",
+        &workload("Deployment", "web", &scene.image("{{ version }}"), "minReadySeconds: 5"),
+    )?;
 
     let mut install = wait("--version 1")?;
     install.says("does not exist yet").await?;

@@ -205,7 +205,7 @@ async fn scaling_and_a_new_node_end_no_hang_and_a_dead_node_is_named() -> Result
     let mark = scene.history.mark();
     scene.config(&format!("timeouts: {{outage: 1s}}, {AGENT}")).await?;
     kubelet.set_node_up("node-1", false).await?;
-    let noted = "has a pod on node node-1, which has stopped reporting";
+    let noted = "on node node-1 is not ready: its node has stopped reporting";
     scene.until("a note", |status| status.message("Progressing").contains(noted)).await?;
     scene.always(mark, "healthy", Status::is_healthy).await?;
     for node in ["node-2", "node-3", "node-4"] {

@@ -87,6 +87,7 @@ pub(super) struct History {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct StoredRollout {
+    pub began: Timestamp,
     pub pace: Pace,
     pub desired: u32,
     pub old: u32,

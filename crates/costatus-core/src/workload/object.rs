@@ -35,6 +35,8 @@ pub struct Workload {
     /// How many of a DaemonSet's pods are on nodes that should have none. No other count has them.
     pub(super) misscheduled: u32,
     pub(super) min_ready: Duration,
+    /// The number of a StatefulSet's first pod.
+    first_ordinal: u32,
     /// It has been deleted, and a finalizer holds it.
     pub(super) deleting: bool,
     pub(super) uid: Box<str>,
@@ -135,6 +137,7 @@ impl Workload {
             kind,
             misscheduled: status.number_misscheduled,
             min_ready: Duration::from_secs(spec.min_ready_seconds.into()),
+            first_ordinal: spec.ordinals.map_or(0, |ordinals| ordinals.start),
             deleting: metadata.deletion_timestamp.is_some(),
             uid: metadata.uid.into(),
             generation: metadata.generation,
@@ -183,6 +186,14 @@ impl Workload {
     pub fn is_serving(&self) -> bool {
         // A DaemonSet that its controller has never seen only seems to want none.
         self.available > 0 || (self.desired == 0 && self.observed_generation > 0)
+    }
+
+    /// Whether a StatefulSet wants a pod with the ordinal that ends `name`.
+    pub(super) fn wants_pod_named(&self, name: &str) -> bool {
+        let ordinal = name.rsplit('-').next().and_then(|ordinal| ordinal.parse::<u32>().ok());
+        ordinal
+            .and_then(|ordinal| ordinal.checked_sub(self.first_ordinal))
+            .is_some_and(|index| index < self.desired)
     }
 
     pub(super) fn is_short(&self) -> bool {
@@ -253,6 +264,7 @@ struct Annotations {
 struct Spec<'a> {
     replicas: Option<u32>,
     min_ready_seconds: u32,
+    ordinals: Option<Ordinals>,
     paused: bool,
     update_strategy: Option<Strategy>,
     #[serde(borrow)]
@@ -267,6 +279,12 @@ struct Strategy {
     #[serde(rename = "type")]
     type_: Option<String>,
     rolling_update: Option<RollingUpdate>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Ordinals {
+    start: u32,
 }
 
 #[derive(Deserialize)]

@@ -16,8 +16,13 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    /// `was_down` stands while only the pods could say otherwise, and they are not known.
-    pub fn of<'a>(workload: &Workload, pods: impl FnOnce() -> Pods<'a>, was_down: bool) -> Self {
+    /// Where only the pods could tell and they are not known, the counts from `before` stand, or else `was_down`.
+    pub fn of<'a>(
+        workload: &Workload,
+        pods: impl FnOnce() -> Pods<'a>,
+        before: Option<Self>,
+        was_down: bool,
+    ) -> Self {
         let Workload { desired, available, old, misscheduled, .. } = *workload;
         let own = Self { desired, available, old, misscheduled, serving: workload.is_serving() };
         if desired > 0 || misscheduled == 0 {
@@ -33,6 +38,7 @@ impl Counts {
             Pods::Read(list) => {
                 u32::try_from(list.live().filter(|pod| pod.ready).count()).unwrap_or(u32::MAX)
             }
+            Pods::Awaited if let Some(before) = before => return before,
             Pods::Awaited | Pods::ByCounts if was_down => 0,
             Pods::Awaited | Pods::ByCounts => return own,
         };

@@ -131,13 +131,13 @@ impl Machine {
         }
     }
 
-    /// The failure that will count first, if nothing gets better.
+    /// The failure that will count if nothing gets better: failing pods, or else the one that is due first.
     fn next_failure(&self, trouble: &Trouble, cx: &Context) -> Option<(Reason, Timer)> {
         // A loop has no timer while its container runs, but it is not over.
         let loops =
             trouble.replicas.all().flat_map(|replica| &replica.crashes).filter_map(|log| log.loop_timer(cx));
         let all = loops.map(|timer| (Reason::PodsFailing, timer)).chain(trouble.timers(&self.state, cx));
-        all.min_by_key(|(_, timer)| timer.due).or_else(|| {
+        all.min_by_key(|(reason, timer)| (*reason != Reason::PodsFailing, timer.due)).or_else(|| {
             let State::Short { since } = self.state else { return None };
             let since = trouble.unseen_since().map_or(since, |unseen| unseen.max(since));
             Some((Reason::PodsUnavailable, cx.extended_timer(since, cx.timeouts.shortfall)))

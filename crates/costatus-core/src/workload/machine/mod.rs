@@ -9,6 +9,7 @@ mod crashes;
 mod episode;
 mod failure;
 mod findings;
+mod misscheduled;
 mod needs;
 mod outage;
 mod release;
@@ -21,6 +22,7 @@ mod stored;
 mod timer;
 mod trouble;
 mod uncreated;
+mod vacancies;
 mod wording;
 
 use counts::Counts;
@@ -177,13 +179,15 @@ impl Machine {
         cx: &Context,
     ) {
         let read_pods = || namespace.map_or(Pods::Awaited, |namespace| namespace.pods_of(workload, cx.now));
+        // First all that the workload says by itself, as the pods may take a while to come.
+        let was_missing = self.identity.template.is_empty();
         let renewed = self.identity.update(workload);
-        let counts = Counts::of(workload, read_pods, trouble.is_down());
+        let counts = Counts::of(workload, read_pods, self.counts, trouble.is_down());
         let before = self.counts.replace(counts);
         if renewed || before != Some(counts) {
             (self.changed_at, self.release) = (cx.now, Release::Unchecked);
         }
-        if renewed {
+        if renewed && !was_missing {
             trouble.template_changed();
         }
         self.enter_next_state(trouble, workload, counts, renewed, cx.now);
@@ -194,6 +198,7 @@ impl Machine {
         trouble.step_counts(before, counts, self.has_served, cx);
         self.has_served |= counts.serving;
 
+        // Then the pods, if the state that it is in now needs them.
         let rolling = matches!(self.state, State::Rolling(_));
         let checks_release = cx.releasing && !rolling;
         trouble.decide_on_reading(
@@ -249,8 +254,11 @@ impl Machine {
             _ if counts.is_short() => State::Short { since: now },
             _ => State::Settled,
         };
-        if failing && matches!(self.state, State::Short { .. }) {
-            trouble.blame_unavailable_pods(PodFailure::Unavailable);
+        match self.state {
+            State::Short { .. } if failing => trouble.blame_unavailable_pods(PodFailure::Unavailable),
+            // A paused rollout may leave a surge pod that is stuck.
+            State::Settled if failing && !complete => _ = trouble.replicas.hand_over(PodFailure::Unavailable),
+            _ => {}
         }
         if started && complete {
             trouble.rollout_finished();

@@ -61,6 +61,14 @@ impl Machine {
         times.extend(
             trouble.replicas.present().filter_map(|it| it.fault).map(|it| after(it.since, cx.timeouts.error)),
         );
+        times.extend(
+            trouble
+                .replicas
+                .vacant
+                .iter()
+                .filter_map(|it| it.kept_until)
+                .chain(trouble.replicas.misscheduled.is_sure_at()),
+        );
         let min_ready = workload.map_or(Duration::ZERO, |workload| workload.min_ready);
         times.extend(trouble.replicas.all().filter_map(|replica| match replica.presence {
             Presence::Ready(readiness) => Some(after(readiness.since, min_ready)),

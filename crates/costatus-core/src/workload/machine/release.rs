@@ -14,7 +14,7 @@ use crate::workload::Workload;
 use crate::workload::pods::{Lifecycle, PodList};
 
 /// How far the pod watch may be behind the workload's, before it is found to be silent.
-const WATCH_LAG: Duration = Duration::from_secs(30);
+pub(super) const WATCH_LAG: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) enum Release {

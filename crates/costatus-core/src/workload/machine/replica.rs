@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::crashes::{Crash, CrashLog, Freshness, Run};
 use super::episode::{Proof, Proving};
 use super::timer::{Context, Stopwatch, Timer, before, clamp};
+use crate::text;
 use crate::time::{after, until};
 use crate::workload::memory::PodFailure;
 use crate::workload::pods::{Cause, CauseKind, ContainerState, Pod, Topic, Warnings};
@@ -18,8 +19,8 @@ pub(super) struct Setting<'a> {
     pub fresh: Freshness,
     /// The latest time at which the pods are known to have been as they are.
     pub as_of: Timestamp,
-    /// The pods are no older than the workload's counts.
-    pub is_current: bool,
+    /// When the workload's counts last changed.
+    pub changed_at: Timestamp,
     /// Any fault that began before this is known already.
     pub faults_known_until: Timestamp,
     pub min_ready: Duration,
@@ -51,6 +52,8 @@ pub(super) struct Replica {
     pub cause: Option<Cause>,
     pub fault: Option<Fault>,
     pub crashes: Vec<CrashLog>,
+    /// While it is vacant: until when it is kept, even if the counts show no gap.
+    pub kept_until: Option<Timestamp>,
     /// The failure that is published about it.
     pub failure: Option<PodFailure>,
 }
@@ -61,7 +64,7 @@ pub(super) enum Presence {
     #[default]
     Vacant,
     Unready,
-    /// A DaemonSet's pod on a dead node, which the DaemonSet no longer wants.
+    /// A DaemonSet's unready pod on a dead or tainted node, which the DaemonSet no longer wants.
     Misscheduled,
     /// Ready, but not yet for `minReadySeconds`.
     Ready(Readiness),
@@ -95,8 +98,9 @@ impl Replica {
         if self.revision != pod.revision {
             (self.fault, self.losses) = (None, 0);
         }
-        // The next pod is likely to be refused as well, so that cause stays until the pod runs.
-        self.cause.take_if(|cause| cause.kind != CauseKind::Refused || self.fault.is_none());
+        // The next pod may be rejected as well, so that cause stays until a kubelet has taken it on.
+        self.cause.take_if(|cause| cause.kind != CauseKind::Rejected || self.fault.is_none());
+        self.kept_until = None;
         (self.pod, self.revision, self.slot) =
             (pod.name.clone(), pod.revision.clone(), pod.slot().map(Into::into));
         (self.node, self.presence, self.has_served) = (pod.node.clone(), Presence::Unready, false);
@@ -191,8 +195,11 @@ impl Replica {
             let lost_unseen = was == Presence::Unready && self.away.running_since.is_none();
             (self.has_served, self.losses) = (true, self.losses.saturating_add(lost_unseen.into()));
         }
-        self.has_served |= self.is_available();
         self.time_absence(Some(pod), setting);
+        if self.is_available() && !std::mem::replace(&mut self.has_served, true) && self.failure.is_none() {
+            // That was a pod's start, as after scaling or a drain, and adds nothing now that it has succeeded.
+            self.forget_absences();
+        }
     }
 
     /// Runs the stopwatch while the workload is short of this replica.
@@ -210,15 +217,19 @@ impl Replica {
             (false, Freshness::Followed) => self.away.stop(now, setting.cx),
             (false, Freshness::UnseenSince(unseen)) => self.away.stop(unseen, setting.cx),
         }
-        if self.is_available() && self.losses == 0 {
-            // That was a pod's start, as after scaling, and adds nothing now that it has succeeded.
-            self.away = Stopwatch::default();
-        }
     }
 
     fn step_cause(&mut self, pod: &Pod, setting: &Setting) {
         let Setting { cx, warnings, .. } = *setting;
         let mut cause = pod.cause.clone();
+        if self.cause.as_ref().is_some_and(|known| known.kind == CauseKind::Rejected) {
+            if cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::NotStarted) {
+                self.fault = self.fault.map(|fault| Fault { showing: false, ..fault });
+                return;
+            }
+            // A rejected pod counts only until it has been replaced.
+            (self.cause, self.fault) = (None, None);
+        }
         let mut fault_since = cause.as_ref().filter(|cause| cause.is_fault()).map(|_| match setting.fresh {
             Freshness::Followed => cx.now,
             Freshness::UnseenSince(_) => self
@@ -250,9 +261,7 @@ impl Replica {
             }
             (None, earlier) => earlier.filter(|_| !runs).map(|fault| Fault { showing: false, ..fault }),
         };
-        let awaits_next_refusal = self.fault.is_some_and(|fault| !fault.showing)
-            && self.cause.as_ref().is_some_and(|known| known.kind == CauseKind::Refused);
-        if let Some(cause) = cause.filter(|_| !awaits_next_refusal)
+        if let Some(cause) = cause
             && !self.cause.as_ref().is_some_and(|known| known.covers(&cause))
         {
             self.cause = Some(cause);
@@ -265,8 +274,10 @@ impl Replica {
         rolling_since: Option<Timestamp>,
         cx: &Context,
     ) -> impl Iterator<Item = (PodFailure, Timer)> {
-        let fault =
-            self.fault.filter(|fault| fault.showing).map(|fault| Timer::new(fault.since, cx.timeouts.error));
+        let fault = self
+            .fault
+            .filter(|fault| fault.showing && self.presence != Presence::Misscheduled)
+            .map(|fault| Timer::new(fault.since, cx.timeouts.error));
         let down =
             self.crashes.iter().filter(|log| log.run == Run::Crashed && self.presence != Presence::Vacant);
         let failing = fault.into_iter().chain(down.filter_map(|log| log.loop_timer(cx)));
@@ -311,7 +322,7 @@ impl Replica {
             Presence::Misscheduled => !self.has_unproved_crash(),
             _ => false,
         };
-        if over && self.failure.take().is_some() && self.needs_proof() {
+        if over && self.failure.take().is_some() && (self.needs_proof() || self.losses == 0) {
             self.forget_absences();
         }
     }
@@ -336,8 +347,13 @@ impl Replica {
         let unexplained = |cause: &Cause| matches!(cause.kind, CauseKind::Creating | CauseKind::Probe);
         self.crashes.iter().any(CrashLog::wants_warnings)
             || ((self.presence == Presence::Unready || self.needs_proof())
-                && !self.has_unproved_crash()
+                && !self.has_crashed_itself()
                 && self.cause.as_ref().is_some_and(unexplained))
+    }
+
+    /// Whether a crash that is not proved over is this pod's, and not only its predecessor's.
+    fn has_crashed_itself(&self) -> bool {
+        self.crashes.iter().any(|log| !log.is_proved() && log.counted.is_some())
     }
 
     pub fn is_looping(&self) -> bool {
@@ -349,9 +365,18 @@ impl Replica {
         let crash = self.crashes.iter().filter(|log| !log.is_proved()).find_map(CrashLog::describe);
         let outranks_crash = |cause: &&Cause| {
             self.readiness().is_none()
-                && matches!(cause.kind, CauseKind::Pull | CauseKind::Refused | CauseKind::NodeLost)
+                && matches!(
+                    cause.kind,
+                    CauseKind::Pull | CauseKind::Refused | CauseKind::Rejected | CauseKind::NodeLost
+                )
         };
+        let stands_in =
+            self.has_unproved_crash() && !self.has_crashed_itself() && self.presence != Presence::Vacant;
         let what = match (self.cause.as_ref().filter(outranks_crash), crash, &self.cause) {
+            (.., Some(own)) if stands_in && self.readiness().is_none() => own.text.clone(),
+            (_, crash, _) if stands_in => {
+                text::colons(["replaces a pod that was crash-looping", &crash.unwrap_or_default()])
+            }
             (None, Some(crash), _) if self.is_looping() || self.failure == Some(PodFailure::Failing) => {
                 format!("is crash-looping ({crash})")
             }

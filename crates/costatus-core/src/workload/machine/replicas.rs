@@ -1,17 +1,22 @@
 //! All the replicas of one workload: which pod replaces which, and which are still wanted.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::Counts;
 use super::crashes::{Crash, Freshness};
+use super::misscheduled::Misscheduled;
 use super::replica::{Presence, Replica, Setting};
 use super::revision::Revisions;
 use crate::workload::Workload;
 use crate::workload::memory::PodFailure;
 use crate::workload::pods::{Cause, Lifecycle, Pod, PodList};
+
+/// How long a workload's controller may take to count a change to its pods.
+pub(super) const COUNTS_CATCH_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Replicas {
@@ -20,6 +25,7 @@ pub(super) struct Replicas {
     /// Those whose pod has gone, and that are still wanted.
     pub vacant: Vec<Replica>,
     pub revisions: Revisions,
+    pub misscheduled: Misscheduled,
     /// When each terminating pod was first seen so, by its UID.
     pub terminating_since: BTreeMap<Box<str>, Timestamp>,
     /// The creation time and UID of the newest rejected pod that has been replaced.
@@ -55,7 +61,7 @@ impl Replicas {
         uncreated: Option<PodFailure>,
         setting: &Setting,
     ) -> Vec<CrashOf> {
-        self.revisions.step(workload, pods, setting.is_current);
+        self.revisions.step(workload, pods, setting.changed_at);
         let by_uid: BTreeMap<&str, &Pod> = pods.all.iter().map(|pod| (&*pod.uid, *pod)).collect();
         let is_live = |uid: &str| by_uid.get(uid).is_some_and(|pod| pod.is_live());
         let gone: Vec<_> = self.live.extract_if(.., |uid, _| !is_live(uid)).collect();
@@ -78,7 +84,7 @@ impl Replicas {
             self.live.insert(pod.uid.clone(), replica);
         }
 
-        let misscheduled = misscheduled(counts, pods);
+        let misscheduled = self.misscheduled.step(workload, counts, pods, &self.live, setting.cx.now);
         let mut crashes = Vec::new();
         for pod in pods.live() {
             let Some(replica) = self.live.get_mut(&pod.uid) else { continue };
@@ -87,7 +93,7 @@ impl Replicas {
             crashes.extend(news.into_iter().map(|crash| CrashOf { crash, present_template }));
         }
         if workload.is_observed() {
-            self.drop_unwanted(counts, setting.rolling_since.is_some());
+            self.drop_unwanted(workload, counts, pods, setting);
         }
         self.vacant.iter_mut().for_each(|replica| replica.time_absence(None, setting));
         crashes
@@ -104,7 +110,7 @@ impl Replicas {
     }
 
     /// The worst and oldest trouble first.
-    fn sort_vacant(&mut self) {
+    pub(super) fn sort_vacant(&mut self) {
         self.vacant.sort_by_key(|replica| {
             (
                 replica.failure.is_none(),
@@ -137,40 +143,6 @@ impl Replicas {
         }
     }
 
-    /// Keeps only the vacancies that the controller has yet to fill.
-    fn drop_unwanted(&mut self, counts: Counts, rolling: bool) {
-        if self.vacant.is_empty() {
-            return;
-        }
-        self.sort_vacant();
-        let desired = counts.desired as usize;
-        let unfilled = desired.saturating_sub(self.live.len().saturating_sub(counts.misscheduled as usize));
-        let not_updated = desired.saturating_sub(self.present().count());
-        for replica in std::mem::take(&mut self.vacant) {
-            // A surge pod leaves no gap, but the rollout will make another in its place.
-            let surged = rolling
-                && (replica.failure.is_some() || replica.fault.is_some())
-                && self.vacant.len() < not_updated
-                && (replica.slot.is_none() || self.live.values().any(|other| other.slot == replica.slot));
-            if self.vacant.len() < unfilled || surged {
-                self.vacant.push(replica);
-            } else if replica.failure.is_some() {
-                self.pass_to_surge_pod(&replica);
-            }
-        }
-    }
-
-    /// A rollout may have made a failing pod's replacement before it deleted that pod.
-    fn pass_to_surge_pod(&mut self, gone: &Replica) {
-        let surge_pod = self.live.values_mut().find(|other| {
-            let is_newer = other.revision != gone.revision && self.revisions.is_present(&other.revision);
-            is_newer && other.slot == gone.slot && !other.has_served && other.failure.is_none()
-        });
-        if let Some(surge_pod) = surge_pod {
-            surge_pod.failure = gone.failure;
-        }
-    }
-
     /// Gives a failure that was about the whole workload to the replicas that are not available.
     /// Returns false if there are none.
     pub fn hand_over(&mut self, failure: PodFailure) -> bool {
@@ -200,11 +172,4 @@ impl Replicas {
             !replica.crashes.is_empty()
         });
     }
-}
-
-/// The UIDs of the pods on dead nodes that a DaemonSet has stopped counting. Its status says only how many they are.
-fn misscheduled<'a>(counts: Counts, pods: &PodList<'a>) -> BTreeSet<&'a str> {
-    let mut lost: Vec<_> = pods.live().filter(|pod| pod.is_on_lost_node()).collect();
-    lost.sort_by_key(|pod| pod.ready_changed);
-    lost.into_iter().take(counts.misscheduled as usize).map(|pod| &*pod.uid).collect()
 }

@@ -101,6 +101,15 @@ impl Trouble {
                 replica.failure = Some(PodFailure::Failing);
             }
         }
+        let is_about_pods = !matches!(state, State::Rolling(rollout) if rollout.pace != Pace::Moving);
+        if reason.is_some() && is_about_pods {
+            let was_away =
+                |it: &&mut Replica| it.away.running_since.is_some_and(|since| since <= restored.written_at);
+            self.replicas
+                .all_mut()
+                .filter(was_away)
+                .for_each(|it| it.failure = it.failure.max(Some(PodFailure::Unavailable)));
+        }
         if degraded && self.worst_pod_failure().is_none() {
             match state {
                 State::Rolling(rollout) if rollout.pace == Pace::Moving => rollout.pace = Pace::Inherited,

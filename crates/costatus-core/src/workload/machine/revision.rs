@@ -1,12 +1,15 @@
 //! Which pods are of a workload's present template.
 //!
 //! A StatefulSet's status names the revision. For the other kinds it is in objects that we don't read, so it is
-//! worked out from the pods and the counts.
+//! worked out from the pods and the counts. With three pods of revision A and one of B, `updated: 1` means B in a
+//! rollout, and `updated: 3` means A after its rollback. With one of each, it is the one that was not present before.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::release::WATCH_LAG;
+use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::PodList;
 
@@ -26,13 +29,11 @@ impl Revisions {
 
     pub fn template_changed(&mut self) {
         self.seen.clear();
-        if let Some(present) = self.present.take() {
-            self.previous = Some(present);
-        }
+        self.previous = self.present.take();
     }
 
-    /// `is_current` says that the pods are no older than the counts.
-    pub fn step(&mut self, workload: &Workload, pods: &PodList, is_current: bool) {
+    /// `changed_at` is when the counts last changed.
+    pub fn step(&mut self, workload: &Workload, pods: &PodList, changed_at: Timestamp) {
         if !workload.is_observed() {
             return;
         }
@@ -55,9 +56,16 @@ impl Revisions {
 
         let has_present_pods = workload.updated > 0 || (workload.desired == 0 && workload.misscheduled > 0);
         // The pods and the counts come by two watches, so a choice among several is made once and then kept.
-        let agree =
-            is_current && pods.live().count() >= workload.updated.saturating_add(workload.old) as usize;
-        let decidable = if groups.len() == 1 { workload.old == 0 } else { self.present.is_none() };
+        let agree = pods.as_of >= changed_at
+            && pods.live().count() >= workload.updated.saturating_add(workload.old) as usize;
+        let decidable = match groups.keys().collect::<Vec<_>>()[..] {
+            // Unless the pod watch is behind, the change of template has made no difference to the pods.
+            [only] if self.previous.as_deref() == Some(only) => {
+                workload.old == 0 && pods.as_of >= after(changed_at, WATCH_LAG)
+            }
+            [_] => workload.old == 0,
+            _ => self.present.is_none(),
+        };
         if has_present_pods && agree && decidable {
             // After a rollback the newest pods are not the present ones, so age decides last.
             let likeliest = groups.into_iter().max_by_key(|(revision, (size, newest))| {

@@ -34,6 +34,8 @@ impl Rollout {
     }
 
     /// Moves the mark so that a change of the wanted pods neither is progress nor hides any.
+    ///
+    /// At 20 of 40, a 41st node makes it 21. If 20 nodes go instead, it follows the available pods down, by up to 20.
     pub fn rescale(&mut self, kind: WorkloadKind, before: Counts, counts: Counts, now: Timestamp) {
         // A node that leaves or returns with an old pod changes nothing.
         let wanted_new = |counts: Counts| counts.desired.saturating_sub(counts.old);

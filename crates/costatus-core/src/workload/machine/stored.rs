@@ -44,8 +44,12 @@ impl Machine {
         }
         let mut marks = None;
         if let (State::Rolling(rollout), Some(counts)) = (self.state, self.counts) {
-            history.rollout =
-                Some(StoredRollout { pace: rollout.pace, desired: counts.desired, old: counts.old });
+            history.rollout = Some(StoredRollout {
+                began: rollout.began,
+                pace: rollout.pace,
+                desired: counts.desired,
+                old: counts.old,
+            });
             marks = rollout.best.map(|best| Marks { updated: best, available: best, fresh: best });
         }
         let down_since = match trouble.outage.filter(|_| history.outage.is_some()) {
@@ -90,6 +94,7 @@ impl Machine {
                     (None, _) => Pace::Moving,
                 };
                 let mut rollout = Rollout::new(*since, pace);
+                rollout.began = stored.rollout.map_or(*since, |stored| stored.began);
                 rollout.best = memory.marks.map(|marks| marks.fresh);
                 State::Rolling(rollout)
             }
@@ -270,6 +275,7 @@ impl Replica {
                 running_since: stored.away_since,
             },
             losses: stored.losses.unwrap_or(0),
+            has_served: stored.losses.is_some(),
             is_replacement: stored.away_since.is_some(),
             fault: stored.fault_since.map(|since| Fault { since, showing: false }),
             crashes: stored.crashes.iter().map(log).collect(),

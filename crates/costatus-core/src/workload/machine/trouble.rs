@@ -1,4 +1,19 @@
 //! All that is remembered of a workload's trouble, and how its parts begin and end one another.
+//!
+//! A failure is kept with what it is about, so that it ends with its own cause. It passes on when that changes:
+//!
+//! | Kept in | It is about | It passes to |
+//! |---|---|---|
+//! | `Replica::failure` | One pod | The pod's replacement |
+//! | `Uncreated::failure` | Pods that don't exist, or can't be read | The pods that are then created |
+//! | `Rollout::pace` | A rollout | The next rollout, or the unavailable pods if it is stopped |
+//! | `State::Missing` | The whole workload | The rollout that follows its creation |
+//! | `Restored` | Whatever the ledger said | Any of the above, once the pods have been read |
+//!
+//! `Trouble::failure` stands for as long as any of them has one.
+//!
+//! Three times say how fresh the facts are: `Machine::changed_at` for the counts, `pods_as_of` for the pods, and
+//! `confirmed_at` for the last live read. A timer ends only once the last two have passed its end.
 
 use std::time::Duration;
 
@@ -11,6 +26,7 @@ use super::outage::Outage;
 use super::replica::{Presence, Replica, Setting};
 use super::replicas::{CrashOf, Replicas};
 use super::restored::{Detail, Restored};
+use super::revision::Revisions;
 use super::timer::{Context, clamp};
 use super::uncreated::{Facts, Uncreated};
 use super::{Counts, State};
@@ -108,6 +124,7 @@ impl Trouble {
 
     pub fn step_missing(&mut self, has_served: bool, cx: &Context) {
         self.replicas.keep_only_failures(cx.now);
+        self.replicas.revisions = Revisions::default();
         self.episode.get_or_insert_default().quiet_since = None;
         (self.uncreated, self.pods_wanted_from) = (Uncreated::default(), None);
         (self.freshness, self.pods_as_of) = (Freshness::UnseenSince(cx.now), Some(cx.now));
@@ -241,7 +258,7 @@ impl Trouble {
             warnings,
             fresh: std::mem::replace(&mut self.freshness, Freshness::Followed),
             as_of: pods.as_of,
-            is_current: pods.as_of >= seen.changed_at,
+            changed_at: seen.changed_at,
             faults_known_until: self.restored.as_ref().map_or(Timestamp::MIN, |restored| restored.written_at),
             min_ready: seen.workload.min_ready,
             short: seen.counts.is_short(),
@@ -313,7 +330,8 @@ impl Trouble {
         let rolled_out_well = is_current
             && std::mem::take(&mut self.rollout_unchecked)
             && matches!(state, State::Settled)
-            && !self.replicas.present().any(is_unproved);
+            // After a rollback, the present pods may be the very ones that were failing.
+            && !self.replicas.present().any(|it| it.needs_proof() && it.presence != Presence::Misscheduled);
         if rolled_out_well {
             (self.outage, self.uncreated) = (None, Uncreated::default());
             let wanted = self.replicas.all_mut().filter(|replica| replica.presence != Presence::Misscheduled);

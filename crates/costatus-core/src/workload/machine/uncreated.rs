@@ -108,7 +108,7 @@ fn refusal(facts: &Facts, now: Timestamp) -> Option<Refusal> {
     let warning = facts.warnings.about(&facts.workload.uid, Topic::FailedCreate)?;
     // An Event stays for an hour. It is out of date once a pod has been created, or one is being replaced.
     let outdated = matches!(facts.pods, Pods::Read(list) if list.all.iter().any(|pod| {
-        pod.created >= warning.last || pod.is_terminating()
+        pod.created >= warning.last || pod.drains_at(now)
     }));
     (!outdated).then(|| Refusal { since: before(now, warning.lasted()), message: warning.text.clone() })
 }

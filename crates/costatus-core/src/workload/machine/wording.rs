@@ -52,20 +52,14 @@ impl Machine {
         Some(format!("{key} {what}{causes}"))
     }
 
-    /// The pods on dead nodes that a DaemonSet no longer counts.
+    /// The unready pods that a DaemonSet no longer counts.
     pub fn describe_misscheduled(&self, key: &str) -> Option<String> {
-        let lost = self.trouble.iter().flat_map(|trouble| trouble.replicas.all());
-        let mut nodes: Vec<_> = lost
-            .filter(|it| it.presence == Presence::Misscheduled)
-            .filter_map(|it| it.node.as_deref())
-            .collect();
-        nodes.sort_unstable();
-        let (nodes, verb) = match nodes.len() {
-            0 => return None,
-            1 => (format!("a pod on node {}", nodes[0]), "has"),
-            _ => (format!("pods on nodes {}", text::list(nodes, MOST_PODS_NAMED)), "have"),
-        };
-        Some(format!("{key} has {nodes}, which {verb} stopped reporting"))
+        let all = self.trouble.iter().flat_map(|trouble| trouble.replicas.all());
+        let mut pods: Vec<_> =
+            all.filter(|it| it.presence == Presence::Misscheduled).map(Replica::describe).collect();
+        pods.sort_unstable();
+        (!pods.is_empty())
+            .then(|| format!("{key} has misscheduled pods; {}", text::list(pods, MOST_PODS_NAMED)))
     }
 }
 

@@ -22,8 +22,12 @@ pub(crate) enum CauseKind {
     BackOff,
     /// An image can't be pulled.
     Pull,
-    /// A container can't be created, or the kubelet rejected or evicted the pod.
+    /// A container can't be created.
     Refused,
+    /// The kubelet rejected or evicted the pod.
+    Rejected,
+    /// No kubelet has taken it on yet.
+    NotStarted,
     /// Its volumes, sandbox or images are not there yet. Only an Event says whether that fails.
     Creating,
     /// A container runs, and is not ready. An Event has the probe's output.
@@ -40,7 +44,7 @@ impl Cause {
 
     /// Whether it is `PodsFailing` if it lasts.
     pub fn is_fault(&self) -> bool {
-        matches!(self.kind, CauseKind::BackOff | CauseKind::Pull | CauseKind::Refused)
+        matches!(self.kind, CauseKind::BackOff | CauseKind::Pull | CauseKind::Refused | CauseKind::Rejected)
     }
 
     /// Whether `next` says nothing new. Each retry of the kubelet's has other IDs, ports and times in its text,
@@ -83,7 +87,7 @@ pub(super) fn of_status(status: &PodStatus, lifecycle: Lifecycle, gates: &[&str]
         return Some(Cause::new(CauseKind::Other, text));
     }
     let Some(ready) = condition(status, "Ready") else {
-        return Some(Cause::new(CauseKind::Other, "has not been started by a kubelet"));
+        return Some(Cause::new(CauseKind::NotStarted, "has not been started by a kubelet"));
     };
     if holds("ContainersReady") {
         return Some(match gates.iter().find(|gate| !holds(gate)) {
@@ -112,8 +116,8 @@ fn finished(status: &PodStatus) -> Option<Cause> {
     let reason = status.reason.as_deref()?;
     let (kind, what) = match reason {
         "Terminated" | "NodeShutdown" | "Shutdown" => (CauseKind::Other, "was stopped with its node"),
-        "Evicted" => (CauseKind::Refused, "was evicted"),
-        _ => (CauseKind::Refused, "was rejected"),
+        "Evicted" => (CauseKind::Rejected, "was evicted"),
+        _ => (CauseKind::Rejected, "was rejected"),
     };
     let why = text::colons([&quote_reason(reason), &quote(status.message.as_ref())]);
     Some(Cause::new(kind, format!("{what} ({why})")))

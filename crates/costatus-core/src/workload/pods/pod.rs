@@ -64,12 +64,12 @@ enum Owner {
         name: Box<str>,
         uid: Box<str>,
     },
-    /// Through a ReplicaSet, which is named after it.
+    /// Through a ReplicaSet, which has its name and the pod's template hash.
     Deployment {
         name: Box<str>,
     },
-    /// Its name may have been cut, so the pod's labels have to decide.
-    LongNamedDeployment {
+    /// The ReplicaSet's name may have been cut, or may not be a Deployment's at all. The pod's labels have to decide.
+    PerhapsDeployment {
         name_start: Box<str>,
         labels: BTreeMap<String, String>,
     },
@@ -159,10 +159,12 @@ impl Pod {
             (Some(Owner::DaemonSet { uid, .. }), WorkloadKind::DaemonSet)
             | (Some(Owner::StatefulSet { uid, .. }), WorkloadKind::StatefulSet) => *uid == workload.uid,
             (Some(Owner::Deployment { name }), WorkloadKind::Deployment) => **name == *workload.names().1,
-            (Some(Owner::LongNamedDeployment { name_start, labels }), WorkloadKind::Deployment) => {
+            (Some(Owner::PerhapsDeployment { name_start, labels }), WorkloadKind::Deployment) => {
                 let label = |key: &str| labels.get(key).map(String::as_str);
-                workload.names().1.starts_with(&**name_start)
-                    && workload.pod_selector().is_some_and(|selector| selector.matches(label))
+                // A pod in a file may have been saved without its labels.
+                let selected = labels.is_empty()
+                    || workload.pod_selector().is_some_and(|selector| selector.matches(label));
+                selected && owner_key(workload.names().1) == owner_key(name_start)
             }
             _ => false,
         }
@@ -174,7 +176,7 @@ impl Pod {
             (Owner::DaemonSet { name, .. }, WorkloadKind::DaemonSet)
             | (Owner::StatefulSet { name, .. }, WorkloadKind::StatefulSet)
             | (
-                Owner::Deployment { name } | Owner::LongNamedDeployment { name_start: name, .. },
+                Owner::Deployment { name } | Owner::PerhapsDeployment { name_start: name, .. },
                 WorkloadKind::Deployment,
             ) => Some(owner_key(name)),
             _ => None,
@@ -202,6 +204,11 @@ impl Pod {
 
     pub(crate) fn is_terminating(&self) -> bool {
         matches!(self.lifecycle, Lifecycle::Terminating { .. })
+    }
+
+    /// Whether it is terminating, and within its grace period.
+    pub(crate) fn drains_at(&self, now: Timestamp) -> bool {
+        matches!(self.lifecycle, Lifecycle::Terminating { deadline, .. } if deadline >= now)
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -316,11 +323,12 @@ impl Metadata {
         let OwnerReference { kind, name, uid, .. } =
             self.owner_references.iter().find(|owner| owner.controller)?;
         let without_hash = || name.rsplit_once('-').map(|(start, _)| start.into());
+        let has_hash = self.labels.get("pod-template-hash").is_some_and(|hash| name.ends_with(hash));
         Some(match kind.as_str() {
             "DaemonSet" => Owner::DaemonSet { name: name.as_str().into(), uid: uid.as_str().into() },
             "StatefulSet" => Owner::StatefulSet { name: name.as_str().into(), uid: uid.as_str().into() },
-            "ReplicaSet" if name.len() > UNCUT_NAME => {
-                Owner::LongNamedDeployment { name_start: without_hash()?, labels: self.labels.clone() }
+            "ReplicaSet" if name.len() > UNCUT_NAME || !has_hash => {
+                Owner::PerhapsDeployment { name_start: without_hash()?, labels: self.labels.clone() }
             }
             "ReplicaSet" => Owner::Deployment { name: without_hash()? },
             _ => return None,

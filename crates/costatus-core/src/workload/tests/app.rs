@@ -20,6 +20,8 @@ pub enum Does {
     CrashesAfter(u64),
     /// It runs, and is not ready.
     StaysUnready,
+    /// No kubelet has taken it on.
+    Nothing,
     /// It waits for this reason.
     Waits(&'static str),
 }
@@ -102,7 +104,7 @@ impl SimPod {
             _ if self.node_is_lost || !self.is_live() => {}
             (Does::CrashesAfter(run), Some(since)) if after(since, seconds(run)) <= now => self.crash(now),
             (Does::Starts(wait), None) if after(self.start_from, seconds(wait)) > now => {}
-            (Does::Waits(_), _) => self.running_since = None,
+            (Does::Waits(_) | Does::Nothing, _) => self.running_since = None,
             (_, None) if self.start_from <= now => {
                 (self.running_since, self.runs) = (Some(now), self.runs + 1)
             }
@@ -121,6 +123,9 @@ impl SimPod {
         let on_node = |time: Timestamp| whole_seconds(time + skew).to_string();
         if let Some(reason) = self.failed {
             return json!({"phase": "Failed", "reason": reason, "message": "Pod was rejected: no"});
+        }
+        if self.does == Does::Nothing {
+            return json!({"phase": "Pending"});
         }
         let exit = self.last_exit.map(|(started, finished, reason)| {
             let code = if reason == "Error" { 1 } else { 255 };
@@ -265,8 +270,8 @@ impl App {
         let (kind, owner, label) = match self.kind {
             // A ReplicaSet's name is its Deployment's, cut to leave room for the hash.
             WorkloadKind::Deployment => {
-                let start = &self.name[..self.name.len().min(242)];
-                ("ReplicaSet", format!("{start}-{revision:0>10}"), "pod-template-hash")
+                let start = &self.name[..self.name.len().min(252 - revision.len())];
+                ("ReplicaSet", format!("{start}-{revision}"), "pod-template-hash")
             }
             kind => (kind.as_str(), self.name.clone(), "controller-revision-hash"),
         };

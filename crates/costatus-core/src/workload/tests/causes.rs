@@ -4,7 +4,7 @@ use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::app::Does;
+use super::app::{Does, RUNS};
 use super::rig::{Rig, each_role, each_way, seconds};
 use crate::status::{AVAILABLE, DEGRADED, PROGRESSING};
 use crate::testing::minutes;
@@ -166,7 +166,7 @@ fn pods_that_are_rejected_again_and_again_are_pods_failing_and_one_that_was_repl
         each_way(2, |rig| {
             rig.app.remove(1);
             for _ in 0..rejections {
-                rig.app.create(1, Does::Waits("ContainerCreating"), rig.world.now);
+                rig.app.create(1, Does::Nothing, rig.world.now);
                 rig.pass(seconds(1));
                 rig.app.pod(1).failed = Some("SysctlForbidden");
                 rig.pass(seconds(3));
@@ -191,4 +191,43 @@ fn the_first_termination_message_is_kept_while_the_exit_code_stays() {
         rig.pass(minutes(20));
         rig.says(DEGRADED, &format!("exit code 1, Error: failed at {first})"));
     });
+}
+
+fn evict(rig: &mut Rig) {
+    // Another pod's restart has the pods being read.
+    rig.app.pod(1).crash(rig.world.now);
+    rig.pass(seconds(10));
+    rig.app.pod(0).failed = Some("Evicted");
+    rig.pass(seconds(1));
+    rig.app.create(5, Does::Waits("ContainerCreating"), rig.world.now);
+}
+
+#[test]
+fn an_eviction_does_not_use_up_the_grace_of_its_replacements_first_pull_error() {
+    let mut rig = Rig::running(Deployment, 3);
+    evict(&mut rig);
+    rig.pass(minutes(3));
+    rig.app.pod(5).does = Does::Waits("ErrImagePull");
+    rig.pass(seconds(10));
+    rig.app.pod(5).does = RUNS;
+    rig.pass(minutes(5));
+    assert_eq!(rig.story(), "");
+}
+
+#[test]
+fn the_replacement_of_an_evicted_pod_has_its_own_cause() {
+    let mut rig = Rig::running(Deployment, 3);
+    evict(&mut rig);
+    rig.pass(minutes(40));
+    rig.says(DEGRADED, "ContainerCreating");
+}
+
+#[test]
+fn the_replacement_of_a_looping_pod_that_never_starts_has_its_own_cause() {
+    let mut rig = Rig::running(StatefulSet, 2);
+    rig.app.pod(0).does = Does::CrashesAfter(5);
+    rig.pass(minutes(10));
+    rig.app.replace(0, Does::Waits("ContainerCreating"), rig.world.now);
+    rig.pass(minutes(60));
+    rig.says(DEGRADED, "ContainerCreating");
 }

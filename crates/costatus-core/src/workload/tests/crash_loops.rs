@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use costatus_api::WorkloadKind::{DaemonSet, Deployment};
+use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};
 
 use super::app::{Does, RUNS};
 use super::rig::{Rig, Role, each_role, each_way, seconds};
@@ -312,4 +312,48 @@ fn reboots_in_turn_do_not_extend_a_crash_loop_that_has_healed() {
         assert_eq!(rig.story(), "+Degraded -Degraded");
         assert!(rig.changes[1].1 <= healed + seconds(150), "{:?} {healed}", rig.changes);
     });
+}
+
+#[test]
+fn a_looping_pod_that_is_replaced_during_a_blocked_scale_down_stays_a_failure() {
+    let mut rig = Rig::running(StatefulSet, 3);
+    rig.app.pod(0).does = Does::CrashesAfter(1);
+    rig.pass(minutes(10));
+    // OrderedReady removes a-2 only once a-0 is ready.
+    rig.app.scale(2);
+    rig.pass(seconds(5));
+    rig.app.remove(0);
+    rig.pass(seconds(1));
+    rig.app.create(0, Does::CrashesAfter(1), rig.world.now);
+    rig.pass(minutes(10));
+    assert_eq!(rig.story(), "+Degraded");
+}
+
+#[test]
+fn a_published_loop_with_one_second_timeouts_does_not_flap() {
+    for run in [1, 3, 20] {
+        let mut rig = Rig::empty(Deployment);
+        rig.timeouts.error = seconds(1);
+        rig.create_app(2, RUNS);
+        rig.world.now += minutes(60);
+        rig.install();
+        rig.changes.clear();
+        rig.app.pod(0).does = Does::CrashesAfter(run);
+        rig.pass(minutes(20));
+        assert_eq!(rig.story(), "+Degraded", "run {run}");
+    }
+}
+
+#[test]
+fn a_surge_pods_loop_causes_no_write() {
+    for role in [Role::Watch, Role::List] {
+        let mut rig = Rig::running(Deployment, 3);
+        rig.role = role;
+        rig.upgrade_app("2");
+        rig.app.create(3, Does::CrashesAfter(20), rig.world.now);
+        rig.pass(minutes(40));
+        let writes = rig.writes;
+        rig.pass(minutes(30));
+        assert_eq!(rig.writes, writes, "{role:?}");
+    }
 }

@@ -4,6 +4,7 @@ mod api_outages;
 mod app;
 mod causes;
 mod crash_loops;
+mod daemonsets;
 mod no_false_alarms;
 mod properties;
 mod recordings;

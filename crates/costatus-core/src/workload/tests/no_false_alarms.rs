@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use costatus_api::WorkloadKind::DaemonSet;
+use costatus_api::WorkloadKind::{DaemonSet, Deployment};
 use serde_json::json;
 
 use super::app::{Does, RUNS};
 use super::rig::{Rig, each_role, each_way, seconds};
+use crate::status::DEGRADED;
 use crate::testing::minutes;
 
 #[track_caller]
@@ -132,4 +133,33 @@ fn a_node_shuts_its_pods_down() {
         rig.app.create(0, RUNS, rig.world.now);
         stays_healthy(rig);
     });
+}
+
+#[test]
+fn different_pods_that_lose_their_nodes_in_turn_do_not_add_up() {
+    let mut rig = Rig::running(Deployment, 3);
+    // Each replacement serves, and is on the next node to be shut down.
+    for _ in 0..12 {
+        rig.app.pod(0).node_is_lost = true;
+        rig.pass(seconds(60));
+        rig.app.replace(0, Does::Starts(30), rig.world.now);
+        rig.pass(seconds(120));
+    }
+    assert_eq!(rig.story(), "", "{}", rig.message(DEGRADED));
+}
+
+#[test]
+fn the_pods_of_another_replicaset_are_not_a_deployments() {
+    let mut rig = Rig::running(Deployment, 2);
+    let mut other = rig.app.clone();
+    let pod = other.create(9, Does::Waits("ImagePullBackOff"), rig.world.now).clone();
+    let mut object = other.pod_object(&pod);
+    object["metadata"]["name"] = "a-canary-x".into();
+    object["metadata"]["uid"] = "other".into();
+    object["metadata"]["labels"] = serde_json::json!({"app": "other"});
+    object["metadata"]["ownerReferences"][0]["name"] = "a-canary".into();
+    rig.set_pod("a-canary-x", Some(&object));
+    rig.app.replace(0, Does::Starts(30), rig.world.now);
+    rig.pass(minutes(60));
+    assert_eq!(rig.story(), "", "{}", rig.message(DEGRADED));
 }

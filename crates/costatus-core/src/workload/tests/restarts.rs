@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use costatus_api::ClusterOperatorStatus;
-use costatus_api::WorkloadKind::{DaemonSet, Deployment};
+use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};
 use serde_json::{Value, json};
 
-use super::app::{App, Does};
+use super::app::{App, Does, RUNS};
 use super::rig::{Rig, each_way, named, object, seconds, with};
 use crate::status::{AVAILABLE, DEGRADED, Ledger, State, Target};
 use crate::testing::minutes;
@@ -157,4 +157,77 @@ fn the_format_1_ledger_keeps_its_timers_and_transition_times() {
     let mut rig = from_the_sample(Deployment, "api", with(object(7, [2, 2, 0, 1]), "spec paused", true));
     rig.becomes("1.0 Available Held PodsUnavailable", 630..=630);
     assert_eq!(rig.world.condition(AVAILABLE).last_transition_time.to_string(), "2026-12-25T10:02:00Z");
+}
+
+#[test]
+fn a_restart_keeps_a_shortfall_of_more_than_five_pods() {
+    let mut rig = Rig::running(DaemonSet, 10);
+    (0..8).for_each(|slot| rig.app.pod(slot).does = Does::StaysUnready);
+    rig.pass(rig.timeouts.shortfall + seconds(10));
+    assert_eq!(rig.story(), "+Degraded");
+    rig.restart(seconds(5));
+    (0..5).for_each(|slot| rig.app.pod(slot).does = RUNS);
+    rig.pass(minutes(30));
+    assert_eq!(rig.story(), "+Degraded", "{:?}", rig.changes);
+}
+
+#[test]
+fn a_restart_in_a_rollout_does_not_start_a_pods_absence_again() {
+    let degraded_after = |restart: bool| {
+        let mut rig = Rig::running(DaemonSet, 30);
+        rig.upgrade_app("2");
+        rig.app.replace(0, Does::StaysUnready, rig.world.now);
+        let began = rig.world.now;
+        for slot in 1..30 {
+            rig.app.replace(slot, Does::Starts(5), rig.world.now);
+            rig.pass(minutes(2));
+            if restart && slot == 4 {
+                rig.restart(seconds(1));
+            }
+        }
+        rig.changes.first().map(|(_, at)| at.duration_since(began).as_secs())
+    };
+    assert_eq!(degraded_after(true), degraded_after(false));
+}
+
+#[test]
+fn a_restart_does_not_shorten_the_time_that_a_rollout_gives_a_new_pod() {
+    let mut rig = Rig::running(StatefulSet, 1);
+    (rig.timeouts.rollout, rig.timeouts.outage) = (minutes(60), minutes(60));
+    rig.upgrade_app("2");
+    rig.app.replace(0, Does::Starts(1500), rig.world.now);
+    rig.pass(minutes(5));
+    rig.restart(seconds(5));
+    rig.pass(minutes(30));
+    assert_eq!((rig.story(), rig.row()), (String::new(), "2 Available".into()));
+}
+
+/// The rig that wrote `ledger-1-episodes.json`: one pod's loop is published, and another pod has crashed twice.
+fn with_an_episode() -> Rig {
+    let mut rig = Rig::running(DaemonSet, 3);
+    rig.app.pod(0).does = Does::CrashesAfter(100);
+    rig.pass(minutes(5));
+    for _ in 0..2 {
+        rig.app.pod(1).crash(rig.world.now);
+        rig.pass(minutes(1));
+    }
+    rig
+}
+
+#[test]
+fn the_format_1_ledger_with_episodes_opens_whole() {
+    let mut rig = with_an_episode();
+    let sample: Value =
+        serde_json::from_str(include_str!("../../../samples/ledger-1-episodes.json")).unwrap();
+    let mut status = rig.world.stored();
+    status.extension.get_or_insert_default().insert("costatus".into(), sample.clone());
+    rig.world.state = State::restore(&status).0;
+    assert_eq!(rig.world.stored().extension.unwrap()["costatus"], sample);
+
+    rig.restart(seconds(5));
+    rig.app.pod(0).does = RUNS;
+    rig.app.pod(1).crash(rig.world.now);
+    rig.pass(seconds(1));
+    rig.says(DEGRADED, "pod a-1 on node node-1 is crash-looping");
+    assert_eq!(rig.story(), "+Degraded");
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use costatus_api::WorkloadKind::{self, DaemonSet, Deployment, StatefulSet};
 
 use super::app::{Does, RUNS};
-use super::rig::{MOMENT, Rig, each_role, each_way, named, object, seconds, with};
+use super::rig::{MOMENT, Rig, Role, each_role, each_way, named, object, seconds, with};
 use crate::status::{DEGRADED, PROGRESSING, Target};
 use crate::testing::minutes;
 use crate::workload::{Applied, Expected};
@@ -390,4 +390,52 @@ fn a_hung_rollout_that_is_paused_stays_degraded_until_its_pod_is_available() {
         rig.becomes("1 Available Held", 0..=0);
         assert_eq!(rig.story(), "+Degraded -Degraded");
     });
+}
+
+#[test]
+fn a_pod_watch_that_is_behind_does_not_release_the_version() {
+    let mut rig = Rig::running(Deployment, 1);
+    rig.app.pod(0).crash(rig.world.now);
+    rig.pass(seconds(60));
+    rig.upgrade_app("2");
+    // For three seconds only the Deployment's events arrive.
+    rig.role = Role::Nothing;
+    rig.app.create(1, RUNS, rig.world.now);
+    rig.pass(seconds(2));
+    rig.app.pod(0).deleted = Some((rig.world.now, 300));
+    rig.pass(seconds(1));
+    assert_eq!(rig.world.version(), Some("1"));
+}
+
+#[test]
+fn pausing_a_hung_surge_rollout_is_not_progress() {
+    let mut rig = Rig::running(Deployment, 2);
+    rig.upgrade_app("2");
+    rig.app.create(2, Does::StaysUnready, rig.world.now);
+    rig.pass(minutes(11));
+    assert_eq!(rig.story(), "+Degraded");
+    rig.app.extra.push(("spec paused", true.into()));
+    rig.app.generation += 1;
+    rig.pass(minutes(60));
+    assert_eq!(rig.story(), "+Degraded", "{}", rig.row());
+}
+
+#[test]
+fn an_undone_rollout_does_not_end_the_failure_of_a_flapping_pod_that_it_never_replaced() {
+    let mut rig = Rig::running(Deployment, 1);
+    let flap = |rig: &mut Rig| {
+        rig.app.pod(0).does = Does::StaysUnready;
+        rig.pass(seconds(50));
+        rig.app.pod(0).does = RUNS;
+        rig.pass(seconds(10));
+    };
+    (0..25).for_each(|_| flap(&mut rig));
+    let before = rig.story();
+    rig.app.new_template();
+    rig.app.create(1, Does::Waits("ImagePullBackOff"), rig.world.now);
+    flap(&mut rig);
+    (rig.app.generation, rig.app.revision) = (3, 1);
+    rig.app.remove(1);
+    (0..25).for_each(|_| flap(&mut rig));
+    assert_eq!(rig.story(), before);
 }

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use super::app::{Does, RUNS};
-use super::rig::{Rig, Role, each_role, each_way, named, object, seconds, with};
+use super::rig::{Rig, Role, each_way, named, object, seconds, with};
 use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, Target};
 use crate::testing::minutes;
 
@@ -214,45 +214,6 @@ fn a_lone_replica_that_keeps_going_down_is_unavailable_once() {
             rig.becomes("1 Available", 119..=120);
         }
     }
-}
-
-#[test]
-fn a_daemonset_whose_only_node_dies_is_unavailable() {
-    each_role(DaemonSet, 1, |rig| {
-        rig.app.pod(0).node_is_lost = true;
-        rig.app.tainted.push("node-0".into());
-        rig.becomes("1 WorkloadUnavailable", 120..=121);
-        rig.says(AVAILABLE, "pod a-0 on node node-0 is not ready: its node has stopped reporting");
-        rig.restart(minutes(1));
-        rig.app.tainted.clear();
-        rig.app.pod(0).reboot(rig.world.now);
-        rig.becomes("1 Available", 5..=5);
-        assert_eq!(rig.story(), "-Available +Available");
-    });
-}
-
-#[test]
-fn a_dead_node_among_others_is_a_note_and_holds_nothing() {
-    each_role(DaemonSet, 3, |rig| {
-        rig.app.pod(2).node_is_lost = true;
-        rig.app.tainted.push("node-2".into());
-        rig.pass(minutes(60));
-        rig.says(PROGRESSING, "ns/a has a pod on node node-2, which has stopped reporting");
-        rig.upgrade_app("2");
-        (0..2).for_each(|slot| rig.app.replace(slot, Does::Starts(10), rig.world.now));
-        rig.becomes("2 Available", 10..=10);
-        assert_eq!(rig.story(), "");
-    });
-}
-
-#[test]
-fn a_daemonset_that_is_switched_off_is_healthy_while_its_pods_drain() {
-    each_role(DaemonSet, 1, |rig| {
-        rig.app.tainted.push("node-0".into());
-        (rig.app.pod(0).deleted, rig.app.pod(0).does) = (Some((rig.world.now, 3600)), Does::StaysUnready);
-        rig.pass(minutes(30));
-        assert_eq!(rig.story(), "");
-    });
 }
 
 #[test]
