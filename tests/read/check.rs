@@ -41,7 +41,9 @@ async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
         let (broken, fine) = (&report["objects"][0], &report["objects"][1]);
         ensure!(broken["verdict"] == "PodsFailing" && fine["verdict"] == "Ready", "{report}");
         ensure!(
-            broken["details"].to_string().contains("pod broken-") && output.code == Some(1),
+            broken["details"].to_string().contains("pod broken-")
+                && broken["details"].to_string().contains("is crash-looping (container main: exit code 1")
+                && output.code == Some(1),
             "{output:?}"
         );
         Ok(())

@@ -50,6 +50,16 @@ pub enum Timing {
     },
 }
 
+/// When a failure last showed something new. An edit of the config after that may be its fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum LastFailed {
+    /// Its source tries again at once after an edit, so it is new for as long as it is reported.
+    Now,
+    /// When it was first reported.
+    AtStart,
+    At(Timestamp),
+}
+
 /// One thing that is wrong, or changing, in the part of a component that a source knows.
 ///
 /// ```
@@ -67,8 +77,7 @@ pub struct Finding {
     pub(crate) message: String,
     pub(crate) timing: Timing,
     pub(crate) holds_version: bool,
-    /// When a failure last showed something new. One that has none is new for as long as it is reported.
-    pub(crate) last_failed: Option<Timestamp>,
+    pub(crate) last_failed: LastFailed,
     /// Its cause seems to be over, and that is being proved.
     pub(crate) recovering: bool,
 }
@@ -121,7 +130,7 @@ impl Finding {
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
-            last_failed: None,
+            last_failed: LastFailed::Now,
             recovering: false,
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use costatus_api::{ClusterOperatorStatus, OperatorCondition};
 use jiff::Timestamp;
 
-use crate::status::{Fault, Goal, Inputs, Merged, Report, State, Target, Voice, merge};
+use crate::status::{Fault, GenerationStart, Goal, Inputs, Merged, Report, State, Target, Voice, merge};
 use crate::time::after;
 use crate::{Finding, Timeouts};
 
@@ -33,6 +33,12 @@ impl World {
         let revision = self.inputs.goal.as_ref().map_or(0, |goal| goal.revision) + 1;
         self.inputs.goal = Some(Arc::new(Goal { revision, target, ..Goal::default() }));
         revision
+    }
+
+    /// The process sees the config's present generation for the first time.
+    pub fn start_generation(&mut self, grace: Duration) {
+        let by_edit = self.inputs.generation_start.is_some();
+        self.inputs.generation_start = Some(GenerationStart { at: self.now, by_edit, grace });
     }
 
     pub fn say(&mut self, source: &str, report: Report) {

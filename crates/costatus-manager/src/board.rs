@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Timeouts;
-use costatus_core::status::{Goal, Inputs, Report, State, Voice};
+use costatus_core::status::{GenerationStart, Goal, Inputs, Report, State, Voice};
 use costatus_core::workload::{Expected, Plan};
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -145,10 +145,14 @@ impl Board {
         let mut desk = lock(&self.desk);
         desk.timeouts = timeouts;
         let same_generation = desk.inputs.goal.as_ref().is_some_and(|old| old.generation == goal.generation);
-        let edited_at =
-            desk.inputs.edited.filter(|_| same_generation).map_or_else(|| self.now(), |(at, _)| at);
+        let start = match desk.inputs.generation_start {
+            Some(start) if same_generation => GenerationStart { grace: timeouts.rollout, ..start },
+            earlier => {
+                GenerationStart { at: self.now(), by_edit: earlier.is_some(), grace: timeouts.rollout }
+            }
+        };
         // A library's goal has no config behind it.
-        desk.inputs.edited = (goal.generation > 0).then_some((edited_at, timeouts.rollout));
+        desk.inputs.generation_start = (goal.generation > 0).then_some(start);
         let revision = desk.replan(goal, |kind, _| workloads.map(|all| of_kind(all, kind)));
         self.wake.notify_one();
         revision

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use costatus_api::{Condition, ConditionStatus, WorkloadKind};
 
 use super::{CLUSTER_CONFIG_SOURCE, OPERATOR_CONFIG_SOURCE};
+use crate::finding::LastFailed;
 use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, Report, UPGRADEABLE};
 use crate::workload::source_name;
 use crate::{Finding, Impact, text};
@@ -48,7 +49,10 @@ pub fn external_reports(conditions: &[Condition]) -> BTreeMap<String, Report> {
                 message if own_name => message.to_owned(),
                 message => format!("{name}: {message}"),
             };
-            let finding = Finding::new(impact, condition.reason.as_str().into(), says);
+            let finding = Finding {
+                last_failed: LastFailed::AtStart,
+                ..Finding::new(impact, condition.reason.as_str().into(), says)
+            };
             report.findings.push(if own_name { finding } else { finding.about(name) });
         }
     }
@@ -76,7 +80,10 @@ mod tests {
         assert_eq!(reports.keys().collect::<Vec<_>>(), ["Backup"]);
         assert_eq!(
             reports["Backup"].findings,
-            [Finding::unavailable(Reason::External, "BackupAvailable is Unknown")]
+            [Finding {
+                last_failed: LastFailed::AtStart,
+                ..Finding::unavailable(Reason::External, "BackupAvailable is Unknown")
+            }]
         );
     }
 

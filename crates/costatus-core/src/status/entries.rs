@@ -7,8 +7,9 @@ use jiff::Timestamp;
 
 use super::inputs::{Faulted, SOURCE_ITSELF, Start, Voice};
 use super::ledger::{Entry, Inherited, Outlook, SourceLedger};
+use crate::finding::LastFailed;
 use crate::time::after;
-use crate::{Finding, Timing};
+use crate::{Finding, Impact, Timing};
 
 /// Longer than it takes the writer's own watch to notice a silent connection, so that an outage of the whole
 /// API server is always known for what it is.
@@ -90,13 +91,20 @@ impl Timers<'_> {
             message: finding.message.clone(),
             since,
             counts_at: (!counts).then_some(due),
-            outlook: counts.then(|| self.outlook(finding)).flatten(),
+            outlook: (counts && finding.impact == Impact::Degraded)
+                .then(|| self.outlook(finding, since))
+                .flatten(),
         }
     }
 
-    fn outlook(&mut self, finding: &Finding) -> Option<Outlook> {
+    fn outlook(&mut self, finding: &Finding, since: Timestamp) -> Option<Outlook> {
+        let last_failed = match finding.last_failed {
+            LastFailed::Now => Timestamp::MAX,
+            LastFailed::AtStart => since,
+            LastFailed::At(time) => time,
+        };
         let fixing = self.fixing.clone().filter(|fixing| self.now < fixing.end);
-        match fixing.filter(|fixing| finding.last_failed.is_some_and(|failed| failed < fixing.start)) {
+        match fixing.filter(|fixing| last_failed < fixing.start) {
             Some(fixing) => {
                 self.wake_at(fixing.end);
                 Some(Outlook::Superseded)

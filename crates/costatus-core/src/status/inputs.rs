@@ -19,10 +19,21 @@ pub struct Inputs {
     pub sources: BTreeMap<String, Voice>,
     /// Since when the writer itself has reached the API server without a break.
     pub contact_since: Option<Timestamp>,
-    /// When the goal took on its present generation, and how long that has to end the failures from before it.
-    pub edited: Option<(Timestamp, Duration)>,
+    /// How the goal came to have its generation. `None` if no config is behind it.
+    pub generation_start: Option<GenerationStart>,
     /// Leaves out the Failing condition.
     pub without_failing: bool,
+}
+
+/// When this process first saw the config's present generation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GenerationStart {
+    /// When that was.
+    pub at: Timestamp,
+    /// Whether it saw another generation before. If not, it may only have started then.
+    pub by_edit: bool,
+    /// How long a generation has to end the failures from before it.
+    pub grace: Duration,
 }
 
 /// Where the component is meant to be.

@@ -81,17 +81,26 @@ pub struct OmittedFailure {
     pub reason: Reason,
     /// When it began.
     pub since: Timestamp,
+    /// Whether it, and all the others that it stands for, had an outlook.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub mending: bool,
 }
 
 impl OmittedFailure {
     /// The object of the finding that stands for them after a restart.
     pub const OBJECT: &str = "(omitted)";
 
+    /// When the failures last showed something new, as far as that is known.
+    pub fn last_failed(&self, now: Timestamp) -> Timestamp {
+        if self.mending { self.since } else { now }
+    }
+
     fn of(entry: &Entry) -> Option<Self> {
         (matches!(entry.impact, Impact::Degraded | Impact::Unavailable) && entry.counts()).then(|| Self {
             impact: entry.impact,
             reason: entry.reason.clone(),
             since: entry.since,
+            mending: entry.outlook.is_some(),
         })
     }
 }
@@ -252,8 +261,9 @@ impl Ledger {
             } else {
                 kept.omitted += 1;
                 let failures = kept.omitted_failures.get_or_insert_default();
-                if failures.iter().all(|failure| failure.impact != entry.impact) {
-                    failures.extend(OmittedFailure::of(entry));
+                match failures.iter_mut().find(|failure| failure.impact == entry.impact) {
+                    Some(oldest) => oldest.mending &= entry.outlook.is_some() || !entry.counts(),
+                    None => failures.extend(OmittedFailure::of(entry)),
                 }
             }
         }

@@ -34,7 +34,7 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
 
     // Walking the sources that exist drops the entries of those that don't.
     let edit = last_edit(inputs, stored, now);
-    let fixing = edit.and_then(|edit| Some(edit.at?..after(edit.at?, inputs.edited?.1)));
+    let fixing = edit.and_then(|edit| Some(edit.at?..after(edit.at?, inputs.generation_start?.grace)));
     let mut timers = Timers {
         now,
         contact_since: inputs.contact_since,
@@ -125,12 +125,11 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
 
 /// The config's present generation, and when it came.
 fn last_edit(inputs: &Inputs, stored: &Ledger, now: Timestamp) -> Option<Edit> {
-    let (Some(goal), Some((at, _))) = (&inputs.goal, inputs.edited) else { return stored.edit };
+    let (Some(goal), Some(start)) = (&inputs.goal, inputs.generation_start) else { return stored.edit };
     let at = match stored.edit {
         Some(edit) if edit.generation == goal.generation => edit.at,
-        // A ledger with failures and no edit is an earlier release's. All that we know is that we have started.
-        None if stored.sources.values().any(SourceLedger::is_degraded) => None,
-        _ => Some(at),
+        Some(_) => Some(start.at),
+        None => start.by_edit.then_some(start.at),
     };
     Some(Edit { generation: goal.generation, at: at.map(|at| at.min(now)) })
 }
@@ -144,6 +143,8 @@ impl Ledger {
         failures.peek().is_some()
             && failures.all(|entry| entry.outlook.is_some())
             && self.inherited.iter().all(|old| old.impact != Impact::Degraded)
+            && (self.sources.values().flat_map(|source| source.omitted_failures.iter().flatten()))
+                .all(|omitted| omitted.impact != Impact::Degraded || omitted.mending)
     }
 
     /// Whether there is a target that the version has not reached.

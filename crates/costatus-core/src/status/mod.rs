@@ -11,7 +11,9 @@ mod state;
 mod tests;
 
 pub use conditions::{AVAILABLE, DEGRADED, FAILING, PROGRESSING, UPGRADEABLE};
-pub use inputs::{Agreement, Fault, Goal, Inputs, Report, Tally, Target, Voice, is_source_name};
+pub use inputs::{
+    Agreement, Fault, GenerationStart, Goal, Inputs, Report, Tally, Target, Voice, is_source_name,
+};
 pub use ledger::{Edit, Entry, Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
 pub use merge::{Merged, merge};
 pub use state::{Change, State};

@@ -57,6 +57,7 @@ impl Stored {
             match omitted.impact {
                 Impact::Degraded if memory.failing_since.is_some() => {
                     published.degraded = Some((omitted.reason.clone(), unchecked(key)));
+                    published.last_failed = Some(omitted.last_failed(written_at));
                 }
                 Impact::Unavailable if memory.down_since.is_some() => {
                     published.unavailable = Some(unchecked(key))
@@ -85,9 +86,8 @@ impl Stored {
             return machine.presume(published, since, now);
         }
         let omitted = self.omitted();
-        let has = |impact| omitted.iter().any(|omitted| omitted.impact == impact);
         if !omitted.is_empty() {
-            machine.presume_omitted(has(Impact::Degraded), has(Impact::Unavailable), now);
+            machine.presume_omitted(&omitted, now);
         }
     }
 

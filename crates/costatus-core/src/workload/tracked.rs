@@ -22,6 +22,8 @@ pub(super) struct Tracked {
     /// Our last apply, and whether the watch has yet to show it.
     pub applied: Option<Box<Applied>>,
     pub awaited: bool,
+    /// It has been seen rolling out, so old pods may be left.
+    pub has_rolled: bool,
     pub machine: Machine,
     /// What the last step left. `None` if there is nothing to say or to do, as for most workloads.
     pub outcome: Option<Box<Outcome>>,
@@ -74,6 +76,7 @@ impl Tracked {
             seen: Err(Absence::NotFound),
             applied: None,
             awaited: false,
+            has_rolled: false,
             machine,
             outcome: None,
         }
@@ -135,6 +138,7 @@ impl Tracked {
         self.machine.step(&Observation { workload, namespace: around.namespace }, cx);
 
         let (phase, holds) = (self.machine.phase(), self.machine.holds(self.critical, cx));
+        self.has_rolled |= phase == Phase::Rolling;
         let held = phase != Phase::Rolling && self.workload().is_some_and(Workload::is_held);
         let holds_install = self.critical
             && (matches!(holds, Holds::Unchecked | Holds::Crash)
@@ -164,7 +168,7 @@ impl Tracked {
         }
     }
 
-    fn wants_no_pods(&self) -> bool {
+    pub fn wants_no_pods(&self) -> bool {
         self.critical
             && self.workload().is_some_and(|it| it.desired == 0 && it.misscheduled == 0 && it.is_serving())
     }

@@ -50,7 +50,7 @@ impl PodFeeds {
             let changes = subscription.poll();
             let access = match changes.health {
                 Health::Live => changes.polled_at.map_or(PodAccess::Watched, PodAccess::Listed),
-                Health::Failed(error) if error.failure != Failure::Unreachable => {
+                Health::Failed(error) if error.failure == Failure::Denied => {
                     PodAccess::Refused(error.message)
                 }
                 Health::Syncing | Health::Failed(_) => PodAccess::Unanswered,
@@ -83,10 +83,10 @@ impl PodFeeds {
         self.0.values().any(|feed| feed.access == PodAccess::Unanswered) && self.unanswered().is_none()
     }
 
-    /// A request for pods that the API server has not answered.
+    /// A request for pods that has failed, other than for want of a permission.
     pub fn unanswered(&self) -> Option<ApiError> {
         self.0.values().find_map(|feed| match feed.subscription.health() {
-            Health::Failed(error) if error.failure == Failure::Unreachable => Some(error),
+            Health::Failed(error) if error.failure != Failure::Denied => Some(error),
             _ => None,
         })
     }

@@ -6,10 +6,11 @@ use super::State;
 use super::timer::{Context, Timer};
 use super::trouble::Trouble;
 use crate::Reason;
+use crate::time::after;
 use crate::workload::memory::{Pace, PodFailure};
 
 /// A failure that is past its grace.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Failure {
     pub since: Timestamp,
     /// When the latest thing began that went wrong with the present template.
@@ -61,6 +62,14 @@ impl Trouble {
             if let State::Rolling(rollout) = state {
                 rollout.pace = Pace::Hung;
             }
+        }
+
+        if let State::Missing { since } = *state {
+            // A workload that was failing has no timer for this, but it is something new once it has lasted.
+            ended.extend(
+                (self.failure.is_some() && after(since, cx.timeouts.error) <= cx.now)
+                    .then_some((since, true)),
+            );
         }
 
         let standing = match state {

@@ -9,6 +9,7 @@ use super::replica::Replica;
 use super::timer::{Context, Timer};
 use super::trouble::Trouble;
 use super::{Absence, Machine, State};
+use crate::finding::LastFailed;
 use crate::workload::Workload;
 use crate::workload::memory::{Pace, PodFailure};
 use crate::workload::pods::Namespace;
@@ -66,12 +67,10 @@ impl Machine {
         }
     }
 
-    /// It matters only while something is to be released, and no rollout holds that anyway.
+    /// It matters only while something is to be released.
     pub fn holds(&self, critical: bool, cx: &Context) -> Holds {
         match &self.release {
-            _ if !cx.releasing || matches!(self.state, State::Rolling(_) | State::Missing { .. }) => {
-                Holds::Nothing
-            }
+            _ if !cx.releasing || matches!(self.state, State::Missing { .. }) => Holds::Nothing,
             Release::Unchecked => Holds::Unchecked,
             Release::Waiting(obstacles) if obstacles.crashed && critical => Holds::Crash,
             Release::Waiting(obstacles) if !obstacles.old_pods.is_empty() => Holds::OldPods,
@@ -121,7 +120,7 @@ impl Machine {
             let (reason, recovery) = (self.reason(trouble), self.recovery(trouble, cx));
             let message = trouble.describe_failure(subject, &reason, recovery, state, cx);
             out.push(Finding {
-                last_failed: Some(failure.last_failed),
+                last_failed: LastFailed::At(failure.last_failed),
                 recovering: recovery.is_some(),
                 ..finding(Impact::Degraded, reason, &message, past(failure.since), true)
             });

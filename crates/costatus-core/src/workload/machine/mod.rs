@@ -200,7 +200,8 @@ impl Machine {
 
         // Then the pods, if the state that it is in now needs them.
         let rolling = matches!(self.state, State::Rolling(_));
-        let checks_release = cx.releasing && !rolling;
+        // Until the old pods are out of the counts, those hold the version.
+        let checks_release = cx.releasing && (!rolling || (workload.old == 0 && workload.is_observed()));
         trouble.decide_on_reading(
             workload,
             rolling,
@@ -215,7 +216,7 @@ impl Machine {
             Pods::Read(list) if checks_release => {
                 self.release = Release::check(&trouble.replicas, list, workload, self.changed_at, cx);
             }
-            Pods::ByCounts if checks_release => self.release = Release::Clear,
+            Pods::ByCounts if checks_release => self.release.go_without_pods(trouble.has_crashed(), cx.now),
             _ if !checks_release && self.release != Release::Clear => self.release = Release::Unchecked,
             _ => {}
         }

@@ -85,6 +85,17 @@ impl Release {
         }
     }
 
+    /// The pods can't be read. That may pass, so what is known of them stands for as long as it can be true.
+    pub fn go_without_pods(&mut self, crash_is_unproved: bool, now: Timestamp) {
+        if let Self::Waiting(obstacles) = self {
+            obstacles.crashed &= crash_is_unproved;
+            obstacles.old_pods.retain(|_, until| now < *until && *until < Timestamp::MAX);
+        }
+        if self.obstacles().is_none_or(|obstacles| !obstacles.crashed && obstacles.old_pods.is_empty()) {
+            *self = Self::Clear;
+        }
+    }
+
     pub fn obstacles(&self) -> Option<&Obstacles> {
         if let Self::Waiting(obstacles) = self { Some(obstacles) } else { None }
     }

@@ -356,8 +356,9 @@ impl Replica {
         self.crashes.iter().any(|log| !log.is_proved() && log.counted.is_some())
     }
 
-    pub fn is_looping(&self) -> bool {
-        self.crashes.iter().any(|log| log.loop_since.is_some())
+    fn is_looping(&self) -> bool {
+        self.crashes.iter().any(|log| log.loop_since.is_some() || log.is_down_again())
+            || self.cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::BackOff)
     }
 
     /// Such as `pod a-1 on node n is crash-looping (...)`. The words stay the same through a crash cycle.

@@ -9,8 +9,9 @@ use super::replica::Replica;
 use super::timer::Stopwatch;
 use super::trouble::Trouble;
 use super::{Counts, Machine, State};
-use crate::Reason;
+use crate::status::OmittedFailure;
 use crate::workload::memory::{OutageKind, Pace, PodFailure};
+use crate::{Impact, Reason};
 
 /// What the status said about a workload before this process started.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +42,7 @@ pub(super) enum Detail {
     /// That there is one.
     Summary,
     /// Only that some workloads had failures which did not fit. This may be one of them.
-    Omitted { degraded: bool, unavailable: bool },
+    Omitted { degraded: Option<Failure>, unavailable: bool },
 }
 
 impl Machine {
@@ -61,7 +62,11 @@ impl Machine {
     }
 
     /// Makes a new machine publish at once whatever its workload shows of the failures that did not fit in the ledger.
-    pub fn presume_omitted(&mut self, degraded: bool, unavailable: bool, now: Timestamp) {
+    pub fn presume_omitted(&mut self, omitted: &[OmittedFailure], now: Timestamp) {
+        let of = |impact| omitted.iter().find(|omitted| omitted.impact == impact);
+        let degraded =
+            of(Impact::Degraded).map(|it| Failure { since: it.since, last_failed: it.last_failed(now) });
+        let unavailable = of(Impact::Unavailable).is_some();
         let (mut trouble, detail) = (Trouble::new(now), Detail::Omitted { degraded, unavailable });
         trouble.restored =
             Some(Restored { published: Published::default(), written_at: now, counts: None, detail });
@@ -93,7 +98,8 @@ impl Trouble {
             Detail::Summary => (reason.is_some(), reason == Some(&Reason::PodsFailing)),
             Detail::Omitted { degraded, unavailable } => {
                 self.rebuild_omitted_outage(unavailable, restored.written_at);
-                (degraded, degraded)
+                self.failure = degraded;
+                (degraded.is_some(), degraded.is_some())
             }
         };
         for replica in self.replicas.all_mut().filter(|_| may_be_failing) {
@@ -140,7 +146,7 @@ impl Trouble {
     pub(super) fn rebuild_missing(&mut self, restored: &Restored, now: Timestamp) {
         if let Detail::Omitted { degraded, unavailable } = restored.detail {
             self.rebuild_omitted_outage(unavailable, now);
-            self.failure = degraded.then_some(Failure { since: now, last_failed: now });
+            self.failure = degraded;
         }
     }
 }

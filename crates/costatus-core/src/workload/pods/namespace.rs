@@ -20,7 +20,7 @@ pub enum PodAccess {
     Watched,
     /// They are from a list that began at this time.
     Listed(Timestamp),
-    /// Why they can't be read.
+    /// The permission that is missing.
     Refused(String),
 }
 

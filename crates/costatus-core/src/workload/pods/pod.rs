@@ -121,7 +121,9 @@ impl Pod {
             (Some("Failed" | "Succeeded"), _) => Lifecycle::Finished,
             (_, Some(deadline)) => Lifecycle::Terminating {
                 deadline,
-                grace: Duration::from_secs(metadata.deletion_grace_period_seconds.unwrap_or(0)),
+                grace: Duration::from_secs(
+                    metadata.deletion_grace_period_seconds.unwrap_or(0).max(0).unsigned_abs(),
+                ),
             },
             _ => Lifecycle::Live,
         };
@@ -304,7 +306,7 @@ struct Metadata {
     uid: String,
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<Timestamp>,
-    deletion_grace_period_seconds: Option<u64>,
+    deletion_grace_period_seconds: Option<i64>,
     labels: BTreeMap<String, String>,
     owner_references: Vec<OwnerReference>,
 }

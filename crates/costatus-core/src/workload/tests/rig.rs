@@ -171,7 +171,7 @@ impl Rig {
         let generation = revision.cast_signed();
         self.world.inputs.goal =
             Some(Arc::new(Goal { revision, generation, target: target.clone(), ..Goal::default() }));
-        self.world.inputs.edited = Some((self.world.now, self.timeouts.rollout));
+        self.world.start_generation(self.timeouts.rollout);
         self.plan = Arc::new(Plan { revision: Some(revision), expected, timeouts: self.timeouts, target });
         self.sync();
     }
@@ -289,7 +289,8 @@ impl Rig {
 
     fn new_tracker(&mut self) {
         self.world.restart(Duration::ZERO);
-        self.world.inputs.edited = Some((self.world.now, self.timeouts.rollout));
+        self.world.inputs.generation_start = None;
+        self.world.start_generation(self.timeouts.rollout);
         (self.tracker, self.pods_listed) = (Tracker::new(self.app.kind, &self.world.state.ledger), None);
     }
 
@@ -301,6 +302,7 @@ impl Rig {
 
     pub fn restart_with(&mut self, target: Target, expected: Vec<Expected>) {
         self.new_tracker();
+        self.world.inputs.generation_start = None;
         self.replan(target, expected);
     }
 

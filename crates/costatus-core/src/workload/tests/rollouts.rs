@@ -348,39 +348,6 @@ fn the_fix_of_a_version_whose_pods_are_all_down_makes_progress() {
 }
 
 #[test]
-fn the_version_waits_for_an_old_pod_until_it_is_gone_or_past_its_grace_period() {
-    for (grace, drains, waits) in [(3600, 300, 300), (3600, 3590, 3590), (60, 300, 60)] {
-        for kind in [Deployment, DaemonSet] {
-            each_role(kind, 1, |rig| {
-                rig.upgrade_app("2");
-                rig.app.pod(0).deleted = Some((rig.world.now, grace));
-                rig.app.create(0, RUNS, rig.world.now);
-                rig.pass(seconds(waits / 2));
-                rig.says(PROGRESSING, "ns/a waits for old pods to stop: a-0");
-                rig.restart(Duration::ZERO);
-                rig.pass(seconds(waits / 2 - 1));
-                assert_eq!(rig.row(), "1 Available Deploying");
-                rig.pass(MOMENT);
-                rig.app.pods.retain(|pod| pod.deleted.is_none() || drains > waits);
-                rig.becomes("2 Available", 0..=1);
-                assert_eq!(rig.story(), "");
-            });
-        }
-    }
-}
-
-#[test]
-fn a_pod_of_the_present_template_that_drains_holds_no_version() {
-    each_role(Deployment, 1, |rig| {
-        rig.app.pod(0).deleted = Some((rig.world.now, 3600));
-        rig.app.create(0, RUNS, rig.world.now);
-        rig.pass(seconds(5));
-        rig.aim("2");
-        rig.becomes("2 Available", 0..=0);
-    });
-}
-
-#[test]
 fn a_hung_rollout_that_is_paused_stays_degraded_until_its_pod_is_available() {
     each_role(Deployment, 3, |rig| {
         hang(rig);

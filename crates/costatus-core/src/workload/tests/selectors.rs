@@ -7,11 +7,11 @@ use crate::status::{AVAILABLE, DEGRADED, PROGRESSING};
 use crate::testing::minutes;
 use crate::workload::{Expected, Pick};
 
-fn labelled(name: &str, counts: [u32; 4]) -> Value {
+pub fn labelled(name: &str, counts: [u32; 4]) -> Value {
     with(with(object(1, counts), "metadata name", name), "metadata labels app", "x")
 }
 
-fn selecting(objects: &[Value]) -> Rig {
+pub fn selecting(objects: &[Value]) -> Rig {
     selecting_at_least(1, objects)
 }
 
@@ -118,4 +118,32 @@ fn a_member_that_goes_is_noted_for_an_hour_or_until_it_is_back() {
         }
         assert_eq!(rig.message(PROGRESSING), "");
     }
+}
+
+#[test]
+fn a_member_in_foreground_deletion_is_no_outage_while_others_serve() {
+    let mut rig = selecting(&[labelled("a", [1; 4]), labelled("b", [1; 4])]);
+    rig.set(&with(labelled("b", [1; 4]), "metadata deletionTimestamp", rig.world.now.to_string()));
+    rig.pass(minutes(3));
+    assert_eq!(rig.row(), "1 Available");
+}
+
+#[test]
+fn a_selector_whose_served_member_is_scaled_to_zero_has_an_outage() {
+    let mut rig = selecting(&[labelled("a", [1; 4])]);
+    rig.set(&with(labelled("b", [1, 1, 1, 0]), "metadata creationTimestamp", rig.world.now.to_string()));
+    rig.set(&labelled("a", [0; 4]));
+    rig.pass(minutes(30));
+    assert!(rig.row().contains("WorkloadUnavailable"), "{}", rig.row());
+}
+
+#[test]
+fn a_new_member_does_not_take_over_the_failure_of_a_selector_that_is_still_too_few() {
+    let mut rig = selecting_at_least(3, &["a", "b", "c"].map(|name| labelled(name, [1; 4])));
+    rig.delete("b");
+    rig.delete("c");
+    rig.pass(minutes(3));
+    rig.set(&with(labelled("d", [1, 1, 1, 0]), "metadata creationTimestamp", rig.world.now.to_string()));
+    let message = rig.message(DEGRADED);
+    assert!(!message.contains("ns/d"), "{message}");
 }

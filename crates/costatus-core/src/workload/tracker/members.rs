@@ -48,7 +48,7 @@ impl Tracker {
             if self.named.contains_key(&key) || !matched.is_empty() {
                 let mut earlier = before.remove(&key);
                 for selected in matched.iter().map(|at| &self.selectors[*at]) {
-                    earlier = earlier.or_else(|| before.get(&selected.key).map(Tracked::handed_over));
+                    earlier = earlier.or_else(|| successor(selected, before.get(&selected.key)?));
                     if selected.absence().is_none() {
                         before.remove(&selected.key);
                     }
@@ -84,6 +84,8 @@ impl Tracker {
             (was.iter().filter(|at| !is.contains(at)), is.iter().filter(|at| !was.contains(at)));
         let gone = left.clone().next().and_then(|_| earlier.clone());
         self.urgent |= was != is;
+        let switched_off = workload.as_ref().is_some_and(|workload| workload.desired == 0)
+            && earlier.as_ref().and_then(Tracked::workload).is_some_and(|was| was.desired > 0);
 
         // A selector stands in for its last workload and hands over to its next, so their timers run on.
         let mut stand_ins = Vec::new();
@@ -92,7 +94,7 @@ impl Tracker {
             selected.matches += 1;
             selected.member_came(key);
             let stand_in = self.take(&self.selectors[at].key.clone());
-            earlier = earlier.or_else(|| stand_in.as_ref().map(Tracked::handed_over));
+            earlier = earlier.or_else(|| successor(&self.selectors[at], stand_in.as_ref()?));
             stand_ins.push((at, stand_in));
         }
         if self.named.contains_key(key) || !is.is_empty() {
@@ -100,6 +102,9 @@ impl Tracker {
         }
         for (at, stand_in) in stand_ins {
             self.settle_selector(at, stand_in, None, Arrival::Watched, now);
+        }
+        for &at in is.iter().filter(|_| switched_off) {
+            self.pass_outage_to_new_members(at, None, now);
         }
         for &at in left {
             self.selectors[at].matches = self.selectors[at].matches.saturating_sub(1);
@@ -143,17 +148,10 @@ impl Tracker {
         if let Some(member) = gone.and_then(Tracked::workload) {
             self.selectors[at].member_left(&member.key, now);
         }
-        let selected = &self.selectors[at];
-        let new_members: Vec<Box<str>> = self.new_members(selected).map(Into::into).collect();
-        let (key, absence) = (selected.key.clone(), selected.absence());
-        if selected.has_served && new_members.len() == selected.matches {
-            // No member that has served is left, so the others answer for the selector's outage.
-            for member in new_members {
-                let Some(mut tracked) = self.take(&member) else { continue };
-                tracked.machine.take_over_outage(gone.map(|gone| &gone.machine), now);
-                self.put(member, tracked, now);
-            }
+        if gone.is_some() || self.new_members(&self.selectors[at]).count() == self.selectors[at].matches {
+            self.pass_outage_to_new_members(at, gone, now);
         }
+        let (key, absence) = (self.selectors[at].key.clone(), self.selectors[at].absence());
         if let Some(absence) = absence {
             let failed = gone.filter(|gone| gone.verdict() != Verdict::default()).map(Tracked::handed_over);
             let stand_in = stand_in.filter(|it| failed.is_none() || it.verdict().degraded.is_some());
@@ -162,6 +160,24 @@ impl Tracker {
                 earlier.machine.assume_served();
             }
             self.place(key, earlier, Err(absence), &[at], arrival, now);
+        }
+    }
+
+    /// If no member that has served still wants pods, the members that have not answer for the selector's outage.
+    fn pass_outage_to_new_members(&mut self, at: usize, gone: Option<&Tracked>, now: Timestamp) {
+        let selected = &self.selectors[at];
+        let expected = &self.shared.plan.expected[selected.index];
+        let is_off =
+            |it: &Tracked| it.wants_no_pods() && it.workload().is_some_and(|it| expected.selects(it));
+        let switched_off = self.exceptions().filter(|(_, tracked)| is_off(tracked)).count();
+        let new_members: Vec<Box<str>> = self.new_members(selected).map(Into::into).collect();
+        if !selected.has_served || new_members.len() + switched_off < selected.matches {
+            return;
+        }
+        for member in new_members {
+            let Some(mut tracked) = self.take(&member) else { continue };
+            tracked.machine.take_over_outage(gone.map(|gone| &gone.machine), now);
+            self.put(member, tracked, now);
         }
     }
 
@@ -273,6 +289,12 @@ impl Tracker {
         }
         machine
     }
+}
+
+/// What a selector's new member continues. A selector that had members, and still has too few, keeps its own failure.
+fn successor(selected: &Selected, stand_in: &Tracked) -> Option<Tracked> {
+    let still_too_few = selected.absence().is_some() && matches!(stand_in.seen, Err(Absence::TooFew { .. }));
+    (!still_too_few).then(|| stand_in.handed_over())
 }
 
 /// A workload that is being deleted is missing.

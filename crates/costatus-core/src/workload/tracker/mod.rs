@@ -19,6 +19,7 @@ use super::selected::Selected;
 use super::totals::Totals;
 use super::tracked::{Effect, Surroundings, Tracked};
 use super::{Phase, Plan, Workload};
+use crate::finding::LastFailed;
 use crate::status::{Ledger, OmittedFailure, Report, Target};
 use crate::{Finding, Timing};
 
@@ -57,19 +58,25 @@ struct Shared {
     /// What is published.
     installed: bool,
     version: Option<String>,
+    is_behind: bool,
     api_outages: Vec<Range<Timestamp>>,
     /// The namespaces in which pods or warnings are being read.
     namespaces: BTreeMap<Box<str>, Namespace>,
 }
 
 impl Shared {
-    fn around(&self, key: &str, workload: Option<&Workload>, now: Timestamp) -> Surroundings<'_> {
-        let target = match &self.plan.target {
-            Target::Version(version) => Some(version.as_str()),
-            Target::FromLabels => workload.and_then(Workload::version_label),
-            Target::None => None,
-        };
-        let releasing = !self.installed || (target.is_some() && target != self.version.as_deref());
+    fn around(&self, key: &str, tracked: &Tracked, now: Timestamp) -> Surroundings<'_> {
+        let is_new = |target: Option<&str>| target.is_some() && target != self.version.as_deref();
+        let releasing = !self.installed
+            || match &self.plan.target {
+                Target::Version(version) => is_new(Some(version)),
+                Target::FromLabels if tracked.critical => {
+                    is_new(tracked.workload().and_then(Workload::version_label))
+                }
+                // The labels that decide may be another tracker's, and may change at any moment.
+                Target::FromLabels => self.version.is_some() && (self.is_behind || tracked.has_rolled),
+                Target::None => false,
+            };
         Surroundings {
             plan: &self.plan,
             installed: self.installed,
@@ -105,7 +112,7 @@ impl Tracker {
 
     /// Takes in whether the install has finished, and which version has been reached.
     pub fn set_published(&mut self, ledger: &Ledger) {
-        self.shared.installed = ledger.installed;
+        (self.shared.installed, self.shared.is_behind) = (ledger.installed, ledger.is_behind());
         self.shared.version.clone_from(&ledger.version);
     }
 
@@ -146,7 +153,7 @@ impl Tracker {
         let mut report = Report { revision: self.shared.plan.revision, awaits_apply, ..Report::default() };
         let mut deploying = 0;
         for (key, tracked) in self.exceptions() {
-            tracked.findings(key, &self.shared.around(key, tracked.workload(), now), &mut report.findings);
+            tracked.findings(key, &self.shared.around(key, tracked, now), &mut report.findings);
             report.workloads.extend(tracked.machine.memory().map(|memory| (key.to_owned(), memory)));
             deploying += usize::from(tracked.machine.phase() == Phase::Rolling && tracked.applied.is_some());
         }
@@ -160,15 +167,12 @@ impl Tracker {
         if !self.totals.any(Effect::Presumed) {
             self.omitted.clear();
         }
-        report.findings.extend(self.omitted.iter().map(|OmittedFailure { impact, reason, since }| {
+        report.findings.extend(self.omitted.iter().map(|omitted| {
+            let message = "more workloads were failing before a restart, and are being checked";
             Finding {
-                timing: Timing::Own { since: *since, due: *since, proven: true },
-                ..Finding::new(
-                    *impact,
-                    reason.clone(),
-                    "more workloads were failing before a restart, and are being checked",
-                )
-                .about(OmittedFailure::OBJECT)
+                timing: Timing::Own { since: omitted.since, due: omitted.since, proven: true },
+                last_failed: LastFailed::At(omitted.last_failed(now)),
+                ..Finding::new(omitted.impact, omitted.reason.clone(), message).about(OmittedFailure::OBJECT)
             }
         }));
         report.tally = self.totals.tally(self.tracked.len(), deploying);
@@ -189,7 +193,7 @@ impl Tracker {
     /// Steps `tracked`, and puts it in its place.
     fn put(&mut self, key: Box<str>, mut tracked: Tracked, now: Timestamp) -> &Tracked {
         let verdict = tracked.verdict();
-        let around = self.shared.around(&key, tracked.workload(), now);
+        let around = self.shared.around(&key, &tracked, now);
         tracked.step(&around);
         self.urgent |= tracked.verdict() != verdict;
         self.totals.add(&tracked);
