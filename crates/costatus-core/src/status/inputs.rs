@@ -72,8 +72,8 @@ pub struct Report {
     pub revision: Option<u64>,
     /// The source has yet to see an apply of ours, so this is no answer to any goal.
     pub awaits_apply: bool,
-    /// What a workload source needs to go on after a restart.
-    pub workloads: BTreeMap<String, Memory>,
+    /// What a workload source needs to go on after a restart. Shared, as each merge copies the map.
+    pub workloads: BTreeMap<String, Arc<Memory>>,
     /// Totals over a workload source's workloads.
     pub tally: Tally,
 }

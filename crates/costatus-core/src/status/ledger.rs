@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Not;
+use std::sync::Arc;
 
 use costatus_api::ClusterOperatorStatus;
 use jiff::Timestamp;
@@ -63,7 +64,7 @@ pub struct SourceLedger {
     pub findings: Vec<Entry>,
     /// The workloads that are rolling, short or missing, or have had trouble lately.
     #[serde(default, with = "as_list", skip_serializing_if = "BTreeMap::is_empty")]
-    pub workloads: BTreeMap<String, Memory>,
+    pub workloads: BTreeMap<String, Arc<Memory>>,
     /// How many findings did not fit.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub omitted: usize,
@@ -298,7 +299,7 @@ fn json_size(value: &impl Serialize) -> usize {
 mod as_list {
     use serde::{Deserializer, Serializer};
 
-    use super::{BTreeMap, Deserialize, Memory, Serialize};
+    use super::{Arc, BTreeMap, Deserialize, Memory, Serialize};
 
     #[derive(Serialize, Deserialize)]
     struct Named<N, M> {
@@ -307,12 +308,14 @@ mod as_list {
         memory: M,
     }
 
-    pub fn serialize<S: Serializer>(map: &BTreeMap<String, Memory>, to: S) -> Result<S::Ok, S::Error> {
+    type Workloads = BTreeMap<String, Arc<Memory>>;
+
+    pub fn serialize<S: Serializer>(map: &Workloads, to: S) -> Result<S::Ok, S::Error> {
         to.collect_seq(map.iter().map(|(name, memory)| Named { name, memory }))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Memory>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Workloads, D::Error> {
         let list = Vec::<Named<String, Memory>>::deserialize(from)?;
-        Ok(list.into_iter().map(|Named { name, memory }| (name, memory)).collect())
+        Ok(list.into_iter().map(|Named { name, memory }| (name, Arc::new(memory))).collect())
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::machine::{Absence, Context, Holds, Machine, Needs, Observation, Subject, Verdict};
 use super::pods::Namespace;
-use super::{Applied, Found, LiveRead, Phase, Plan, Workload};
+use super::{Applied, Found, LiveRead, Memory, Phase, Plan, Workload};
 use crate::time::after;
 use crate::{Finding, Impact, Reason};
 
@@ -34,6 +34,8 @@ pub(super) struct Outcome {
     pub effects: Vec<Effect>,
     pub verdict: Verdict,
     pub needs: Needs,
+    /// Its entry in the ledger.
+    pub memory: Option<Arc<Memory>>,
     stepped_at: Timestamp,
     holds: Holds,
     live_read: Reading,
@@ -70,8 +72,8 @@ pub(super) struct Surroundings<'a> {
 }
 
 impl Tracked {
-    pub fn new(machine: Machine) -> Self {
-        Self {
+    pub fn new(machine: Machine) -> Box<Self> {
+        Box::new(Self {
             critical: true,
             seen: Err(Absence::NotFound),
             applied: None,
@@ -79,7 +81,7 @@ impl Tracked {
             has_rolled: false,
             machine,
             outcome: None,
-        }
+        })
     }
 
     pub fn workload(&self) -> Option<&Workload> {
@@ -100,6 +102,10 @@ impl Tracked {
 
     pub fn needs(&self) -> Needs {
         self.outcome.as_ref().map(|outcome| outcome.needs).unwrap_or_default()
+    }
+
+    pub fn memory(&self) -> Option<Arc<Memory>> {
+        self.outcome.as_ref()?.memory.clone()
     }
 
     /// Whether its last step was later than `now`, because the clock has been set back.
@@ -128,8 +134,8 @@ impl Tracked {
     }
 
     /// A copy for another key. The answer to a live read of this one will not come there.
-    pub fn handed_over(&self) -> Self {
-        Self { outcome: None, ..self.clone() }
+    pub fn handed_over(&self) -> Box<Self> {
+        Box::new(Self { outcome: None, ..self.clone() })
     }
 
     pub fn step(&mut self, around: &Surroundings) {
@@ -162,9 +168,15 @@ impl Tracked {
             other => other.unwrap_or_default(),
         };
         if !effects.is_empty() || !self.machine.is_at_rest() || self.wants_no_pods() {
-            let (verdict, needs) = (self.machine.verdict(), self.machine.needs(self.workload(), cx));
-            self.outcome =
-                Some(Box::new(Outcome { effects, verdict, needs, stepped_at: cx.now, holds, live_read }));
+            self.outcome = Some(Box::new(Outcome {
+                effects,
+                verdict: self.machine.verdict(),
+                needs: self.machine.needs(self.workload(), cx),
+                memory: self.machine.memory().map(Arc::new),
+                stepped_at: cx.now,
+                holds,
+                live_read,
+            }));
         }
     }
 

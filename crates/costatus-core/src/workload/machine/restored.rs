@@ -57,7 +57,7 @@ impl Machine {
         trouble.episode = Some(Episode::default());
         self.has_served |= trouble.outage.is_some();
         trouble.restored =
-            Some(Restored { published, written_at: now, counts: None, detail: Detail::Summary });
+            Some(Box::new(Restored { published, written_at: now, counts: None, detail: Detail::Summary }));
         self.trouble = Some(Box::new(trouble));
     }
 
@@ -68,8 +68,12 @@ impl Machine {
             of(Impact::Degraded).map(|it| Failure { since: it.since, last_failed: it.last_failed(now) });
         let unavailable = of(Impact::Unavailable).is_some();
         let (mut trouble, detail) = (Trouble::new(now), Detail::Omitted { degraded, unavailable });
-        trouble.restored =
-            Some(Restored { published: Published::default(), written_at: now, counts: None, detail });
+        trouble.restored = Some(Box::new(Restored {
+            published: Published::default(),
+            written_at: now,
+            counts: None,
+            detail,
+        }));
         self.trouble = Some(Box::new(trouble));
     }
 

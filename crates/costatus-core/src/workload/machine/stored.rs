@@ -120,7 +120,7 @@ impl Machine {
         if trouble.outage.is_some() {
             trouble.episode.get_or_insert_default();
         }
-        trouble.restored = Some(Restored {
+        trouble.restored = Some(Box::new(Restored {
             published,
             written_at,
             counts: stored.rollout.map(|StoredRollout { desired, old, .. }| Counts {
@@ -129,7 +129,7 @@ impl Machine {
                 ..Counts::default()
             }),
             detail: if history.is_some() && !stored.more_failed { Detail::Whole } else { Detail::Summary },
-        });
+        }));
         let Memory { uid, template, generation, .. } = memory.clone();
         Self {
             state,

@@ -47,7 +47,7 @@ pub(super) struct Trouble {
     /// It stands for as long as any part has a failure, so that a change of cause never clears Degraded.
     pub failure: Option<Failure>,
     /// What the ledger said. It stands until the pods have been read.
-    pub restored: Option<Restored>,
+    pub restored: Option<Box<Restored>>,
     pub pods_wanted_from: Option<Timestamp>,
     pub freshness: Freshness,
     /// The latest time at which the pods are known to have been as last seen. `None` while they are awaited.
@@ -174,7 +174,7 @@ impl Trouble {
         let existing = workload.updated.saturating_add(workload.old);
         let resumes =
             |restored: &Restored| self.episode.is_some() || matches!(restored.detail, Detail::Omitted { .. });
-        let urgent = for_release || self.failure.is_some() || self.restored.as_ref().is_some_and(resumes);
+        let urgent = for_release || self.failure.is_some() || self.restored.as_deref().is_some_and(resumes);
         let wanted = urgent
             || self.episode.is_some()
             || workload.misscheduled > 0

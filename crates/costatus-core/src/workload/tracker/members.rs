@@ -1,6 +1,5 @@
 //! Which workloads are tracked, and whose history a new one continues.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,8 +34,9 @@ impl Tracker {
         workloads: impl IntoIterator<Item = Arc<Workload>>,
         now: Timestamp,
     ) {
-        let mut before = std::mem::take(&mut self.tracked);
-        (self.exceptions, self.totals, self.urgent) = (BTreeSet::new(), Totals::default(), true);
+        let mut before = std::mem::take(&mut self.at_rest);
+        before.extend(std::mem::take(&mut self.exceptions));
+        (self.totals, self.urgent) = (Totals::default(), true);
         let old_selectors = self.follow(plan);
 
         let workloads: Vec<_> = workloads.into_iter().collect();
@@ -56,8 +56,8 @@ impl Tracker {
                 self.place(key, earlier, present(Some(workload)), &matched, Arrival::Listed, now);
             }
         }
-        let missing: Vec<_> =
-            self.named.keys().filter(|key| !self.tracked.contains_key(*key)).cloned().collect();
+        let is_placed = |key: &str| self.at_rest.contains_key(key) || self.exceptions.contains_key(key);
+        let missing: Vec<_> = self.named.keys().filter(|key| !is_placed(key)).cloned().collect();
         for key in missing {
             let earlier = before.remove(&key);
             self.place(key, earlier, Err(Absence::NotFound), &[], Arrival::Listed, now);
@@ -66,7 +66,8 @@ impl Tracker {
             let Selected { index, key, .. } = &self.selectors[at];
             let was_member =
                 |old: &&Tracked| old.workload().is_some_and(|seen| plan.expected[*index].selects(seen));
-            let gone = before.values().filter(|_| old_selectors.contains(key)).filter(was_member);
+            let gone =
+                before.values().map(Box::as_ref).filter(|_| old_selectors.contains(key)).filter(was_member);
             let gone = gone.max_by_key(|old| (old.verdict().unavailable, old.verdict().degraded.is_some()));
             let stand_in = before.get(key).cloned();
             self.settle_selector(at, stand_in, gone, Arrival::Listed, now);
@@ -78,14 +79,14 @@ impl Tracker {
     pub fn observe(&mut self, key: &str, workload: Option<Arc<Workload>>, now: Timestamp) {
         let before = self.totals.gist();
         let mut earlier = self.take(key);
-        let was = self.matching(earlier.as_ref().and_then(Tracked::workload));
+        let was = self.matching(earlier.as_deref().and_then(Tracked::workload));
         let is = self.matching(workload.as_deref());
         let (left, joined) =
             (was.iter().filter(|at| !is.contains(at)), is.iter().filter(|at| !was.contains(at)));
         let gone = left.clone().next().and_then(|_| earlier.clone());
         self.urgent |= was != is;
         let switched_off = workload.as_ref().is_some_and(|workload| workload.desired == 0)
-            && earlier.as_ref().and_then(Tracked::workload).is_some_and(|was| was.desired > 0);
+            && earlier.as_deref().and_then(Tracked::workload).is_some_and(|was| was.desired > 0);
 
         // A selector stands in for its last workload and hands over to its next, so their timers run on.
         let mut stand_ins = Vec::new();
@@ -109,7 +110,7 @@ impl Tracker {
         for &at in left {
             self.selectors[at].matches = self.selectors[at].matches.saturating_sub(1);
             let stand_in = self.take(&self.selectors[at].key.clone());
-            self.settle_selector(at, stand_in, gone.as_ref(), Arrival::Watched, now);
+            self.settle_selector(at, stand_in, gone.as_deref(), Arrival::Watched, now);
         }
         self.urgent |= self.totals.gist() != before;
     }
@@ -140,7 +141,7 @@ impl Tracker {
     fn settle_selector(
         &mut self,
         at: usize,
-        stand_in: Option<Tracked>,
+        stand_in: Option<Box<Tracked>>,
         gone: Option<&Tracked>,
         arrival: Arrival,
         now: Timestamp,
@@ -191,7 +192,7 @@ impl Tracker {
     }
 
     /// After a start, the selectors whose timers run on from the ledger although their workloads have changed.
-    fn predecessors(&self, workloads: &[Arc<Workload>], now: Timestamp) -> Vec<(Box<str>, Tracked)> {
+    fn predecessors(&self, workloads: &[Arc<Workload>], now: Timestamp) -> Vec<(Box<str>, Box<Tracked>)> {
         let Some(stored) = &self.stored else { return Vec::new() };
         let plan = &self.shared.plan;
         let is_gone = |key: &str| {
@@ -218,7 +219,7 @@ impl Tracker {
     fn place(
         &mut self,
         key: Box<str>,
-        earlier: Option<Tracked>,
+        earlier: Option<Box<Tracked>>,
         seen: Result<Arc<Workload>, Absence>,
         selectors: &[usize],
         arrival: Arrival,
@@ -292,7 +293,7 @@ impl Tracker {
 }
 
 /// What a selector's new member continues. A selector that had members, and still has too few, keeps its own failure.
-fn successor(selected: &Selected, stand_in: &Tracked) -> Option<Tracked> {
+fn successor(selected: &Selected, stand_in: &Tracked) -> Option<Box<Tracked>> {
     let still_too_few = selected.absence().is_some() && matches!(stand_in.seen, Err(Absence::TooFew { .. }));
     (!still_too_few).then(|| stand_in.handed_over())
 }

@@ -5,7 +5,7 @@
 mod members;
 mod reads;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -38,10 +38,10 @@ pub struct Tracker {
     /// Indexes into the plan.
     named: BTreeMap<Box<str>, usize>,
     selectors: Vec<Selected>,
-    /// A selector is in here, as a missing workload, only while it matches too few.
-    tracked: BTreeMap<Box<str>, Tracked>,
-    /// The keys of those that have something to say or to do. The others are never visited.
-    exceptions: BTreeSet<Box<str>>,
+    /// The workloads that have something to say or to do. A selector is one, a missing one, while it matches too few.
+    exceptions: TrackedByKey,
+    /// All the others. They are never visited.
+    at_rest: TrackedByKey,
     totals: Totals,
     /// What the ledger held at the start. The first sync uses it up.
     stored: Option<Stored>,
@@ -50,6 +50,9 @@ pub struct Tracker {
     /// Whether something has changed since the last report that may change a status, a reason or the version.
     urgent: bool,
 }
+
+/// The values are boxed because a map that is filled in order leaves half of each node empty.
+type TrackedByKey = BTreeMap<Box<str>, Box<Tracked>>;
 
 /// What every step goes by.
 #[derive(Debug, Default)]
@@ -99,8 +102,8 @@ impl Tracker {
             shared: Shared::default(),
             named: BTreeMap::new(),
             selectors: Vec::new(),
-            tracked: BTreeMap::new(),
-            exceptions: BTreeSet::new(),
+            exceptions: BTreeMap::new(),
+            at_rest: BTreeMap::new(),
             totals: Totals::default(),
             omitted: stored.omitted(),
             stored: Some(stored),
@@ -154,7 +157,7 @@ impl Tracker {
         let mut deploying = 0;
         for (key, tracked) in self.exceptions() {
             tracked.findings(key, &self.shared.around(key, tracked, now), &mut report.findings);
-            report.workloads.extend(tracked.machine.memory().map(|memory| (key.to_owned(), memory)));
+            report.workloads.extend(tracked.memory().map(|memory| (key.to_owned(), memory)));
             deploying += usize::from(tracked.machine.phase() == Phase::Rolling && tracked.applied.is_some());
         }
         for selected in &self.selectors {
@@ -175,32 +178,29 @@ impl Tracker {
                 ..Finding::new(omitted.impact, omitted.reason.clone(), message).about(OmittedFailure::OBJECT)
             }
         }));
-        report.tally = self.totals.tally(self.tracked.len(), deploying);
+        report.tally = self.totals.tally(self.exceptions.len() + self.at_rest.len(), deploying);
         report
     }
 
     fn exceptions(&self) -> impl Iterator<Item = (&str, &Tracked)> {
-        self.exceptions.iter().filter_map(|key| Some((&**key, self.tracked.get(key)?)))
+        self.exceptions.iter().map(|(key, tracked)| (&**key, &**tracked))
     }
 
-    fn take(&mut self, key: &str) -> Option<Tracked> {
-        let tracked = self.tracked.remove(key)?;
-        self.exceptions.remove(key);
+    fn take(&mut self, key: &str) -> Option<Box<Tracked>> {
+        let tracked = self.exceptions.remove(key).or_else(|| self.at_rest.remove(key))?;
         self.totals.remove(&tracked);
         Some(tracked)
     }
 
     /// Steps `tracked`, and puts it in its place.
-    fn put(&mut self, key: Box<str>, mut tracked: Tracked, now: Timestamp) -> &Tracked {
+    fn put(&mut self, key: Box<str>, mut tracked: Box<Tracked>, now: Timestamp) -> &Tracked {
         let verdict = tracked.verdict();
         let around = self.shared.around(&key, &tracked, now);
         tracked.step(&around);
         self.urgent |= tracked.verdict() != verdict;
         self.totals.add(&tracked);
-        if tracked.outcome.is_some() {
-            self.exceptions.insert(key.clone());
-        }
-        self.tracked.entry(key).insert_entry(tracked).into_mut()
+        let place = if tracked.outcome.is_some() { &mut self.exceptions } else { &mut self.at_rest };
+        place.entry(key).insert_entry(tracked).into_mut()
     }
 
     fn step_all(&mut self, keys: Vec<Box<str>>, now: Timestamp) {

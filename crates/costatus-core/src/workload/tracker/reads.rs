@@ -45,7 +45,7 @@ impl Tracker {
                     .split_once('/')
                     .map(|(namespace, name)| Expected::new(namespace, Pick::Name(name.into())))?,
             };
-            self.tracked.get_mut(&key)?.start_live_read();
+            self.exceptions.get_mut(&key)?.start_live_read();
             Some(LiveRead { what, at: now })
         };
         due.into_iter().take(most).filter_map(start).collect()
@@ -54,7 +54,7 @@ impl Tracker {
     /// Takes in what a live read found.
     pub fn live_read_done(&mut self, read: &LiveRead, found: &Found, now: Timestamp) {
         let key: Box<str> = read.what.key().into();
-        if let Some(tracked) = self.tracked.get_mut(&key) {
+        if let Some(tracked) = self.exceptions.get_mut(&key) {
             tracked.end_live_read(read, found, now);
             self.step_all(vec![key], now);
         }
@@ -167,6 +167,6 @@ impl Tracker {
 
     fn exceptions_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = &'a str> {
         let from_start = self.exceptions.range::<str, _>((Bound::Included(start), Bound::Unbounded));
-        from_start.map(|key| &**key).take_while(move |key| key.starts_with(start))
+        from_start.map(|(key, _)| &**key).take_while(move |key| key.starts_with(start))
     }
 }
