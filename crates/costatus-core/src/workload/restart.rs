@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::machine::{Machine, Published};
+use super::machine::{Gap, Machine, Published};
 use super::selected::Selected;
 use super::{Expected, Phase, Plan, Workload};
 use crate::Impact;
@@ -39,7 +39,7 @@ impl Stored {
     }
 
     /// The workload or selector `key` as it was stored, with the failures that stood.
-    pub fn resume(&self, key: &str) -> Option<Machine> {
+    pub fn resume(&self, key: &str, now: Timestamp) -> Option<Machine> {
         let memory = self.source.workloads.get(key)?;
         let written_at = self.written_at.unwrap_or(memory.since);
         let counting = |impact| self.source.find(impact, key).filter(|entry| entry.counts());
@@ -65,7 +65,9 @@ impl Stored {
                 _ => {}
             }
         }
-        Some(Machine::restore(memory, published, written_at))
+        let mut machine = Machine::restore(memory, published, written_at);
+        machine.note_gap(Gap { from: written_at, until: now });
+        Some(machine)
     }
 
     /// Gives the new machine of a workload that the ledger does not list the failures that it may have had.
@@ -123,7 +125,7 @@ impl Stored {
             return None;
         }
         if stored.get(&selector.key()).is_some_and(|memory| memory.phase == Phase::Missing) {
-            return self.resume(&selector.key());
+            return self.resume(&selector.key(), now);
         }
         if selector.added || !matches.iter().all(|workload| self.is_new(workload)) {
             return None;
@@ -136,7 +138,7 @@ impl Stored {
         let worst =
             gone.min_by_key(|(_, memory)| (memory.down_since.is_none(), memory.failing_since.is_none()));
         match worst {
-            Some((key, _)) => self.resume(key),
+            Some((key, _)) => self.resume(key, now),
             None => (self.installed && !self.is_behind(plan)).then(|| {
                 let mut machine = Machine::new(now);
                 machine.assume_served();

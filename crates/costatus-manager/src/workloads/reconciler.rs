@@ -181,6 +181,7 @@ impl Source {
             }
         }
         if let Some(tracker) = self.tracker.as_mut().filter(|_| blind.is_some()) {
+            tracker.watch_broke(self.board.now());
             self.pods.suspend(tracker, self.board.now());
         }
         match blind {

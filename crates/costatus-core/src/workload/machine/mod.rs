@@ -32,7 +32,7 @@ pub(super) use needs::Needs;
 use release::Release;
 pub(super) use restored::Published;
 use rollout::Rollout;
-pub(super) use timer::Context;
+pub(super) use timer::{Context, Gap};
 use trouble::Trouble;
 
 use super::Workload;
@@ -141,6 +141,13 @@ impl Machine {
         self.has_served = true;
         let outage = gone.and_then(|gone| gone.trouble.as_ref()?.outage);
         self.trouble.get_or_insert_with(|| Box::new(Trouble::new(now))).outage = outage;
+    }
+
+    /// Takes in that changes may have been missed before the next observation.
+    pub fn note_gap(&mut self, gap: Gap) {
+        if let Some(outage) = self.trouble.as_mut().and_then(|trouble| trouble.outage.as_mut()) {
+            outage.note_gap(gap);
+        }
     }
 
     /// Takes in that a read of the API server, begun at `at`, agreed with the last observation.

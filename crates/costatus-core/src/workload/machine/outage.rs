@@ -5,9 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::episode::{Proof, Proving};
-use super::timer::{Context, Stopwatch, Timer, clamp};
-use crate::time::until;
+use super::timer::{Context, Gap, Stopwatch, Timer, clamp};
+use crate::time::{after, until};
 use crate::workload::memory::OutageKind;
+use crate::workload::pods::PodList;
+
+/// After a gap, how long an outage waits for the pods to show whether it was unbroken.
+const WAIT_FOR_PODS: Duration = Duration::from_secs(10);
 
 /// It lasts from the loss of the last available pod until some pod has served for the proving time.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +22,8 @@ pub(super) struct Outage {
     /// When it was last seen to come back. `None` while it is down, or if that was before a restart.
     pub up_since: Option<Timestamp>,
     pub longest_up: Duration,
+    /// A gap in the present stretch, until the pods have shown how much of it counts.
+    pub gap: Option<Gap>,
     /// It is past its grace, so Available is False.
     pub published: bool,
 }
@@ -25,7 +31,7 @@ pub(super) struct Outage {
 impl Outage {
     pub fn new(kind: OutageKind, since: Timestamp) -> Self {
         let down = Stopwatch { total: Duration::ZERO, running_since: Some(since) };
-        Self { since, kind, down, up_since: None, longest_up: Duration::ZERO, published: false }
+        Self { since, kind, down, up_since: None, longest_up: Duration::ZERO, gap: None, published: false }
     }
 
     pub fn is_down(&self) -> bool {
@@ -42,14 +48,33 @@ impl Outage {
 
     pub fn come_up(&mut self, cx: &Context) {
         if self.is_down() {
-            self.down.stop(cx.now, cx);
+            // It may have come up at any time in a gap.
+            self.down.stop(self.gap.take().map_or(cx.now, |gap| gap.from), cx);
             self.up_since = Some(cx.now);
+        }
+    }
+
+    pub fn note_gap(&mut self, gap: Gap) {
+        if self.is_down() {
+            self.gap = Some(Gap { from: self.gap.map_or(gap.from, |earlier| earlier.from), ..gap });
+        }
+    }
+
+    /// Leaves out the part of a gap in which a pod may have served. With no pods to tell by, all of it counts.
+    pub fn close_gap(&mut self, pods: Option<&PodList>, cx: &Context) {
+        let Some((gap, pods)) = self.gap.take().zip(pods) else { return };
+        let first_created = pods.live().map(|pod| pod.created).min();
+        let last_served = pods.live().filter(|pod| pod.has_been_ready()).map(|pod| pod.ready_changed);
+        // A time in the future says nothing, and excuses nothing.
+        if let Some(down_since) = last_served.chain(first_created).filter(|at| *at <= cx.now).max() {
+            self.down.skip(gap.from, down_since, cx);
         }
     }
 
     pub fn timer(&self, cx: &Context) -> Option<Timer> {
         let timer = self.down.timer(cx.timeouts.outage, cx).filter(|_| !self.published)?;
-        Some(Timer { since: self.since, ..timer })
+        let due = self.gap.map_or(timer.due, |gap| timer.due.max(after(gap.until, WAIT_FOR_PODS)));
+        Some(Timer { since: self.since, due })
     }
 
     /// The proof that is under way. `pod_since` is since when the steadiest pod has served, if the pods are known.
@@ -59,6 +84,7 @@ impl Outage {
     }
 
     pub fn clamp(&mut self, now: Timestamp) {
+        clamp(self.gap.iter_mut().flat_map(|gap| [&mut gap.from, &mut gap.until]), now);
         clamp(
             [Some(&mut self.since), self.down.running_since.as_mut(), self.up_since.as_mut()]
                 .into_iter()

@@ -21,8 +21,8 @@ pub(super) struct Setting<'a> {
     pub as_of: Timestamp,
     /// When the workload's counts last changed.
     pub changed_at: Timestamp,
-    /// Any fault that began before this is known already.
-    pub faults_known_until: Timestamp,
+    /// Any trouble that began before this is known already, from the ledger.
+    pub known_until: Timestamp,
     pub min_ready: Duration,
     /// The workload has fewer available pods than it wants.
     pub short: bool,
@@ -129,10 +129,22 @@ impl Replica {
     /// Takes in its live pod. Returns the crashes that are news.
     pub fn step(&mut self, pod: &Pod, misscheduled: bool, setting: &Setting) -> Vec<Crash> {
         self.node.clone_from(&pod.node);
+        self.close_gap(pod, setting);
         let crashes = self.step_containers(pod, setting);
         self.step_presence(pod, misscheduled, !crashes.is_empty(), setting);
         self.step_cause(pod, setting);
         crashes
+    }
+
+    /// Of a time in which the pods were not followed, only the part counts that this pod shows to be broken.
+    fn close_gap(&mut self, pod: &Pod, setting: &Setting) {
+        let Freshness::UnseenSince(unseen) = setting.fresh else { return };
+        let last_seen = unseen.max(setting.known_until);
+        let away_since = if pod.has_been_ready() { pod.ready_changed } else { pod.created };
+        if self.failure.is_none() && last_seen < away_since && away_since <= setting.cx.now {
+            self.away.skip(last_seen, away_since, setting.cx);
+            self.fault.take_if(|_| pod.has_been_ready());
+        }
     }
 
     fn step_containers(&mut self, pod: &Pod, setting: &Setting) -> Vec<Crash> {
@@ -189,9 +201,7 @@ impl Replica {
                 self.losses = self.losses.saturating_add(1);
             }
         }
-        let was_ready_once =
-            pod.started.is_some_and(|started| until(started, pod.ready_changed).as_secs() > 1);
-        if fresh != Freshness::Followed && !pod.ready && was_ready_once {
+        if fresh != Freshness::Followed && !pod.ready && pod.has_been_ready() {
             let lost_unseen = was == Presence::Unready && self.away.running_since.is_none();
             (self.has_served, self.losses) = (true, self.losses.saturating_add(lost_unseen.into()));
         }
@@ -232,10 +242,9 @@ impl Replica {
         }
         let mut fault_since = cause.as_ref().filter(|cause| cause.is_fault()).map(|_| match setting.fresh {
             Freshness::Followed => cx.now,
-            Freshness::UnseenSince(_) => self
-                .away
-                .running_since
-                .map_or(cx.now, |away| away.max(setting.faults_known_until).min(cx.now)),
+            Freshness::UnseenSince(_) => {
+                self.away.running_since.map_or(cx.now, |away| away.max(setting.known_until).min(cx.now))
+            }
         });
         if let Some(cause) = &mut cause {
             let warning = match cause.kind {

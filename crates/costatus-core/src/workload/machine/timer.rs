@@ -50,6 +50,13 @@ impl Context<'_> {
     }
 }
 
+/// A time in which a workload was not seen, because its watch was broken or we were not running.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    pub from: Timestamp,
+    pub until: Timestamp,
+}
+
 /// Broken time that adds up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stopwatch {
@@ -69,6 +76,14 @@ impl Stopwatch {
         let Some(since) = self.running_since.take() else { return };
         let unseen = cx.api_outages.iter().map(|outage| until(outage.start.max(since), outage.end.min(at)));
         self.total = self.total.saturating_add(until(since, at).saturating_sub(unseen.sum()));
+    }
+
+    /// Leaves the time between `from` and `until` out of the present stretch.
+    pub fn skip(&mut self, from: Timestamp, until: Timestamp, cx: &Context) {
+        if self.running_since.is_some_and(|since| since.max(from) < until) {
+            self.stop(from, cx);
+            self.start(until);
+        }
     }
 
     /// While it runs, the timer that ends when it reaches `limit`.

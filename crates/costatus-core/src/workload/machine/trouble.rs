@@ -129,7 +129,9 @@ impl Trouble {
         (self.uncreated, self.pods_wanted_from) = (Uncreated::default(), None);
         (self.freshness, self.pods_as_of) = (Freshness::UnseenSince(cx.now), Some(cx.now));
         if has_served {
-            self.outage.get_or_insert(Outage::new(OutageKind::Loss, cx.now)).go_down(cx.now);
+            let outage = self.outage.get_or_insert(Outage::new(OutageKind::Loss, cx.now));
+            outage.go_down(cx.now);
+            outage.close_gap(None, cx);
         } else {
             self.outage = None;
         }
@@ -148,11 +150,11 @@ impl Trouble {
         }
         match &mut self.outage {
             _ if counts.serving && counts.desired == 0 => self.outage = None,
-            Some(outage) if counts.serving => match self.restored.as_ref().filter(|_| before.is_none()) {
-                // It came back at some time while we were not running.
-                Some(restored) => outage.down.stop(restored.written_at, cx),
-                None => outage.come_up(cx),
-            },
+            Some(outage) if counts.serving => {
+                outage.come_up(cx);
+                // After a restart, the pods say since when it has been up.
+                outage.up_since.take_if(|_| self.restored.is_some() && before.is_none());
+            }
             Some(outage) => outage.go_down(cx.now),
             None if has_served && !counts.serving => {
                 let scaled_up = before.is_some_and(|before| before.desired == 0);
@@ -213,6 +215,9 @@ impl Trouble {
             _ if self.pods_wanted_from.is_some() => self.go_by_counts(cx.now),
             _ => {}
         }
+        if let Some(outage) = &mut self.outage {
+            outage.close_gap(if let Pods::Read(pods) = seen.pods { Some(pods) } else { None }, cx);
+        }
         if let Some(restored) = self.restored.take() {
             self.rebuild(&restored, state, seen.counts);
         }
@@ -259,7 +264,7 @@ impl Trouble {
             fresh: std::mem::replace(&mut self.freshness, Freshness::Followed),
             as_of: pods.as_of,
             changed_at: seen.changed_at,
-            faults_known_until: self.restored.as_ref().map_or(Timestamp::MIN, |restored| restored.written_at),
+            known_until: self.restored.as_ref().map_or(Timestamp::MIN, |restored| restored.written_at),
             min_ready: seen.workload.min_ready,
             short: seen.counts.is_short(),
             rolling_since: state.rolling_since(),

@@ -194,6 +194,11 @@ impl Pod {
         }
     }
 
+    /// Whether its Ready condition has changed since the kubelet first wrote it, as False.
+    pub(crate) fn has_been_ready(&self) -> bool {
+        self.started.is_some_and(|started| until(started, self.ready_changed).as_secs() > 1)
+    }
+
     /// The latest time that its status shows.
     pub(crate) fn latest_time(&self) -> Timestamp {
         let exits = self.containers.iter().filter_map(|container| container.last_exit.as_ref());

@@ -6,6 +6,7 @@ mod causes;
 mod crash_loops;
 mod daemonsets;
 mod fixes;
+mod gaps;
 mod no_false_alarms;
 mod properties;
 mod recordings;

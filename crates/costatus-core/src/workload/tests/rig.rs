@@ -27,6 +27,8 @@ pub enum Role {
     Watch,
     List,
     Nothing,
+    /// Whatever it allows, requests for pods get no answer.
+    Unanswered,
 }
 
 pub struct Rig {
@@ -306,12 +308,18 @@ impl Rig {
         self.replan(target, expected);
     }
 
+    /// Lets time pass while the watch of the workloads is broken. It stays so until [`Self::sync`].
+    pub fn lose_watch(&mut self, time: Duration) {
+        self.tracker.watch_broke(self.world.now);
+        self.tracker.set_pods("ns", PodAccess::Unanswered, Vec::new(), self.world.now);
+        self.pods_listed = None;
+        self.pass_unseen(time);
+    }
+
     /// The API server is away for `time`. With `new_term`, the tracker does not outlive that.
     pub fn lose_api_server(&mut self, time: Duration, new_term: bool) {
         let from = self.world.now;
-        self.tracker.set_pods("ns", PodAccess::Unanswered, Vec::new(), from);
-        self.pods_listed = None;
-        self.pass_unseen(time);
+        self.lose_watch(time);
         if new_term {
             self.new_tracker();
         }
@@ -417,6 +425,7 @@ impl Rig {
             Role::Watch => (PodAccess::Watched, pods.collect()),
             Role::List => (PodAccess::Listed(now), pods.collect()),
             Role::Nothing => (PodAccess::Refused("no role for pods".into()), Vec::new()),
+            Role::Unanswered => (PodAccess::Unanswered, Vec::new()),
         };
         self.tracker.set_pods(&namespace, access, pods, now);
         self.pods_listed = Some(now);

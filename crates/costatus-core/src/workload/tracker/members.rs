@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Tracker;
 use crate::time::after;
-use crate::workload::machine::{Absence, Machine, Verdict};
+use crate::workload::machine::{Absence, Gap, Machine, Verdict};
 use crate::workload::object::Progress;
 use crate::workload::selected::Selected;
 use crate::workload::totals::Totals;
@@ -34,6 +34,10 @@ impl Tracker {
         workloads: impl IntoIterator<Item = Arc<Workload>>,
         now: Timestamp,
     ) {
+        if let Some(from) = self.unseen_since.take() {
+            let gap = Gap { from, until: now };
+            self.exceptions.values_mut().for_each(|tracked| tracked.machine.note_gap(gap));
+        }
         let mut before = std::mem::take(&mut self.at_rest);
         before.extend(std::mem::take(&mut self.exceptions));
         (self.totals, self.urgent) = (Totals::default(), true);
@@ -253,7 +257,7 @@ impl Tracker {
         arrival: Arrival,
         now: Timestamp,
     ) -> Machine {
-        if let Some(resumed) = self.stored.as_ref().and_then(|stored| stored.resume(key)) {
+        if let Some(resumed) = self.stored.as_ref().and_then(|stored| stored.resume(key, now)) {
             return resumed;
         }
         let installed = self.shared.installed;

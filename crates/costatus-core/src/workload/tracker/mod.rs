@@ -47,6 +47,8 @@ pub struct Tracker {
     stored: Option<Stored>,
     /// The failures that did not fit in that ledger. They stand until every workload has been checked.
     omitted: Vec<OmittedFailure>,
+    /// Since when the workloads have not been seen, if their watch is broken.
+    unseen_since: Option<Timestamp>,
     /// Whether something has changed since the last report that may change a status, a reason or the version.
     urgent: bool,
 }
@@ -107,6 +109,7 @@ impl Tracker {
             totals: Totals::default(),
             omitted: stored.omitted(),
             stored: Some(stored),
+            unseen_since: None,
             urgent: true,
         };
         tracker.set_published(ledger);
@@ -117,6 +120,11 @@ impl Tracker {
     pub fn set_published(&mut self, ledger: &Ledger) {
         (self.shared.installed, self.shared.is_behind) = (ledger.installed, ledger.is_behind());
         self.shared.version.clone_from(&ledger.version);
+    }
+
+    /// Takes in that changes to the workloads will be missed until the next [`Self::sync`].
+    pub fn watch_broke(&mut self, now: Timestamp) {
+        self.unseen_since.get_or_insert(now);
     }
 
     /// Takes in times in which the API server gave no answer. They extend the timers. Call it before [`Self::sync`].
