@@ -57,6 +57,14 @@ pub struct Memory {
     pub(super) history: Option<Box<History>>,
 }
 
+impl Memory {
+    /// When the rollout that is under way began. A ledger without episodes has only its last progress.
+    pub fn rolling_since(&self) -> Option<Timestamp> {
+        let rollout = self.history.as_ref().and_then(|history| history.rollout);
+        (self.phase == Phase::Rolling).then(|| rollout.map_or(self.since, |rollout| rollout.began))
+    }
+}
+
 /// The most pods seen in this rollout. Only `fresh` is read; earlier releases need all three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Marks {

@@ -84,6 +84,8 @@ pub struct Unsettled {
     pub since: Timestamp,
     #[serde(skip)]
     pub serving: bool,
+    #[serde(skip)]
+    pub rolling_since: Option<Timestamp>,
 }
 
 impl Component {
@@ -116,6 +118,7 @@ impl Component {
                     phase: memory.phase,
                     since: memory.since,
                     serving: memory.down_since.is_none(),
+                    rolling_since: memory.rolling_since(),
                 })
                 .collect(),
         });

@@ -2,8 +2,7 @@
 
 use costatus_api::{ConditionStatus, OperatorConfigSpec, OperatorConfigStatus};
 use costatus_core::config::{READY, STALLED, name_taken, validate_config};
-use costatus_core::time::after;
-use costatus_core::workload::Phase;
+use costatus_core::time::{after, whole_seconds};
 use costatus_core::{Impact, Reason, Timeouts};
 use jiff::Timestamp;
 use kube::api::DynamicObject;
@@ -141,9 +140,42 @@ fn is_recovering(component: &Component, timeouts: &Timeouts, now: Timestamp) -> 
         && failures.all(|(source, failure)| {
             source.workloads.iter().any(|workload| {
                 workload.name == failure.object
-                    && workload.phase == Phase::Rolling
-                    && failure.since < workload.since
+                    // A crash's time may be a pod's, in whole seconds, and so seem to precede its own rollout.
+                    && workload.rolling_since.is_some_and(|began| failure.since < whole_seconds(began))
                     && now < after(workload.since, timeouts.rollout)
             })
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_rollout_that_began_after_a_failure_may_be_its_fix() {
+        let at = |seconds: &str| format!("2026-01-01T00:00:{seconds}Z");
+        // The seconds at which the rollout began, and last made progress. The failure began at 10.
+        for (began, progressed, expected) in
+            [("12", "12", true), ("10.07", "10.07", false), ("05", "20", false)]
+        {
+            let source = json!({
+                "findings": [{
+                    "impact": "Degraded", "reason": "PodsFailing", "object": "ns/web", "message": "",
+                    "since": at("10"),
+                }],
+                "workloads": [{
+                    "name": "ns/web", "phase": "Rolling", "since": at(progressed),
+                    "history": {"rollout": {"began": at(began), "pace": "Moving", "desired": 1, "old": 1}},
+                }],
+            });
+            let ledger = json!({"format": 1, "installed": true, "sources": {"Deployments": source}});
+            let object = json!({"metadata": {"name": "web"}, "status": {"extension": {"costatus": ledger}}});
+            let component = Component::of(&serde_json::from_value(object).unwrap());
+            assert_eq!(component.sources[0].workloads.len(), 1);
+            let now = at("30").parse().unwrap();
+            assert_eq!(is_recovering(&component, &Timeouts::default(), now), expected, "{began}");
+        }
+    }
 }
