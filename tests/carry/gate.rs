@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use costatus_devcluster::{AuditEvent, AuditMark, Effect, Fault, Identity, PATIENCE, wait_for};
+use costatus_kube::status_writer::patch_status;
 use costatus_manager::gate::{Cause, Gate, Report, Spec, WaitFor};
-use costatus_manager::internal::patch_status;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, PodCondition};
@@ -238,7 +238,7 @@ async fn a_write_for_an_earlier_pod_of_the_same_name_is_neither_stored_nor_an_er
     let scene = Scene::new("gate-reborn").await?;
     let pods = pods(&scene)?;
     create(&pods, "web", "web", unscheduled()).await?;
-    let earlier: costatus_core::carry::Identity = from_value(json!(pods.get("web").await?.metadata))?;
+    let earlier: costatus_core::metadata::Identity = from_value(json!(pods.get("web").await?.metadata))?;
     pods.delete("web", &DeleteParams::default()).await?;
     create(&pods, "web", "web", unscheduled()).await?;
 

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use costatus_operator::files::from_bytes;
+use costatus_bundle::files::from_bytes;
 
 use super::{command, transcript};
 use crate::support::Scene;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Finding;
-use costatus_core::status::{Inputs, Report, State, Voice, merge};
+use costatus_core::status::{Inputs, Report, SourceState, State, merge};
 use costatus_core::workload::Workload;
 use divan::{Bencher, black_box};
 use jiff::Timestamp;
@@ -22,7 +22,7 @@ fn merge_five_sources(bencher: Bencher, findings: usize) {
             Finding::degraded("PodsFailing", format!("ns/w{n} has 2 of 3 pods available"))
                 .about(format!("ns/w{n}"))
         };
-        let mut voice = Voice::default();
+        let mut voice = SourceState::default();
         voice.report(
             Report { findings: (source..findings).step_by(5).map(finding).collect(), ..Report::default() },
             now,

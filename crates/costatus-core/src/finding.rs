@@ -116,7 +116,8 @@ impl Finding {
         self
     }
 
-    #[doc(hidden)]
+    /// Like [`Self::after`], but it counts only if a report that is made after `grace` still has it. Use this for an
+    /// action that you retry, so that time in which you made no attempt proves nothing.
     pub fn after_retrying_for(self, grace: Duration) -> Self {
         Self { timing: Timing::Retried(grace), ..self }
     }

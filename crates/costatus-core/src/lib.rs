@@ -3,14 +3,17 @@
 //! Start with [`status::merge`]. This crate is the inside of `costatus-manager` and the operator; only the
 //! items that `costatus-manager` re-exports are a stable interface.
 
-pub mod carry;
 pub mod config;
+pub mod decode;
 pub mod dropped;
 mod finding;
 pub mod gate;
 pub mod lease;
+pub mod metadata;
 pub mod mirror;
+pub mod problem;
 mod reason;
+pub mod resource_version;
 pub mod selector;
 pub mod status;
 mod stored;

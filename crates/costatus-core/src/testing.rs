@@ -6,7 +6,9 @@ use std::time::Duration;
 use costatus_api::{ClusterOperatorStatus, OperatorCondition};
 use jiff::Timestamp;
 
-use crate::status::{Fault, GenerationStart, Goal, Inputs, Merged, Report, State, Target, Voice, merge};
+use crate::status::{
+    Fault, GenerationStart, Goal, Inputs, Merged, Report, SourceState, State, Target, merge,
+};
 use crate::time::after;
 use crate::{Finding, Timeouts};
 
@@ -24,7 +26,7 @@ pub struct World {
 
 impl World {
     pub fn new(sources: &[&str]) -> Self {
-        let sources = sources.iter().map(|name| ((*name).to_owned(), Voice::default())).collect();
+        let sources = sources.iter().map(|name| ((*name).to_owned(), SourceState::default())).collect();
         let inputs = Inputs { sources, goal: Some(Arc::default()), ..Inputs::default() };
         Self { inputs, state: State::default(), now: "2030-01-01T00:00:00Z".parse().unwrap(), deadline: None }
     }
@@ -84,7 +86,7 @@ impl World {
 
     pub fn restart_from(&mut self, status: &ClusterOperatorStatus, downtime: Duration) {
         self.state = State::restore(status).0;
-        self.inputs.sources.values_mut().for_each(|voice| *voice = Voice::default());
+        self.inputs.sources.values_mut().for_each(|voice| *voice = SourceState::default());
         self.pass(downtime);
     }
 

@@ -16,8 +16,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
-use crate::api::{ApiError, Failure, call_within};
-use crate::api_outage::ApiOutages;
+use costatus_kube::ApiOutages;
+use costatus_kube::{ApiError, Failure, call_within};
 
 /// With the time that a new leader needs to see the release, this hands over within 3 s.
 const STANDBY_POLL: Duration = Duration::from_secs(1);

@@ -18,35 +18,30 @@
 //! ```
 
 mod actor;
-mod api;
-mod api_outage;
-mod board;
-mod carry;
+mod controls;
 mod election;
+mod error;
 pub mod gate;
+mod handle;
 mod manager;
 pub mod mirror;
+mod outputs;
+mod per_object;
+mod published;
 mod reporter;
-mod retry;
-mod watch;
-mod workloads;
+mod shared;
+mod sources;
 
-pub use costatus_api::{OperatorCondition, RelatedObject, WorkloadKind};
+pub use controls::{Controls, Goal};
+pub use costatus_api::{Condition, OperatorCondition, RelatedObject, WorkloadKind};
+pub use costatus_core::status::Target;
 pub use costatus_core::{Finding, Reason, Timeouts};
+pub use costatus_kube::Watches;
 pub use election::Election;
-pub use manager::{Error, Handle, StatusManager};
+pub use error::Error;
+pub use handle::Handle;
+pub use manager::StatusManager;
+pub use published::{Ownership, Published, PublishedFailure, WriteCounts};
 pub use reporter::Reporter;
-pub use workloads::{Workload, Workloads};
-
-/// What the costatus operator needs beyond the library. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::api::{ApiError, Failure, call, call_within};
-    pub use crate::api_outage::ApiOutages;
-    pub use crate::board::{Board, Observer, Ownership, Snapshot, Writes};
-    pub use crate::carry::{Sent, Write, Writer, patch_status};
-    pub use crate::retry::{Backoff, Pace, rest};
-    pub use crate::watch::{
-        Changes, Decode, Decoded, Health, Query, Subscription, Wake, Watches, decode_json,
-    };
-}
+pub use sources::external::ExternalSources;
+pub use sources::workloads::{Workload, Workloads};

@@ -1,19 +1,14 @@
-//! A source's voice, and what happens when its task dies.
+//! The only way to change one source's findings, and what happens when the source's task dies.
 
-use std::any::Any;
 use std::fmt::{self, Display};
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::Finding;
 use costatus_core::status::{Fault, Report};
-use futures::FutureExt;
-use tokio::time::Instant;
+use costatus_kube::{ApiError, Death, Failure, lock, supervise};
 
-use crate::api::{ApiError, Failure};
-use crate::board::{Board, lock};
-use crate::retry::Backoff;
+use crate::shared::Shared;
 
 /// A program that is shutting down drops its reporters too, and that is no failure.
 const DROPPED_GRACE: Duration = Duration::from_secs(5);
@@ -23,14 +18,14 @@ const DROPPED_GRACE: Duration = Duration::from_secs(5);
 /// Keep it for as long as the source lives. If it is dropped, the source keeps its last findings and gains
 /// `InternalError`: at once in a panic, and otherwise after 5 seconds.
 pub struct Reporter {
-    board: Arc<Board>,
+    shared: Arc<Shared>,
     source: String,
     supervised: bool,
 }
 
 impl Reporter {
-    pub(crate) fn new(board: Arc<Board>, source: &str) -> Self {
-        Self { board, source: source.to_owned(), supervised: false }
+    pub(crate) fn new(shared: Arc<Shared>, source: &str) -> Self {
+        Self { shared, source: source.to_owned(), supervised: false }
     }
 
     /// Replaces the source's whole previous report. No findings means healthy.
@@ -52,35 +47,50 @@ impl Reporter {
         self.fail(|grace| Fault::Unreachable(cause, grace));
     }
 
-    #[doc(hidden)]
-    pub fn send(&self, report: Report) {
-        self.board.speak(&self.source, |voice, _, now| voice.report(report, now));
+    /// Like [`Self::report`], for a source that acts on the goal. It counts as the source's answer to that
+    /// [revision](crate::Controls::set_goal) alone, so a late report can't release a later goal's version.
+    pub fn answer(&self, revision: u64, findings: impl IntoIterator<Item = Finding>) {
+        self.send(answer(revision, findings));
     }
 
-    #[doc(hidden)]
-    pub fn send_in_part(&self, report: Report, unanswered: &ApiError) {
-        self.board.speak(&self.source, |voice, timeouts, now| {
-            voice.report_in_part(report, Fault::Unreachable(unanswered.to_string(), timeouts.error), now);
+    /// Like [`Self::answer`], for a source that gets no reply about a part of its input. The findings are replaced,
+    /// and `cause` is treated as by [`Self::unreachable`].
+    pub fn answer_in_part(
+        &self,
+        revision: u64,
+        findings: impl IntoIterator<Item = Finding>,
+        cause: impl Display,
+    ) {
+        self.send_in_part(answer(revision, findings), cause);
+    }
+
+    /// Tells the manager's [observer](crate::StatusManager::with_observer) of one reconcile. It changes no status.
+    pub fn record_reconcile(&self, took: Duration, succeeded: bool) {
+        let observer = lock(&self.shared.inputs).observer.clone();
+        if let Some(observer) = observer {
+            observer(&self.source, took, succeeded);
+        }
+    }
+
+    pub(crate) fn send(&self, report: Report) {
+        self.shared.update_source(&self.source, |source, _, now| source.report(report, now));
+    }
+
+    pub(crate) fn send_in_part(&self, report: Report, cause: impl Display) {
+        let cause = cause.to_string();
+        self.shared.update_source(&self.source, |source, timeouts, now| {
+            source.report_in_part(report, Fault::Unreachable(cause, timeouts.error), now);
             true
         });
     }
 
-    #[doc(hidden)]
-    pub fn failed(&self, error: &ApiError) {
+    pub(crate) fn request_failed(&self, error: &ApiError) {
         if error.failure == Failure::Unreachable { self.unreachable(error) } else { self.unreadable(error) }
     }
 
-    #[doc(hidden)]
-    pub fn reconciled(&self, started: Instant, ok: bool) {
-        let observer = lock(&self.board.desk).observer.clone();
-        if let Some(observer) = observer {
-            observer(&self.source, started.elapsed(), ok);
-        }
-    }
-
     fn fail(&self, fault: impl FnOnce(Duration) -> Fault) {
-        self.board.speak(&self.source, |voice, timeouts, now| {
-            voice.fail(fault(timeouts.error), now);
+        self.shared.update_source(&self.source, |source, timeouts, now| {
+            source.fail(fault(timeouts.error), now);
             true
         });
     }
@@ -91,35 +101,18 @@ impl Reporter {
         F: Future<Output = Result<(), E>>,
     {
         self.supervised = true;
-        let mut backoff = Backoff::default();
-        loop {
-            let started = Instant::now();
-            let lent = Self { board: self.board.clone(), source: self.source.clone(), supervised: true };
-            let cause = match AssertUnwindSafe(async { task(lent).await }).catch_unwind().await {
-                Ok(Ok(())) => return,
-                Ok(Err(error)) => format!("the reconciler failed, and is being restarted: {error}"),
-                Err(panic) => {
-                    format!("the reconciler panicked, and is being restarted: {}", panic_text(&*panic))
-                }
-            };
-            tracing::error!(name = self.board.name, source = self.source, cause, "a source died");
-            self.reconciled(started, false);
-            self.fail(|_| Fault::Dead(cause, Duration::ZERO));
-            if started.elapsed() > Duration::from_mins(1) {
-                backoff.reset();
-            }
-            // Long enough for the failure to be published, even if the next run reports at once.
-            tokio::time::sleep(Duration::from_secs(1) + backoff.delay()).await;
-        }
+        let start =
+            || task(Self { shared: self.shared.clone(), source: self.source.clone(), supervised: true });
+        let on_death = |death: &Death| {
+            self.record_reconcile(Duration::ZERO, false);
+            self.fail(|_| Fault::Dead(format!("the reconciler {death}"), Duration::ZERO));
+        };
+        supervise(&self.source, start, on_death).await;
     }
 }
 
-fn panic_text(panic: &(dyn Any + Send)) -> &str {
-    panic
-        .downcast_ref::<&str>()
-        .copied()
-        .or(panic.downcast_ref::<String>().map(String::as_str))
-        .unwrap_or("no message")
+fn answer(revision: u64, findings: impl IntoIterator<Item = Finding>) -> Report {
+    Report { findings: findings.into_iter().collect(), revision: Some(revision), ..Report::default() }
 }
 
 impl Drop for Reporter {

@@ -1,20 +1,21 @@
-//! The costatus operator: config reconcilers, bundles, mirrors, gates and HTTP.
+//! The costatus operator. Start with `component.rs`, which wires the reconcilers to a StatusManager.
 //!
 //! This crate is the inside of the `costatus` binary. Its items may change in any release.
 
-pub mod bundle;
-mod carry;
+mod component;
+mod config_watch;
 mod configs;
-pub mod files;
-mod gate;
+mod context;
+pub mod execute;
 mod http;
 mod metrics;
-mod mirror;
-pub mod operands;
+mod outputs;
+mod per_object;
+mod reconcilers;
 mod run;
 mod settings;
+mod shared;
 
-pub use configs::decide::{baseline, cluster_in_force, freezes, frozen};
-pub(crate) use run::Context;
+pub use reconcilers::operator_config::decide::{baseline, cluster_in_force, freezes, frozen};
 pub use run::{Error, run};
 pub use settings::{Settings, TlsFiles};

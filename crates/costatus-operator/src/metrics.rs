@@ -1,6 +1,6 @@
 //! What the operator knows of itself, for metrics and probes.
 //!
-//! Series about a component are made from its snapshot at each scrape. So they show only what is stored in the
+//! Series about a component are made from what it has published at each scrape. So they show only what is stored in the
 //! cluster, and they go when the component, the reason or the leadership does.
 
 use std::sync::Arc;
@@ -9,7 +9,10 @@ use std::time::Duration;
 
 use costatus_core::status::AVAILABLE;
 use costatus_core::time::until;
-use costatus_manager::internal::{Board, Ownership, Snapshot, Watches};
+use costatus_kube::Watches;
+use costatus_manager::Handle;
+use costatus_manager::Ownership;
+use costatus_manager::Published;
 use dashmap::DashMap;
 use jiff::Timestamp;
 use prometheus::core::Collector;
@@ -18,7 +21,7 @@ use tokio::sync::watch;
 
 pub(crate) struct Metrics {
     /// The StatusManager of each config.
-    pub components: DashMap<String, Arc<Board>>,
+    pub components: DashMap<String, Handle>,
     /// The watches of the present term, while this replica leads.
     term: watch::Sender<Option<Watches>>,
     ready: AtomicBool,
@@ -87,7 +90,7 @@ impl Metrics {
     }
 
     pub fn is_stuck(&self) -> bool {
-        self.components.iter().any(|board| !board.is_responsive())
+        self.components.iter().any(|status| !status.is_responsive())
     }
 
     /// The text of one scrape.
@@ -114,7 +117,7 @@ impl Metrics {
         }
         let series = ComponentSeries::new(&registry)?;
         for component in self.components.iter().filter(|_| term.is_some()) {
-            series.add(component.key(), &component.snapshot());
+            series.add(component.key(), &component.published());
         }
         TextEncoder::new().encode_to_string(&registry.gather())
     }
@@ -165,19 +168,19 @@ impl ComponentSeries {
         })
     }
 
-    fn add(&self, name: &str, snapshot: &Snapshot) {
-        let writes = snapshot.writes;
+    fn add(&self, name: &str, published: &Published) {
+        let writes = published.writes;
         for (result, count) in [("ok", writes.ok), ("conflict", writes.conflict), ("error", writes.error)] {
             self.writes.with_label_values(&[name, result]).inc_by(count);
         }
-        let Some(state) = snapshot.state.as_ref().filter(|_| snapshot.ownership == Ownership::Ours) else {
+        if published.ownership != Ownership::Ours {
             return;
-        };
-        if let Some(available) = state.condition(AVAILABLE) {
-            let version = state.ledger.version.as_deref().unwrap_or_default();
+        }
+        if let Some(available) = published.condition(AVAILABLE) {
+            let version = published.version().unwrap_or_default();
             self.up.with_label_values(&[name, version]).set(available.is_true().into());
         }
-        for condition in &state.conditions {
+        for condition in published.conditions() {
             let type_ = condition.type_.as_str();
             self.conditions
                 .with_label_values(&[name, type_, &condition.reason])
@@ -185,12 +188,10 @@ impl ComponentSeries {
             self.ages
                 .with_label_values(&[name, type_])
                 .set(until(condition.last_transition_time, Timestamp::now()).as_secs_f64());
-            self.transitions
-                .with_label_values(&[name, type_])
-                .inc_by(snapshot.transitions.get(type_).copied().unwrap_or(0));
+            self.transitions.with_label_values(&[name, type_]).inc_by(published.transitions(type_));
         }
-        for (source, ledger) in &state.ledger.sources {
-            self.sources.with_label_values(&[name, source]).set(ledger.is_degraded().into());
+        for (source, degraded) in published.sources() {
+            self.sources.with_label_values(&[name, source]).set(degraded.into());
         }
     }
 }

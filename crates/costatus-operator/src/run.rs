@@ -5,16 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{ClusterOperator, OperatorConfig};
+use costatus_kube::{ApiError, ApiOutages, Backoff, Failure, Watches, call};
 use costatus_manager::Election;
-use costatus_manager::internal::{ApiError, ApiOutages, Backoff, Failure, Watches, call};
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{ApiResource, Request};
 use kube::{Client, Resource};
 use tokio::time::Instant;
 
+use crate::context::Context;
+use crate::execute::ensure_namespace;
 use crate::metrics::Metrics;
-use crate::operands::ensure_namespace;
-use crate::{Settings, configs, gate, http, mirror};
+use crate::reconcilers::{readiness_gate, status_mirror};
+use crate::settings::Settings;
+use crate::{configs, http};
 
 const LEASE: &str = "costatus";
 /// A CRD that was applied a moment ago is not served yet.
@@ -47,16 +50,6 @@ pub enum Error {
     /// The metrics are defined wrongly.
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
-}
-
-/// What every reconciler of one term shares.
-#[derive(Clone)]
-pub(crate) struct Context {
-    /// It refuses to write once the term has ended.
-    pub client: Client,
-    pub watches: Watches,
-    pub settings: Arc<Settings>,
-    pub metrics: Arc<Metrics>,
 }
 
 /// Runs the operator until `stop` completes. Once it has started, no failed request ends it.
@@ -98,8 +91,8 @@ async fn lead(context: Context) -> Infallible {
     let _leading = context.metrics.lead(&context.watches);
     tokio::select! {
         never = configs::run(context.clone()) => never,
-        never = mirror::run(context.clone()) => never,
-        never = gate::run(context.clone()) => never,
+        never = status_mirror::run(context.clone()) => never,
+        never = readiness_gate::run(context.clone()) => never,
     }
 }
 

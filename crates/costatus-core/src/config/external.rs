@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use costatus_api::{Condition, ConditionStatus, WorkloadKind};
+use costatus_api::{Condition, ConditionStatus};
 
-use super::{CLUSTER_CONFIG_SOURCE, OPERATOR_CONFIG_SOURCE};
 use crate::finding::LastFailed;
-use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, Report, UPGRADEABLE};
-use crate::workload::source_name;
+use crate::status::{AVAILABLE, DEGRADED, MANAGER, PROGRESSING, Report, UPGRADEABLE};
 use crate::{Finding, Impact, text};
 
 const MOST_NAMED: usize = 32;
-/// Speaks for the sources beyond the first 32, and for those whose name is not fit to print.
-const OTHERS: &str = "OtherSources";
+/// The source that stands for the sources beyond the first 32, and for those whose name is not fit to print.
+pub const OTHER_SOURCES: &str = "OtherSources";
 
 const SUFFIXES: [(&str, ConditionStatus, Impact); 4] = [
     (DEGRADED, ConditionStatus::False, Impact::Degraded),
@@ -21,12 +19,16 @@ const SUFFIXES: [(&str, ConditionStatus, Impact); 4] = [
     (UPGRADEABLE, ConditionStatus::True, Impact::NotUpgradeable),
 ];
 
-/// A report for each source that `conditions` name.
-pub fn external_reports(conditions: &[Condition]) -> BTreeMap<String, Report> {
+/// A report for each source that `conditions` name, but for those that are registered in this process.
+pub fn external_reports(
+    conditions: &[Condition],
+    is_registered: impl Fn(&str) -> bool,
+) -> BTreeMap<String, Report> {
+    let is_free = |name: &&str| !["", OTHER_SOURCES, MANAGER].contains(name) && !is_registered(name);
     let mut sources: BTreeMap<&str, Vec<(Impact, &Condition)>> = BTreeMap::new();
     for condition in conditions {
         for (suffix, healthy, impact) in SUFFIXES {
-            if let Some(name) = condition.type_.strip_suffix(suffix).filter(|name| may_speak(name)) {
+            if let Some(name) = condition.type_.strip_suffix(suffix).filter(is_free) {
                 sources
                     .entry(name)
                     .or_default()
@@ -34,7 +36,7 @@ pub fn external_reports(conditions: &[Condition]) -> BTreeMap<String, Report> {
             }
         }
     }
-    // Those with something to say get the names.
+    // Sources that are unhealthy are the first to get a name of their own.
     let mut sources = Vec::from_iter(sources);
     sources.sort_by_key(|(_, unhealthy)| unhealthy.is_empty());
     let mut reports: BTreeMap<String, Report> = BTreeMap::new();
@@ -42,7 +44,7 @@ pub fn external_reports(conditions: &[Condition]) -> BTreeMap<String, Report> {
     for (name, unhealthy) in sources {
         let own_name = named < MOST_NAMED && name.len() <= 64 && text::one_line(name, 64) == name;
         named += usize::from(own_name);
-        let report = reports.entry(if own_name { name } else { OTHERS }.to_owned()).or_default();
+        let report = reports.entry(if own_name { name } else { OTHER_SOURCES }.to_owned()).or_default();
         for (impact, condition) in unhealthy {
             let says = match condition.message.trim() {
                 "" => format!("{} is {}", condition.type_, condition.status),
@@ -59,11 +61,6 @@ pub fn external_reports(conditions: &[Condition]) -> BTreeMap<String, Report> {
     reports
 }
 
-fn may_speak(name: &str) -> bool {
-    !["", CLUSTER_CONFIG_SOURCE, OPERATOR_CONFIG_SOURCE, OTHERS, "StatusManager"].contains(&name)
-        && WorkloadKind::ALL.iter().all(|kind| source_name(*kind) != name)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -71,12 +68,15 @@ mod tests {
 
     #[test]
     fn unknown_is_unhealthy_and_an_odd_reason_becomes_external() {
-        let reports = external_reports(&[
-            Condition::new("BackupAvailable", ConditionStatus::Unknown, "not camel", ""),
-            Condition::new("BackupDegraded", ConditionStatus::False, "Fine", ""),
-            Condition::new("DaemonSetsDegraded", ConditionStatus::True, "Forged", ""),
-            Condition::new("Degraded", ConditionStatus::True, "Nameless", ""),
-        ]);
+        let reports = external_reports(
+            &[
+                Condition::new("BackupAvailable", ConditionStatus::Unknown, "not camel", ""),
+                Condition::new("BackupDegraded", ConditionStatus::False, "Fine", ""),
+                Condition::new("DaemonSetsDegraded", ConditionStatus::True, "Forged", ""),
+                Condition::new("Degraded", ConditionStatus::True, "Nameless", ""),
+            ],
+            |name| name == "DaemonSets",
+        );
         assert_eq!(reports.keys().collect::<Vec<_>>(), ["Backup"]);
         assert_eq!(
             reports["Backup"].findings,
@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn sources_beyond_32_still_count() {
         let failing = |n| Condition::new(&format!("S{n:02}Degraded"), ConditionStatus::True, "Broken", "no");
-        let reports = external_reports(&(0..40).map(failing).collect::<Vec<_>>());
-        assert_eq!((reports.len(), reports[OTHERS].findings.len()), (33, 8));
+        let reports = external_reports(&(0..40).map(failing).collect::<Vec<_>>(), |_| false);
+        assert_eq!((reports.len(), reports[OTHER_SOURCES].findings.len()), (33, 8));
     }
 }

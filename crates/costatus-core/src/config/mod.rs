@@ -11,7 +11,7 @@ mod withheld;
 use std::fmt;
 
 pub use change::{Accepted, UnsafeChange};
-pub use external::external_reports;
+pub use external::{OTHER_SOURCES, external_reports};
 pub use network::validate_network;
 pub use operator::{CheckedConfig, validate_config};
 pub use record::{Item, ObjectId, Record};

@@ -11,8 +11,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, Time};
 use pod::Author;
 pub use pod::Pod;
 
-use crate::carry::{Cause, Problem, is_qualified_name};
 use crate::config::Violation;
+use crate::metadata::is_qualified_name;
+use crate::problem::{Cause, Problem};
 use crate::selector::{Selector, is_dns_name};
 use crate::text;
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{CLOSED, OPEN};
-use crate::carry::{Identity, Labels};
+use crate::metadata::{Identity, Labels};
 
 /// A pod that may wait, or be waited for.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -104,5 +104,11 @@ impl From<Wire> for Pod {
             ready: is_true("Ready"),
             gates: spec.readiness_gates.into_iter().map(declared).collect(),
         }
+    }
+}
+
+impl crate::decode::Decode for Pod {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        crate::decode::decode_json(json)
     }
 }

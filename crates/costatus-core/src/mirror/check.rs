@@ -3,8 +3,8 @@
 use costatus_api::{MirrorParent, StatusMirrorSpec, WorkloadKind};
 
 use super::object::{DEEPEST, is_field_name};
-use crate::carry::is_qualified_name;
 use crate::config::Violation;
+use crate::metadata::is_qualified_name;
 use crate::selector::is_dns_name;
 
 /// The groups under `k8s.io` that Kubernetes itself serves. Others there, such as Gateway API, are CRDs.

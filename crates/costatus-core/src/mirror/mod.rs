@@ -12,8 +12,8 @@ use costatus_api::StatusMirrorSpec;
 pub use object::{Child, Parent};
 use serde_json::Value;
 
-use crate::carry::{Cause, Problem};
 use crate::dropped::{Zeros, compare};
+use crate::problem::{Cause, Problem};
 use crate::text;
 
 /// A valid mirror.

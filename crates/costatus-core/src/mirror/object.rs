@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::carry::{Identity, Labels};
+use crate::metadata::{Identity, Labels};
 
 /// The most names in a path, `status` included.
 pub(super) const DEEPEST: usize = 8;
@@ -69,4 +69,16 @@ impl From<Value> for Integers {
 
 pub(super) fn is_field_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+}
+
+impl crate::decode::Decode for Parent {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        crate::decode::decode_json(json)
+    }
+}
+
+impl crate::decode::Decode for Child {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        crate::decode::decode_json(json)
+    }
 }

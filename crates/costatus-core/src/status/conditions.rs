@@ -21,7 +21,7 @@ pub const UPGRADEABLE: &str = "Upgradeable";
 
 pub(super) const OURS: [&str; 5] = [AVAILABLE, PROGRESSING, DEGRADED, FAILING, UPGRADEABLE];
 /// The name on lines that the merge adds itself.
-const MANAGER: &str = "StatusManager";
+pub(crate) const MANAGER: &str = "StatusManager";
 
 type Verdict = (bool, Reason, String);
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::inputs::{Faulted, SOURCE_ITSELF, Start, Voice};
+use super::inputs::{Faulted, SOURCE_ITSELF, SourceState, Start};
 use super::ledger::{Entry, Inherited, Outlook, SourceLedger};
 use crate::finding::LastFailed;
 use crate::time::after;
@@ -25,7 +25,7 @@ pub(super) struct Timers<'a> {
 }
 
 impl Timers<'_> {
-    pub fn run(&mut self, voice: &Voice, stored: &SourceLedger) -> SourceLedger {
+    pub fn run(&mut self, voice: &SourceState, stored: &SourceLedger) -> SourceLedger {
         let mut source = match &voice.said {
             None => stored.clone(),
             Some(said) => {

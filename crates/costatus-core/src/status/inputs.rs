@@ -16,7 +16,7 @@ pub struct Inputs {
     /// `None` until the owner has read its config. The stored goal stands until then.
     pub goal: Option<Arc<Goal>>,
     /// Every source that exists, whether it has spoken or not.
-    pub sources: BTreeMap<String, Voice>,
+    pub sources: BTreeMap<String, SourceState>,
     /// Since when the writer itself has reached the API server without a break.
     pub contact_since: Option<Timestamp>,
     /// How the goal came to have its generation. `None` if no config is behind it.
@@ -53,6 +53,7 @@ pub struct Goal {
 
 /// The version to reach.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Target {
     /// There is none.
     #[default]
@@ -149,13 +150,13 @@ pub enum Fault {
 
 /// A source's latest words, each with the time it was first said.
 #[derive(Clone, Debug, Default)]
-pub struct Voice {
-    pub(super) said: Option<Arc<Said>>,
+pub struct SourceState {
+    pub(super) said: Option<Arc<LastReport>>,
     pub(super) fault: Option<Arc<Faulted>>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Said {
+pub(super) struct LastReport {
     pub report: Report,
     /// One for each finding, in the same order.
     pub starts: Vec<Start>,
@@ -182,7 +183,7 @@ pub fn is_source_name(name: &str) -> bool {
     crate::reason::is_camel_case(name)
 }
 
-impl Voice {
+impl SourceState {
     /// Replaces all that the source has said. Returns whether that changes anything.
     ///
     /// Times are taken here, not in the merge, so that a recovery between two merges still resets a timer.
@@ -202,7 +203,7 @@ impl Voice {
             earlier.unwrap_or(Start { at: now, resumes: self.said.is_none() })
         };
         let starts = report.findings.iter().map(start).collect();
-        self.said = Some(Arc::new(Said { report, starts, at: now }));
+        self.said = Some(Arc::new(LastReport { report, starts, at: now }));
         true
     }
 
@@ -234,7 +235,7 @@ impl Voice {
 
     /// Pulls start times back to `now`, so that a clock set back does not hold off a timeout.
     pub fn clamp(&mut self, now: Timestamp) {
-        let ahead = |said: &Said| said.at > now || said.starts.iter().any(|start| start.at > now);
+        let ahead = |said: &LastReport| said.at > now || said.starts.iter().any(|start| start.at > now);
         if let Some(said) = self.said.as_mut().filter(|said| ahead(said)).map(Arc::make_mut) {
             said.at = said.at.min(now);
             said.starts.iter_mut().for_each(|start| start.at = start.at.min(now));

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::conditions;
 use super::entries::Timers;
-use super::inputs::{Agreement, Inputs, Tally, Target, Voice};
+use super::inputs::{Agreement, Inputs, SourceState, Tally, Target};
 use super::ledger::{Edit, Ledger, SourceLedger};
 use super::state::State;
 use crate::Impact;
@@ -30,7 +30,7 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     let stored = &previous.ledger;
     let goal = inputs.goal.as_deref();
     let voices = || inputs.sources.values();
-    let reports = || voices().filter_map(Voice::latest);
+    let reports = || voices().filter_map(SourceState::latest);
 
     // Walking the sources that exist drops the entries of those that don't.
     let edit = last_edit(inputs, stored, now);
@@ -43,7 +43,7 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         deadline: None,
     };
     let nothing = SourceLedger::default();
-    let run = |(name, voice): (&String, &Voice)| {
+    let run = |(name, voice): (&String, &SourceState)| {
         (name.clone(), timers.run(voice, stored.sources.get(name).unwrap_or(&nothing)))
     };
     let mut ledger = Ledger { sources: inputs.sources.iter().map(run).collect(), ..Ledger::default() };
@@ -56,8 +56,8 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     }
 
     // Silence is not health: only a source that sees its input, and has seen this goal, can vouch for it.
-    let answers = |voice: &Voice| goal.is_some_and(|goal| voice.answers(goal.revision));
-    let vouches = |voice: &Voice| answers(voice) && voice.fault.is_none();
+    let answers = |voice: &SourceState| goal.is_some_and(|goal| voice.answers(goal.revision));
+    let vouches = |voice: &SourceState| answers(voice) && voice.fault.is_none();
     let silent: Vec<&str> =
         inputs.sources.iter().filter(|(_, voice)| !vouches(voice)).map(|(name, _)| &**name).collect();
     let complete = goal.is_some() && silent.is_empty();

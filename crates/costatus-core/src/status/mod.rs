@@ -10,9 +10,10 @@ mod state;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use conditions::MANAGER;
 pub use conditions::{AVAILABLE, DEGRADED, FAILING, PROGRESSING, UPGRADEABLE};
 pub use inputs::{
-    Agreement, Fault, GenerationStart, Goal, Inputs, Report, Tally, Target, Voice, is_source_name,
+    Agreement, Fault, GenerationStart, Goal, Inputs, Report, SourceState, Tally, Target, is_source_name,
 };
 pub use ledger::{Edit, Entry, Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
 pub use merge::{Merged, merge};

@@ -319,3 +319,10 @@ struct Condition {
     reason: Option<String>,
     message: Option<String>,
 }
+
+impl crate::decode::Decode for Workload {
+    fn decode(kind: &str, json: &str) -> Result<Self, String> {
+        let kind = WorkloadKind::named(kind).ok_or_else(|| format!("{kind} is not a workload"))?;
+        Self::decode(kind, json).map_err(|error| error.to_string())
+    }
+}

@@ -3,26 +3,27 @@
 //! Each turn merges afresh from the last status that is known to have landed. Nothing is queued, so a write
 //! that fails can't come back stale.
 
-mod doubt;
 #[cfg(test)]
 mod simulation;
 mod store;
+mod unconfirmed_writes;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_core::status::{Change, Inputs, Merged, State, Voice, merge};
+use costatus_core::status::{Change, Inputs, Merged, SourceState, State, merge};
 use costatus_core::time::until;
-use doubt::Unanswered;
 use jiff::Timestamp;
-pub(crate) use store::{ClusterStore, Owner};
-use store::{News, Store, Stored};
+pub(crate) use store::{Owner, Store, Stored, WatchUpdate};
 use tokio::time::Instant;
+use unconfirmed_writes::UnconfirmedWrites;
 
-use crate::api::{ApiError, Failure};
-use crate::board::{Board, Ownership, lock};
-use crate::retry::{Backoff, Pace, rest};
+use crate::published::Ownership;
+use crate::shared::{ExternalSourceNames, Shared};
+use costatus_kube::lock;
+use costatus_kube::{ApiError, Failure};
+use costatus_kube::{Backoff, RateLimiter, wait_for_wake};
 
 /// After a start, one source's recovery should not go out before another's failure is known.
 const FIRST_REPORTS: Duration = Duration::from_secs(3);
@@ -37,7 +38,7 @@ enum Live {
 }
 
 pub(crate) struct Actor<S> {
-    board: Arc<Board>,
+    shared: Arc<Shared>,
     store: S,
     owner: Owner,
     live: Live,
@@ -47,44 +48,44 @@ pub(crate) struct Actor<S> {
     intact: Option<bool>,
     /// A write that we did not see land may have: our own that got no answer, or the last leader's.
     unsure: bool,
-    unanswered: Unanswered,
+    unanswered: UnconfirmedWrites,
     watch_is_down: bool,
     hold_until: Instant,
     last_error: Option<ApiError>,
     backoff: Backoff,
-    details: Pace,
-    repairs: Pace,
-    writes: Pace,
+    details: RateLimiter,
+    repairs: RateLimiter,
+    writes: RateLimiter,
 }
 
 impl<S: Store> Actor<S> {
-    pub fn new(board: Arc<Board>, store: S, owner: Owner) -> Self {
+    pub fn new(shared: Arc<Shared>, store: S, owner: Owner) -> Self {
         Self {
-            board,
+            shared,
             store,
             owner,
             live: Live::Unknown,
             published: None,
             intact: None,
             unsure: true,
-            unanswered: Unanswered::default(),
+            unanswered: UnconfirmedWrites::default(),
             watch_is_down: false,
             hold_until: Instant::now(),
             last_error: None,
             backoff: Backoff::default(),
-            details: Pace::new(1, DETAIL_EVERY),
-            repairs: Pace::new(5, DETAIL_EVERY),
-            writes: Pace::new(30, Duration::from_millis(100)),
+            details: RateLimiter::new(1, DETAIL_EVERY),
+            repairs: RateLimiter::new(5, DETAIL_EVERY),
+            writes: RateLimiter::new(30, Duration::from_millis(100)),
         }
     }
 
     pub async fn run(mut self) -> Infallible {
         loop {
-            lock(&self.board.desk).heartbeat = Some(Instant::now());
+            lock(&self.shared.inputs).heartbeat = Some(Instant::now());
             match self.turn().await {
                 Ok(wait) => {
                     self.last_error = None;
-                    rest(&self.board.wake, Some(wait.min(LONGEST_REST))).await;
+                    wait_for_wake(&self.shared.wake, Some(wait.min(LONGEST_REST))).await;
                 }
                 Err(error) => {
                     let pause = self.failed(error);
@@ -97,14 +98,14 @@ impl<S: Store> Actor<S> {
     fn failed(&mut self, error: ApiError) -> Duration {
         self.live = Live::Unknown;
         let raced = error.failure == Failure::Conflict;
-        self.board.snapshot.send_modify(|snapshot| {
+        self.shared.published.send_modify(|snapshot| {
             *if raced { &mut snapshot.writes.conflict } else { &mut snapshot.writes.error } += 1;
         });
         if raced {
             return self.writes.wait();
         }
         if error.failure == Failure::Unreachable {
-            lock(&self.board.desk).inputs.contact_since = None;
+            lock(&self.shared.inputs).merge.contact_since = None;
         }
         if self.last_error.as_ref() != Some(&error) {
             tracing::warn!(%error, "the status can't be published, and is being retried");
@@ -115,14 +116,15 @@ impl<S: Store> Actor<S> {
 
     /// Returns how long to rest.
     async fn turn(&mut self) -> Result<Duration, ApiError> {
-        self.hear();
+        self.poll_watch();
         let Some(live) = self.own().await? else { return Ok(LONGEST_REST) };
         let published = self.continue_from(&live);
         let intact = *self.intact.get_or_insert_with(|| published.is_shown_by(&live.status));
 
         let (inputs, now) = self.inputs();
         let hold = self.hold_until.saturating_duration_since(Instant::now());
-        if !hold.is_zero() && !inputs.sources.values().all(Voice::has_spoken) {
+        if !hold.is_zero() && (inputs.goal.is_none() || !inputs.sources.values().all(SourceState::has_spoken))
+        {
             return Ok(hold);
         }
         self.hold_until = Instant::now();
@@ -144,7 +146,7 @@ impl<S: Store> Actor<S> {
         }
 
         if !intact && !published.conditions.is_empty() {
-            self.repairs.spend();
+            self.repairs.acquire();
             let fight = !self.repairs.wait().is_zero();
             let what = if fight {
                 "another writer keeps changing the status; repairs are slowed down"
@@ -153,7 +155,7 @@ impl<S: Store> Actor<S> {
             };
             tracing::warn!("{what}");
         }
-        self.writes.spend();
+        self.writes.acquire();
         merged.state.ledger.written_at = Some(now);
         let state = Arc::new(std::mem::take(&mut merged.state));
         let written = self.store.write(&live, state.over(&live.status)).await.inspect_err(|error| {
@@ -162,20 +164,20 @@ impl<S: Store> Actor<S> {
                 self.unanswered.add(&live, state.clone());
             }
         })?;
-        self.details = Pace::new(1, DETAIL_EVERY);
-        self.details.spend();
+        self.details = RateLimiter::new(1, DETAIL_EVERY);
+        self.details.acquire();
         self.backoff.reset();
-        self.unanswered = Unanswered::default();
+        self.unanswered = UnconfirmedWrites::default();
         // Taken as intact even if the server dropped a field: writing it again would not help.
         (self.live, self.intact, self.unsure) = (Live::Present(Arc::new(written)), Some(true), false);
         self.announce(&inputs, &merged, state, true);
-        Ok(merged.deadline.map_or(LONGEST_REST, |deadline| until(self.board.now(), deadline)))
+        Ok(merged.deadline.map_or(LONGEST_REST, |deadline| until(self.shared.now(), deadline)))
     }
 
-    fn hear(&mut self) {
-        let news = self.store.news();
-        self.watch_is_down = matches!(news, News::Unreachable);
-        let News::Seen { object, relisted } = news else { return };
+    fn poll_watch(&mut self) {
+        let update = self.store.poll_watch();
+        self.watch_is_down = matches!(update, WatchUpdate::Unreachable);
+        let WatchUpdate::Seen { object, relisted } = update else { return };
         let order = |stored: &Stored| stored.resource_version.parse::<u128>().ok();
         self.live = match (&self.live, object) {
             (Live::Unknown, _) | (Live::Absent, None) => return,
@@ -193,11 +195,11 @@ impl<S: Store> Actor<S> {
 
     /// The stored object, once it exists and is ours.
     async fn own(&mut self) -> Result<Option<Arc<Stored>>, ApiError> {
-        let ours = self.owner.annotation(&self.board.name);
+        let ours = self.owner.annotation(&self.shared.name);
         let ownership = loop {
             let stored = match &self.live {
                 Live::Unknown => self.store.read().await?,
-                Live::Absent if lock(&self.board.desk).deletion_is_final => break Ownership::Gone,
+                Live::Absent if lock(&self.shared.inputs).stays_deleted => break Ownership::Gone,
                 Live::Absent => {
                     tokio::time::sleep(self.repairs.wait()).await;
                     Some(self.store.create(&ours).await?)
@@ -206,7 +208,7 @@ impl<S: Store> Actor<S> {
                     Some(owner) if *owner == ours => return Ok(Some(live.clone())),
                     None if self.owner == Owner::Library => {
                         tokio::time::sleep(self.repairs.wait()).await;
-                        self.repairs.spend();
+                        self.repairs.acquire();
                         Some(self.store.claim(live, &ours).await?)
                     }
                     other => break Ownership::Taken(other.clone()),
@@ -215,7 +217,7 @@ impl<S: Store> Actor<S> {
             (self.live, self.intact) =
                 (stored.map_or(Live::Absent, |stored| Live::Present(Arc::new(stored))), None);
         };
-        self.board.snapshot.send_if_modified(|snapshot| {
+        self.shared.published.send_if_modified(|snapshot| {
             let changed = snapshot.ownership != ownership;
             if let (true, Ownership::Taken(owner)) = (changed, &ownership) {
                 tracing::error!(?owner, "the ClusterOperator is someone else's, and is left alone");
@@ -241,7 +243,7 @@ impl<S: Store> Actor<S> {
         if self.published.replace(state.clone()).is_none() {
             self.hold_until = Instant::now() + FIRST_REPORTS;
         }
-        self.board.snapshot.send_if_modified(|snapshot| {
+        self.shared.published.send_if_modified(|snapshot| {
             snapshot.state.get_or_insert_with(|| state.clone());
             std::mem::replace(&mut snapshot.ownership, Ownership::Ours) != Ownership::Ours
         });
@@ -249,19 +251,23 @@ impl<S: Store> Actor<S> {
     }
 
     fn inputs(&self) -> (Inputs, Timestamp) {
-        let inputs = &mut lock(&self.board.desk).inputs;
+        let all = &mut *lock(&self.shared.inputs);
+        let inputs = &mut all.merge;
         // Read under the lock, so that no report is later than the merge that sees it.
-        let now = self.board.now();
-        inputs.sources.values_mut().for_each(|voice| voice.clamp(now));
+        let now = self.shared.now();
+        inputs.sources.values_mut().for_each(|source| source.clamp(now));
         inputs.contact_since =
             (!self.watch_is_down).then(|| inputs.contact_since.map_or(now, |since| since.min(now)));
-        (inputs.clone(), now)
+        let mut inputs = inputs.clone();
+        // With no goal, the merge keeps the stored sources and releases nothing.
+        inputs.goal.take_if(|_| matches!(all.external_sources, ExternalSourceNames::Unknown));
+        (inputs, now)
     }
 
     fn announce(&mut self, inputs: &Inputs, merged: &Merged, state: Arc<State>, wrote: bool) {
         let revision = inputs.goal.as_ref().map(|goal| goal.revision);
         self.published = Some(state.clone());
-        let mut next = self.board.snapshot();
+        let mut next = self.shared.snapshot();
         for new in &state.conditions {
             let old = next.state.as_ref().and_then(|old| old.condition(&new.type_));
             let moved = old.is_some_and(|old| old.status != new.status);
@@ -275,8 +281,8 @@ impl<S: Store> Actor<S> {
         (next.answered, next.rolled_out) =
             (revision.filter(|_| merged.answered), revision.filter(|_| merged.rolled_out));
         if merged.answered {
-            (next.ready, next.desired) = (merged.tally.ready, merged.tally.desired);
+            (next.ready_workloads, next.desired_workloads) = (merged.tally.ready, merged.tally.desired);
         }
-        self.board.snapshot.send_if_modified(|snapshot| std::mem::replace(snapshot, next) != *snapshot);
+        self.shared.published.send_if_modified(|snapshot| std::mem::replace(snapshot, next) != *snapshot);
     }
 }

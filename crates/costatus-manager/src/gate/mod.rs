@@ -25,10 +25,10 @@ use std::time::Duration;
 use costatus_api::{ClusterOperator, OperatorCondition};
 pub use costatus_api::{ReadinessGateSpec as Spec, WaitFor};
 use costatus_core::Reason;
-use costatus_core::carry::Identity;
-pub use costatus_core::carry::{Cause, Problem};
 pub use costatus_core::gate::Tally;
 use costatus_core::gate::{Pod, Rule};
+use costatus_core::metadata::Identity;
+pub use costatus_core::problem::{Cause, Problem};
 use costatus_core::selector::is_dns_name;
 use costatus_core::status::AVAILABLE;
 use jiff::Timestamp;
@@ -40,8 +40,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::carry::{Blind, Sent, Write, Writer, on_change, patch_status, pause, read_all};
-use crate::watch::{Decode, Query, Subscription, Wake, Watches, decode_json};
+use crate::per_object::{NotSynced, on_change, pause, read_all};
+use costatus_kube::status_writer::{Sent, StatusWriter, Write, patch_status};
+use costatus_kube::{Decode, Query, Subscription, Wake, Watches};
 
 /// Sets one condition on the selected pods of one namespace.
 #[must_use = "nothing is written until it is run"]
@@ -93,12 +94,17 @@ impl Gate {
         // Watches that differ only in their namespace get merged into one of the whole cluster. The field
         // selector keeps these apart, so pods are never watched where there is no gate.
         let fields = Some(format!("metadata.namespace={}", self.namespace));
-        let mut pods =
-            self.watches.subscribe(Query { fields, ..Query::within(pod_resource(), &self.namespace) }, &wake);
+        let mut pods = Subscription::new(
+            &self.watches,
+            Query { fields, ..Query::within(pod_resource(), &self.namespace) },
+            &wake,
+        );
         let operators = Query::all(ApiResource::erase::<ClusterOperator>(&()));
-        let mut operator =
-            self.rule.cluster_operator().map(|name| self.watches.subscribe_to(operators, name, &wake));
-        let mut writer = Writer::default();
+        let mut operator = self
+            .rule
+            .cluster_operator()
+            .map(|name| Subscription::to_object(&self.watches, operators, name, &wake));
+        let mut writer = StatusWriter::default();
         loop {
             let (started, mut wait) = (Instant::now(), None);
             match self.pass(&mut pods, operator.as_mut(), &mut writer).await {
@@ -106,10 +112,10 @@ impl Gate {
                     wait = again;
                     tell(report, started.elapsed());
                 }
-                Err(Blind::Failed(problem)) => {
+                Err(NotSynced::Failed(problem)) => {
                     tell(Report { tally: None, problem: Some(problem) }, started.elapsed())
                 }
-                Err(Blind::Syncing) => {}
+                Err(NotSynced::Syncing) => {}
             }
             pause(&wake, wait).await;
         }
@@ -119,8 +125,8 @@ impl Gate {
         &self,
         pods: &mut Subscription<Pod>,
         operator: Option<&mut Subscription<Available>>,
-        writer: &mut Writer<Change>,
-    ) -> Result<(Report, Option<Duration>), Blind> {
+        writer: &mut StatusWriter<Change>,
+    ) -> Result<(Report, Option<Duration>), NotSynced> {
         let operator = operator.map(|operator| read_all("ClusterOperator", operator)).transpose();
         let (pods, operator) = (read_all("Pod", pods)?, operator?);
         let available = operator.iter().flatten().any(|available| available.0);
@@ -164,12 +170,6 @@ impl fmt::Debug for Gate {
 
 fn pod_resource() -> ApiResource {
     ApiResource::erase::<v1::Pod>(&())
-}
-
-impl Decode for Pod {
-    fn decode(_: &str, json: &str) -> Result<Self, String> {
-        decode_json(json)
-    }
 }
 
 /// All that a gate may know of a ClusterOperator: whoever can write a gate need not be allowed to read one.

@@ -25,8 +25,8 @@ use std::fmt;
 use std::time::Duration;
 
 pub use costatus_api::StatusMirrorSpec as Spec;
-pub use costatus_core::carry::{Cause, Problem};
 use costatus_core::mirror::{Child, Parent, Rule};
+pub use costatus_core::problem::{Cause, Problem};
 use costatus_core::selector::is_dns_name;
 use kube::Client;
 use kube::core::{ApiResource, GroupVersionKind};
@@ -34,9 +34,10 @@ use parents::Served;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::carry::{Blind, Write, Writer, on_change, pause, read, read_all};
-use crate::retry::{Backoff, Pace};
-use crate::watch::{Decode, Query, Subscription, Wake, Watches, decode_json};
+use crate::per_object::{NotSynced, on_change, pause, read, read_all};
+use costatus_kube::status_writer::{StatusWriter, Write};
+use costatus_kube::{Backoff, RateLimiter};
+use costatus_kube::{Query, Subscription, Wake, Watches};
 
 /// While something is wrong, a changed CRD may be the cause.
 const REDISCOVER: Duration = Duration::from_secs(3);
@@ -107,21 +108,26 @@ impl Mirror {
         let kind = GroupVersionKind::gvk("apps", "v1", self.rule.spec().children.kind.as_str());
         let query = |resource, namespace| Query { namespace, ..Query::all(resource) };
         let parents = query(served.resource.clone(), self.namespace.clone().filter(|_| served.namespaced));
-        let mut parents = self.watches.subscribe(parents, &wake);
-        let mut children =
-            self.watches.subscribe(query(ApiResource::from_gvk(&kind), self.namespace.clone()), &wake);
-        let (mut writer, mut discoveries) = (Writer::default(), Pace::new(1, REDISCOVER));
+        let mut parents = Subscription::new(&self.watches, parents, &wake);
+        let mut children = Subscription::new(
+            &self.watches,
+            query(ApiResource::from_gvk(&kind), self.namespace.clone()),
+            &wake,
+        );
+        let (mut writer, mut discoveries) = (StatusWriter::default(), RateLimiter::new(1, REDISCOVER));
         loop {
             let started = Instant::now();
             let (report, wait) = match self.pass(served, &mut parents, &mut children, &mut writer).await {
                 Ok((report, wait)) => (Some(report), wait),
-                Err(Blind::Syncing) => (None, None),
-                Err(Blind::Failed(problem)) => (Some(Report { parents: None, problem: Some(problem) }), None),
+                Err(NotSynced::Syncing) => (None, None),
+                Err(NotSynced::Failed(problem)) => {
+                    (Some(Report { parents: None, problem: Some(problem) }), None)
+                }
             };
             let troubled =
                 report.as_ref().is_some_and(|report| report.problem.is_some()) || writer.is_stuck();
             if troubled && discoveries.wait().is_zero() {
-                discoveries.spend();
+                discoveries.acquire();
                 match self.discover().await {
                     Ok(now) if now != *served => return,
                     Err(problem) if problem.cause == Cause::ParentNotInstalled => return,
@@ -140,8 +146,8 @@ impl Mirror {
         served: &Served,
         parents: &mut Subscription<Parent>,
         children: &mut Subscription<Child>,
-        writer: &mut Writer<Value>,
-    ) -> Result<(Report, Option<Duration>), Blind> {
+        writer: &mut StatusWriter<Value>,
+    ) -> Result<(Report, Option<Duration>), NotSynced> {
         let children = read_all(self.rule.spec().children.kind.as_str(), children);
         let ((parents, unreadable), children) = (read(&served.resource.kind, parents)?, children?);
         let plan =
@@ -158,17 +164,5 @@ impl Mirror {
 impl fmt::Debug for Mirror {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Mirror").field(self.rule.spec()).finish()
-    }
-}
-
-impl Decode for Parent {
-    fn decode(_: &str, json: &str) -> Result<Self, String> {
-        decode_json(json)
-    }
-}
-
-impl Decode for Child {
-    fn decode(_: &str, json: &str) -> Result<Self, String> {
-        decode_json(json)
     }
 }

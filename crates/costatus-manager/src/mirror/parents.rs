@@ -1,16 +1,17 @@
 //! The parent kind: where the cluster serves it, and how to write it.
 
 use costatus_api::MirrorParent;
-use costatus_core::carry::{Cause, Identity, Problem};
+use costatus_core::metadata::Identity;
 use costatus_core::mirror::Rule;
+use costatus_core::problem::{Cause, Problem};
 use kube::Client;
 use kube::api::Patch;
 use kube::core::ApiResource;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::{Failure, call};
-use crate::carry::{Sent, Write, patch_status, problem};
+use costatus_kube::status_writer::{Sent, Write, patch_status, problem};
+use costatus_kube::{Failure, call};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Served {

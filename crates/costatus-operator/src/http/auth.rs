@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use costatus_manager::internal::{ApiError, Failure, Pace, call_within};
+use costatus_kube::{ApiError, Failure, RateLimiter, call_within};
 use http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderMap, StatusCode};
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
@@ -33,8 +33,8 @@ pub(super) struct Guard {
 struct Memory {
     verdicts: Verdicts,
     /// Anyone can send tokens, and each new one costs the API server a request.
-    strangers: Pace,
-    warnings: Pace,
+    strangers: RateLimiter,
+    warnings: RateLimiter,
 }
 
 enum Undecided {
@@ -76,8 +76,8 @@ impl Guard {
     pub fn new(client: Client) -> Self {
         let memory = Memory {
             verdicts: Verdicts::default(),
-            strangers: Pace::new(20, Duration::from_millis(200)),
-            warnings: Pace::new(1, Duration::from_mins(1)),
+            strangers: RateLimiter::new(20, Duration::from_millis(200)),
+            warnings: RateLimiter::new(1, Duration::from_mins(1)),
         };
         Self { client, memory: Mutex::new(memory) }
     }
@@ -98,7 +98,7 @@ impl Guard {
                 if !memory.strangers.wait().is_zero() {
                     return Err(Undecided::Busy);
                 }
-                memory.strangers.spend();
+                memory.strangers.acquire();
             }
             familiar
         };
@@ -113,7 +113,7 @@ impl Guard {
             Err(error) if familiar && error.failure == Failure::Unreachable => Ok(Verdict::Allowed),
             Err(error) => {
                 if memory.warnings.wait().is_zero() {
-                    memory.warnings.spend();
+                    memory.warnings.acquire();
                     tracing::warn!(%error, "a scraper's token can't be checked");
                 }
                 Err(Undecided::Failed)

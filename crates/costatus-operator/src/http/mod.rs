@@ -80,7 +80,7 @@ mod tests {
         let silent = tower::service_fn(|_| std::future::pending::<Result<Response, std::io::Error>>());
         let manager = StatusManager::new(Client::new(silent, "default"), "a", "1").unwrap();
         let metrics = Arc::new(Metrics::new().unwrap());
-        metrics.components.insert("a".into(), manager.board());
+        metrics.components.insert("a".into(), manager.handle());
         let mut actor = std::pin::pin!(manager.run());
         assert!(tokio::time::timeout(Duration::from_mins(5), &mut actor).await.is_err());
         assert_eq!(live(State(metrics.clone())).await.0, StatusCode::OK);

@@ -1,6 +1,6 @@
 //! `costatus patch`.
 
-use costatus_operator::files;
+use costatus_bundle::files;
 
 use crate::connect::Connection;
 use crate::edit::patch::Patch;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use costatus_api::ManagementState;
-use costatus_operator::operands::{Kinds, Object, Prepared, read_record};
+use costatus_operator::execute::{Kinds, Object, Prepared, read_record};
 
 use super::run::Bundles;
 use crate::connect::Connection;

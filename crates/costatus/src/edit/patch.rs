@@ -3,7 +3,7 @@
 //! They are applied here, not by the server, so that the rules for conditions hold for the result.
 
 use anyhow::{Context, bail, ensure};
-use costatus_operator::files::describe;
+use costatus_bundle::files::describe;
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
 

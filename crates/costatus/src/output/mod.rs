@@ -89,7 +89,7 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<String> {
 
 /// One YAML document, which printing leaves as it is.
 pub fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(costatus_operator::files::to_yaml(&serde_json::to_value(value)?))
+    Ok(costatus_bundle::files::to_yaml(&serde_json::to_value(value)?))
 }
 
 fn colour(stream: &impl IsTerminal) -> bool {
@@ -107,7 +107,7 @@ mod tests {
         let value = serde_json::json!({"message": "a\u{1b}[2J\u{7f}\u{9b}\u{202e}\r\n\tb"});
         for text in [json(&value).unwrap(), yaml(&value).unwrap()] {
             let printed = Text::from(text).render(false);
-            assert_eq!(costatus_operator::files::value_from_str("out", &printed).unwrap(), value);
+            assert_eq!(costatus_bundle::files::value_from_str("out", &printed).unwrap(), value);
         }
     }
 }

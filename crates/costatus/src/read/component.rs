@@ -7,7 +7,7 @@ use costatus_core::Reason;
 use costatus_core::config::summarize;
 use costatus_core::status::{AVAILABLE, DEGRADED, Entry, FAILING, Ledger, PROGRESSING};
 use costatus_core::workload::Phase;
-use costatus_manager::internal::{Decode, decode_json};
+use costatus_kube::{Decode, decode_json};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::DynamicObject;

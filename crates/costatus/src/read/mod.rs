@@ -6,8 +6,8 @@ pub mod proposal;
 
 use std::path::PathBuf;
 
-use costatus_manager::internal::{ApiError, Failure, call};
-use costatus_operator::files::{self, Document};
+use costatus_bundle::files::{self, Document};
+use costatus_kube::{ApiError, Failure, call};
 use kube::api::DynamicObject;
 use kube::core::ApiResource;
 use kube::{Api, Client, Resource};

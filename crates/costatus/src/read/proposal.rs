@@ -2,11 +2,11 @@
 
 use anyhow::{Context, anyhow, bail};
 use costatus_api::{ALLOW_UNSAFE_ANNOTATION, Network, NetworkSpec, OperatorConfig, OperatorConfigSpec};
+use costatus_bundle::files::Document;
 use costatus_core::config::{Record, Violation};
 use costatus_core::text;
 use costatus_operator::cluster_in_force;
-use costatus_operator::files::Document;
-use costatus_operator::operands::{Prepared, target_version};
+use costatus_operator::execute::{Prepared, target_version};
 use kube::{Client, ResourceExt};
 
 use super::decode::{self, CONFIG, NETWORK};

@@ -390,3 +390,9 @@ struct ContainerSpec {
 struct Gate {
     condition_type: String,
 }
+
+impl crate::decode::Decode for Pod {
+    fn decode(_: &str, json: &str) -> Result<Self, String> {
+        Self::decode(json).map_err(|error| error.to_string())
+    }
+}

@@ -9,18 +9,19 @@ mod server;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use costatus_core::status::{Goal, Target, Voice};
+use costatus_core::status::{Goal, SourceState, Target};
 use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
 use jiff::Timestamp;
-use model::{ERROR_GRACE, Kind, Said};
+use model::{ERROR_GRACE, Kind, LastReport};
 use server::{Door, Fate, Server, Tampering};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Actor, Owner};
 use crate::Reporter;
-use crate::board::{Board, lock};
+use crate::shared::Shared;
+use costatus_kube::lock;
 
 const SOURCES: [&str; 3] = ["A", "B", "C"];
 const HISTORIES: u64 = 10_000;
@@ -28,25 +29,25 @@ const HISTORIES: u64 = 10_000;
 const QUIET: Duration = Duration::from_secs(9);
 
 struct Process {
-    board: Arc<Board>,
+    shared: Arc<Shared>,
     reporters: Vec<Reporter>,
     _actor: AbortOnDropHandle<std::convert::Infallible>,
 }
 
 fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
     let origin = lock(server).origin;
-    let board = Board::new("sim", Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()));
+    let shared = Shared::new("sim", Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()));
     let mut timeouts = Timeouts::default();
     timeouts.error = ERROR_GRACE;
-    board.plan(Goal { target: Target::Version(version.to_string()), ..Goal::default() }, timeouts, None);
-    lock(&board.desk).inputs.sources = SOURCES.map(|name| (name.to_owned(), Voice::default())).into();
-    lock(server).restart(version, board.wake.clone());
-    let actor = tokio::spawn(Actor::new(board.clone(), Door(server.clone()), Owner::Library).run());
-    let reporters = SOURCES.iter().map(|name| Reporter::new(board.clone(), name)).collect();
-    Process { board, reporters, _actor: AbortOnDropHandle::new(actor) }
+    shared.set_goal(Goal { target: Target::Version(version.to_string()), ..Goal::default() }, timeouts, None);
+    lock(&shared.inputs).merge.sources = SOURCES.map(|name| (name.to_owned(), SourceState::default())).into();
+    lock(server).restart(version, shared.wake.clone());
+    let actor = tokio::spawn(Actor::new(shared.clone(), Door(server.clone()), Owner::Library).run());
+    let reporters = SOURCES.iter().map(|name| Reporter::new(shared.clone(), name)).collect();
+    Process { shared, reporters, _actor: AbortOnDropHandle::new(actor) }
 }
 
-fn finding(said: &Said) -> Finding {
+fn finding(said: &LastReport) -> Finding {
     let make = match said.kind {
         Kind::Failure => Finding::degraded,
         Kind::Outage => Finding::unavailable,
@@ -55,16 +56,16 @@ fn finding(said: &Said) -> Finding {
     make("Simulated", said.object).about(said.object).after(said.grace)
 }
 
-fn random_report(random: &mut Rng) -> Vec<Said> {
+fn random_report(random: &mut Rng) -> Vec<LastReport> {
     let possible = [(Kind::Failure, "x"), (Kind::Failure, "y"), (Kind::Outage, "x"), (Kind::Change, "x")];
     let said = |(kind, object)| {
         let grace = Duration::from_secs(if kind == Kind::Change { 0 } else { [0, 4, 15][random.usize(..3)] });
-        (random.u8(..4) == 0).then_some(Said { kind, object, grace })
+        (random.u8(..4) == 0).then_some(LastReport { kind, object, grace })
     };
     possible.into_iter().filter_map(said).collect()
 }
 
-fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<Said>) {
+fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<LastReport>) {
     process.reporters[source].report(report.iter().map(finding));
     lock(server).with_model(|model, now| model.report(SOURCES[source], report, now));
 }
@@ -124,7 +125,7 @@ async fn history(seed: u64) -> Server {
         sleep(Duration::from_millis([0, 1, 300, 5000][random.usize(..4)])).await;
     }
     settle(&server).await;
-    assert!(process.board.is_responsive());
+    assert!(process.shared.is_responsive());
     std::mem::replace(&mut lock(&server), Server::new(Instant::now()))
 }
 
@@ -197,14 +198,14 @@ fn an_actor_is_responsive_while_every_write_fails_and_not_once_it_has_stopped() 
         lock(&server).fates = vec![Fate::Fail; 1000];
         let process = start(&server, 0);
         sleep(Duration::from_mins(5)).await;
-        let board = process.board.clone();
+        let shared = process.shared.clone();
         assert!(
-            board.is_responsive() && (75..160).contains(&board.snapshot().writes.error),
+            shared.is_responsive() && (75..160).contains(&shared.snapshot().writes.error),
             "{:?}",
-            board.snapshot().writes
+            shared.snapshot().writes
         );
         drop(process);
         sleep(Duration::from_secs(61)).await;
-        assert!(!board.is_responsive());
+        assert!(!shared.is_responsive());
     });
 }

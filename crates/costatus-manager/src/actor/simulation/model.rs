@@ -15,7 +15,7 @@ pub enum Kind {
     Change,
 }
 
-pub struct Said {
+pub struct LastReport {
     pub kind: Kind,
     pub object: &'static str,
     pub grace: Duration,
@@ -67,7 +67,7 @@ impl Model {
         *self = Self { durable: self.durable.clone(), timers, target, ..Self::default() };
     }
 
-    pub fn report(&mut self, source: &'static str, report: Vec<Said>, now: Duration) {
+    pub fn report(&mut self, source: &'static str, report: Vec<LastReport>, now: Duration) {
         self.timers.retain(|(owner, what), _| {
             *owner != source || report.iter().any(|said| (said.kind, said.object) == *what)
         });

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
 use super::model::{Durable, Model, View};
-use crate::actor::store::{News, Store, Stored};
-use crate::api::{ApiError, Failure};
-use crate::board::lock;
-use crate::watch::Wake;
+use crate::actor::store::{Store, Stored, WatchUpdate};
+use costatus_kube::Wake;
+use costatus_kube::lock;
+use costatus_kube::{ApiError, Failure};
 
 const LATENCY: Duration = Duration::from_millis(5);
 
@@ -220,12 +220,12 @@ async fn answer<T>(outcome: Result<T, Failure>) -> Result<T, ApiError> {
 }
 
 impl Store for Door {
-    fn news(&mut self) -> News {
+    fn poll_watch(&mut self) -> WatchUpdate {
         let mut server = lock(&self.0);
         if std::mem::take(&mut server.unseen) {
-            News::Seen { object: server.object.clone().map(Arc::new), relisted: false }
+            WatchUpdate::Seen { object: server.object.clone().map(Arc::new), relisted: false }
         } else {
-            News::Nothing
+            WatchUpdate::Nothing
         }
     }
 

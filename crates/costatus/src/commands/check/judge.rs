@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use costatus_api::{NON_CRITICAL_ANNOTATION, OperatorConfigSpec, WorkloadKind};
+use costatus_bundle::files::{Document, Error, Identity};
 use costatus_core::config::{Violation, validate_config};
 use costatus_core::text;
 use costatus_core::workload::{Expected, Pick, Pod, Snapshot, Standing, Workload};
-use costatus_operator::files::{Document, Error, Identity};
 use k8s_openapi::api::apps::v1::{DaemonSetStatus, DeploymentStatus, StatefulSetStatus};
 use k8s_openapi::api::core::v1::PodStatus;
 use kube::api::{DynamicObject, ObjectMeta};

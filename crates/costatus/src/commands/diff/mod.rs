@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use costatus_api::{ALLOW_UNSAFE_ANNOTATION, ClusterOperator, ManagementState};
 use costatus_core::config::{Accepted, ObjectId, Record, name_taken};
-use costatus_operator::operands::{Kinds, read_record};
+use costatus_operator::execute::{Kinds, read_record};
 use costatus_operator::{baseline, freezes, frozen};
 
 use super::run::Bundles;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use costatus_api::OWNER_ANNOTATION;
 use costatus_core::config::ObjectId;
-use costatus_manager::internal::{ApiError, Failure, call, call_within};
-use costatus_operator::operands::{FIELD_MANAGER, Kinds, Mark, Placed, Placement};
+use costatus_kube::{ApiError, Failure, call, call_within};
+use costatus_operator::execute::{FIELD_MANAGER, Kinds, Mark, Placed, Placement};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};

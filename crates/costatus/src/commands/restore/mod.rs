@@ -5,7 +5,7 @@ mod plan;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use costatus_operator::files::{self, Document};
+use costatus_bundle::files::{self, Document};
 use futures::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;

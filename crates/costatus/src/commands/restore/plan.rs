@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use costatus_operator::files::Document;
+use costatus_bundle::files::Document;
 use serde_json::Value;
 
 use crate::connect::{Cluster, Failure};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::bail;
 use costatus_api::ClusterOperator;
 use costatus_core::time::whole_seconds;
-use costatus_manager::internal::{Failure, Health, Query, Wake, Watches};
+use costatus_kube::{Failure, Health, Query, Subscription, Wake, Watches};
 use jiff::Timestamp;
 use kube::Client;
 use kube::core::ApiResource;
@@ -35,7 +35,7 @@ pub async fn follow(client: Client, name: Option<&str>, format: Option<Format>) 
     let fields = name.map(|name| format!("metadata.name={name}"));
     let (query, wake) =
         (Query { fields, ..Query::all(ApiResource::erase::<ClusterOperator>(&())) }, Wake::default());
-    let mut watch = Watches::new(client).subscribe::<Component>(query, &wake);
+    let mut watch = Subscription::<Component>::new(&Watches::new(client), query, &wake);
     let (mut known, mut blind) = (None::<BTreeMap<Arc<str>, Arc<Component>>>, false);
     loop {
         match watch.poll().health {

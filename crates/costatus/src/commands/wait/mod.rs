@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::bail;
 use costatus_api::{ClusterOperator, ManagementState, Network, OperatorConfig};
 use costatus_core::time::parse_duration;
-use costatus_manager::internal::{ApiError, Failure, Query, Wake, Watches, rest};
-use costatus_operator::operands::Mark;
+use costatus_kube::{ApiError, Failure, Query, Subscription, Wake, Watches, wait_for_wake};
+use costatus_operator::execute::Mark;
 use jiff::Timestamp;
 use kube::Client;
 use kube::core::ApiResource;
@@ -79,7 +79,7 @@ impl Args {
         let kinds = [ApiResource::erase::<ClusterOperator>(&()), ApiResource::erase::<OperatorConfig>(&())];
         let fields = Some(format!("metadata.name={}", self.name));
         let _watching = kinds.map(|kind| {
-            watches.subscribe::<Mark>(Query { fields: fields.clone(), ..Query::all(kind) }, &wake)
+            Subscription::<Mark>::new(&watches, Query { fields: fields.clone(), ..Query::all(kind) }, &wake)
         });
         let (started, mut answered, mut failing_since) = (Timestamp::now(), false, None);
         loop {
@@ -107,7 +107,8 @@ impl Args {
                 *last = Some(found);
             }
             sleep(LOOK_AT_MOST).await;
-            rest(&wake, Some(if failing_since.is_some() { LOOK_AT_MOST } else { LOOK_AT_LEAST })).await;
+            wait_for_wake(&wake, Some(if failing_since.is_some() { LOOK_AT_MOST } else { LOOK_AT_LEAST }))
+                .await;
         }
     }
 

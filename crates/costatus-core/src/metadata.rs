@@ -1,0 +1,65 @@
+//! The parts of an object's metadata that watches keep.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde::{Deserialize, Deserializer};
+
+use crate::selector::Selector;
+
+/// One version of one object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Identity {
+    /// Empty if it has none.
+    pub namespace: Box<str>,
+    /// Its name.
+    pub name: Box<str>,
+    /// Tells it from an earlier object of the same name.
+    pub uid: Box<str>,
+    /// The version that was seen.
+    pub resource_version: Box<str>,
+}
+
+impl Identity {
+    /// The namespace, if it has one.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&*self.namespace).filter(|namespace| !namespace.is_empty())
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace() {
+            Some(namespace) => write!(f, "{namespace}/{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+/// Labels, in less memory than a map.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Labels(Box<[(Box<str>, Box<str>)]>);
+
+impl Labels {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(known, _)| **known == *key).map(|(_, value)| &**value)
+    }
+
+    pub fn fit(&self, selector: &Selector) -> bool {
+        selector.matches(|key| self.get(key))
+    }
+}
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self(Option::<BTreeMap<_, _>>::deserialize(from)?.into_iter().flatten().collect()))
+    }
+}
+
+/// Whether `text` can be a label's key. The type of a pod's condition follows the same rule.
+pub(crate) fn is_qualified_name(text: &str) -> bool {
+    let match_labels = Some([(text.to_owned(), String::new())].into());
+    Selector::new(&LabelSelector { match_labels, ..LabelSelector::default() }).is_ok()
+}

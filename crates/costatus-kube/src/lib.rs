@@ -1,0 +1,21 @@
+//! What costatus needs of a Kubernetes client beyond kube itself: requests with deadlines, shared watches that
+//! say when they are not synced, backoff, and supervised tasks. Nothing here knows what a status means.
+//!
+//! This crate is the inside of `costatus-manager` and of the `costatus` binary. Only what `costatus-manager`
+//! re-exports is a stable interface.
+
+mod api_outage;
+mod request;
+mod retry;
+pub mod status_writer;
+mod supervisor;
+mod sync;
+mod watch;
+
+pub use api_outage::ApiOutages;
+pub use costatus_core::decode::{Decode, decode_json};
+pub use request::{ApiError, Failure, call, call_within};
+pub use retry::{Backoff, RateLimiter};
+pub use supervisor::{Death, supervise};
+pub use sync::{Wake, lock, wait_for_wake};
+pub use watch::{Changes, Decoded, Health, Query, Subscription, Watches};

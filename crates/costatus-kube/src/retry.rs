@@ -1,0 +1,72 @@
+//! Waiting: backoff after failures, and pacing of writes.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use tokio::time::Instant;
+
+/// Jitter can double it.
+const LONGEST: Duration = Duration::from_secs(2);
+
+/// Delays that grow from 0.1 s to between 2 and 4 s.
+#[derive(Debug)]
+pub struct Backoff(ExponentialBackoff);
+
+impl Default for Backoff {
+    fn default() -> Self {
+        let delays =
+            ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_delay(LONGEST);
+        Self(delays.with_jitter().with_jitter_seed(fastrand::u64(..)).without_max_times().build())
+    }
+}
+
+impl Backoff {
+    /// The next delay.
+    pub fn delay(&mut self) -> Duration {
+        self.0.next().unwrap_or(LONGEST)
+    }
+
+    /// Starts again from the shortest delay.
+    pub fn reset(&mut self) {
+        *self = Self::default();
+    }
+}
+
+/// Allows a burst, and then one each interval.
+#[derive(Clone, Debug)]
+pub struct RateLimiter {
+    interval: Duration,
+    slack: Duration,
+    paid_until: Instant,
+}
+
+impl RateLimiter {
+    /// A pace with its whole burst to spend.
+    pub fn new(burst: u32, interval: Duration) -> Self {
+        Self { interval, slack: interval * burst.saturating_sub(1), paid_until: Instant::now() }
+    }
+
+    /// How long until the next one is allowed.
+    pub fn wait(&self) -> Duration {
+        self.paid_until.saturating_duration_since(Instant::now() + self.slack)
+    }
+
+    /// Counts one.
+    pub fn acquire(&mut self) {
+        self.paid_until = self.paid_until.max(Instant::now()) + self.interval;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backoff_grows_to_a_cap_and_is_jittered() {
+        let mut backoff = Backoff::default();
+        let delays: Vec<_> = (0..30).map(|_| backoff.delay()).collect();
+        assert!(delays[0] < Duration::from_millis(250), "{delays:?}");
+        assert!(delays[6..].iter().all(|delay| (LONGEST..=2 * LONGEST).contains(delay)), "{delays:?}");
+        assert!(delays[6..].windows(2).any(|pair| pair[0] != pair[1]));
+    }
+}

@@ -1,0 +1,79 @@
+//! Changing what a running StatusManager aims for.
+
+use std::fmt;
+use std::sync::Arc;
+
+use costatus_api::{RelatedObject, WorkloadKind};
+use costatus_core::Timeouts;
+use costatus_core::status::{self, Target};
+use costatus_core::workload::Expected;
+use costatus_kube::lock;
+
+use crate::shared::Shared;
+use crate::sources::workloads::Workload;
+
+/// What one generation of a config asks of the component.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Goal {
+    status: status::Goal,
+    timeouts: Timeouts,
+    workloads: Option<Vec<(WorkloadKind, Expected)>>,
+}
+
+impl Goal {
+    /// The goal of the config's `metadata.generation`.
+    pub fn new(generation: i64, target: Target) -> Self {
+        let status = status::Goal { generation, target, ..status::Goal::default() };
+        Self { status, timeouts: Timeouts::default(), workloads: None }
+    }
+
+    /// Sets how long trouble may last before it is reported.
+    pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
+        Self { timeouts, ..self }
+    }
+
+    /// Sets what `oc adm inspect` collects. Without this, the stored list stays.
+    pub fn with_related_objects(mut self, related: impl IntoIterator<Item = RelatedObject>) -> Self {
+        self.status.related = Some(related.into_iter().collect());
+        self
+    }
+
+    /// Sets all the workloads that should exist. No workload source answers a goal without this, so such a goal
+    /// shows that a new version is on its way and can't release it. That suits the time of a long apply.
+    pub fn with_workloads(self, workloads: impl IntoIterator<Item = (WorkloadKind, Workload)>) -> Self {
+        let workloads = workloads.into_iter().map(|(kind, workload)| (kind, workload.0));
+        Self { workloads: Some(workloads.collect()), ..self }
+    }
+
+    /// Says whether the operands have been uninstalled. If so there is no version, and the reason is `Removed`.
+    pub fn with_removed(mut self, removed: bool) -> Self {
+        self.status.removed = removed;
+        self
+    }
+}
+
+/// Steers a running [`StatusManager`](crate::StatusManager). No method blocks, or waits for the API server.
+#[derive(Clone)]
+pub struct Controls(pub(crate) Arc<Shared>);
+
+impl Controls {
+    /// Replaces the goal, and returns its revision, which rises with each change. The version moves only once
+    /// every source has [answered](crate::Reporter::answer) the latest revision.
+    pub fn set_goal(&self, goal: Goal) -> u64 {
+        self.0.set_goal(goal.status, goal.timeouts, goal.workloads.as_deref())
+    }
+
+    /// While this is set, a deleted ClusterOperator is not created again. Set it when the config is deleted.
+    pub fn set_stays_deleted(&self, stays_deleted: bool) {
+        if std::mem::replace(&mut lock(&self.0.inputs).stays_deleted, stays_deleted) != stays_deleted {
+            self.0.wake.notify_one();
+        }
+    }
+}
+
+impl fmt::Debug for Controls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Controls").field(&self.0.name).finish()
+    }
+}

@@ -1,0 +1,3 @@
+//! Where the merged status is written.
+
+pub(crate) mod cluster_operator;

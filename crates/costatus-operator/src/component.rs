@@ -1,0 +1,69 @@
+//! The wiring of one OperatorConfig: a StatusManager, and the sources that report to it.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use costatus_core::config::{CLUSTER_CONFIG_SOURCE, OPERATOR_CONFIG_SOURCE};
+use costatus_kube::Wake;
+use costatus_manager::{Error, StatusManager};
+use tracing::Instrument;
+
+use crate::config_watch::{ConfigState, ConfigWatch};
+use crate::context::Context;
+use crate::execute::Claims;
+use crate::outputs::config_status;
+use crate::reconcilers::{cluster_config, external, operator_config, workloads};
+use crate::shared::Component;
+
+/// One line for each source.
+fn wire(manager: &mut StatusManager, component: &Arc<Component>) -> Result<(), Error> {
+    manager.supervise(CLUSTER_CONFIG_SOURCE, with(component, cluster_config::reconcile))?;
+    manager.supervise(OPERATOR_CONFIG_SOURCE, with(component, operator_config::reconcile))?;
+    workloads::register(manager)?;
+    manager.supervise_external(with(component, external::reconcile));
+    Ok(())
+}
+
+/// Gives `reconcile` the component as its first argument, each time that it is started.
+fn with<A, F>(
+    component: &Arc<Component>,
+    reconcile: fn(Arc<Component>, A) -> F,
+) -> impl Fn(A) -> F + use<A, F> {
+    let component = component.clone();
+    move |reporter| reconcile(component.clone(), reporter)
+}
+
+/// Runs until the config has been deleted, and nothing is left to report on.
+pub(crate) async fn run(context: Context, name: String, claims: Claims) -> Result<(), Error> {
+    let metrics = context.metrics.clone();
+    let mut manager = StatusManager::for_config(context.watches.clone(), &name)
+        .with_observer(move |source, took, succeeded| metrics.reconciled(source, took, succeeded));
+    context.metrics.components.insert(name.clone(), manager.handle());
+    let component = Arc::new(Component::new(context, &name, claims, &manager));
+    wire(&mut manager, &component)?;
+
+    let span = tracing::info_span!("config", name);
+    let never = tokio::select! {
+        // In this order, so that the manager never creates the ClusterOperator of a config that is gone.
+        biased;
+        () = component.finished.notified() => return Ok(()),
+        never = follow_deletion(&component) => never,
+        never = manager.run() => never,
+        never = config_status::publish(&component).instrument(span) => never,
+    };
+    match never {}
+}
+
+/// Lets the ClusterOperator stay deleted while there is no config. That can't wait for a reconcile to end.
+async fn follow_deletion(component: &Component) -> Infallible {
+    let wake = Wake::default();
+    let mut config = ConfigWatch::new(&component.context.watches, &component.name, &wake);
+    component.controls.set_stays_deleted(true);
+    loop {
+        match config.current() {
+            ConfigState::NotSynced(_) => {}
+            state => component.controls.set_stays_deleted(matches!(state, ConfigState::Deleted)),
+        }
+        wake.notified().await;
+    }
+}

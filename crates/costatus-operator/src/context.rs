@@ -1,0 +1,19 @@
+//! What all the tasks of one term of leadership share.
+
+use std::sync::Arc;
+
+use costatus_kube::Watches;
+use kube::Client;
+
+use crate::metrics::Metrics;
+use crate::settings::Settings;
+
+/// What every reconciler of one term shares.
+#[derive(Clone)]
+pub(crate) struct Context {
+    /// It refuses to write once the term has ended.
+    pub client: Client,
+    pub watches: Watches,
+    pub settings: Arc<Settings>,
+    pub metrics: Arc<Metrics>,
+}
