@@ -13,12 +13,11 @@ use kube::api::{DeleteParams, DynamicObject};
 use kube::core::ApiResource;
 use serde_json::Value;
 
-use crate::support::{COSTATUS, Scene};
+use crate::support::{Scene, costatus, repository};
 
 /// A file of `manifests/examples`, with names that are the scene's own.
 fn example(file: &str) -> Result<String> {
-    let text =
-        std::fs::read_to_string(format!("{}/../../manifests/examples/{file}", env!("CARGO_MANIFEST_DIR")))?;
+    let text = std::fs::read_to_string(repository("manifests/examples").join(file))?;
     Ok(text
         .replace("shop", "NAME")
         .replace("example.com", "NAME.example.com")
@@ -104,7 +103,7 @@ async fn the_crds_may_come_late_and_an_undecodable_object_says_so() -> Result<()
     for crd in crds {
         cluster.apply(&serde_json::to_string(&crd)?).await?;
     }
-    let _operator = Operator::command([COSTATUS]).start(&cluster).await?;
+    let _operator = Operator::command([costatus()]).start(&cluster).await?;
 
     // Another release's schema may take what this one can't read.
     for crd in late {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use costatus_api::OperatorConfigStatus;
 use costatus_devcluster::{Options, PATIENCE, Status, free_port, wait_for};
 
-use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
+use crate::support::{AGENT, Scene, costatus, private_cluster};
 
 fn has(type_: &str, reason: &str) -> impl Fn(&OperatorConfigStatus) -> bool {
     move |status| {
@@ -145,14 +145,14 @@ async fn the_operator_says_what_it_lacks_and_needs_the_network_crd_only_when_it_
         refusal(&format!(" --kubeconfig {}", dead_end.display())).await?.contains("cannot reach the cluster")
     );
     assert!(refusal("").await?.contains("no OperatorConfig CRD; install it with: costatus crds |"));
-    cluster.apply(&cluster.run(Path::new(COSTATUS), &["crds"], "").await?.ok()?).await?;
+    cluster.apply(&cluster.run(Path::new(costatus()), &["crds"], "").await?.ok()?).await?;
     assert!(
         refusal("")
             .await?
             .contains("no ClusterOperator CRD; install it with: costatus crds --with-openshift |")
     );
 
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     scene.kubectl("delete crd networks.config.openshift.io").await?;
     scene.kubectl("wait --for=delete --timeout=100s crd/networks.config.openshift.io").await?;
     let _operator = scene.operator().await?;
@@ -167,7 +167,7 @@ async fn the_operator_says_what_it_lacks_and_needs_the_network_crd_only_when_it_
             .message("Degraded")
             .contains("networks.config.openshift.io: the cluster does not serve")
     );
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     scene.network(crate::support::VALID).await?;
     scene.until("recovery", Status::is_healthy).await?;
     cluster.stop_api_server().await;

@@ -19,10 +19,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
-/// A path in the repository.
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
+use crate::support::repository;
 
 /// Runs a command that must succeed, and returns its standard output.
 async fn output(command: &mut Command, stdin: &str) -> Result<String> {

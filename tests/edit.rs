@@ -27,7 +27,7 @@ use kube::Api;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
 
-use crate::support::COSTATUS;
+use crate::support::costatus;
 
 const API_VERSION: &str = "edit.example.com/v1";
 /// A time that the snapshots' filter leaves alone, so that they show whether it moved.
@@ -51,7 +51,7 @@ impl Session {
 
     /// Runs costatus in the namespace, and leaves the transcript alone.
     async fn quietly(&self, args: &[&str], stdin: &str) -> Result<Output> {
-        self.cluster.run(Path::new(COSTATUS), &[&["-n", self.namespace], args].concat(), stdin).await
+        self.cluster.run(Path::new(costatus()), &[&["-n", self.namespace], args].concat(), stdin).await
     }
 
     /// Runs `line`, split at spaces, with `last` as one more argument.

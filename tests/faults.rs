@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use costatus_devcluster::story::Audience;
 use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Record, soak, wait_for};
 
-use crate::support::{AGENT, COSTATUS, OVERLAPPING, Scene, VALID};
+use crate::support::{AGENT, OVERLAPPING, Scene, VALID, costatus};
 
 const CORRUPT_LEDGER: &str =
     r#"patch co NAME --subresource status --type merge -p {"status":{"extension":{"costatus":"junk"}}}"#;
@@ -26,7 +26,7 @@ async fn leads(operator: &Operator, expected: bool) -> Result<()> {
 
 #[tokio::test]
 async fn a_minute_of_faults_brings_no_lie() -> Result<()> {
-    soak::run(&Operator::command([COSTATUS]), Duration::from_mins(1), 1, Audience::Nobody).await.map(drop)
+    soak::run(&Operator::command([costatus()]), Duration::from_mins(1), 1, Audience::Nobody).await.map(drop)
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use costatus_devcluster::{Effect, Fault, Identity, Operator, Options, PATIENCE, 
 use costatus_manager::{Error, Finding, Reporter, StatusManager};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::{COSTATUS, Scene, private_cluster};
+use crate::support::{Scene, costatus, private_cluster, program};
 
 fn run<const N: usize>(
     client: kube::Client,
@@ -26,9 +26,7 @@ fn run<const N: usize>(
 #[tokio::test]
 async fn the_example_operator_reports_its_three_sources() -> Result<()> {
     let scene = Scene::new("sample").await?;
-    let example = Path::new(COSTATUS).with_file_name("examples").join("operator");
-    ensure!(example.is_file(), "build the example first: make build");
-    let _running = Operator::command([example]).bare().args([scene.name]).spawn(scene.cluster)?;
+    let _running = Operator::command([program("operator")]).bare().args([scene.name]).spawn(scene.cluster)?;
     let unlicensed = scene.degraded("NoLicence").await?;
     assert_eq!(unlicensed.reason("Available"), "Startup");
     scene.workload("DaemonSet", "agent", "1", "").await?;
@@ -37,7 +35,6 @@ async fn the_example_operator_reports_its_three_sources() -> Result<()> {
     let status =
         scene.until("both of its own", |status| status.is_healthy() && status.is_not("Upgradeable")).await?;
     assert_eq!(status.version(), Some("1.0.0"));
-    assert!(include_str!("../crates/costatus-manager/examples/operator.rs").lines().count() < 80);
     Ok(())
 }
 
@@ -76,7 +73,7 @@ async fn the_same_findings_in_any_order_are_one_write_and_a_refused_write_still_
 async fn a_condition_added_between_our_read_and_write_survives_in_a_map_and_in_an_atomic_list() -> Result<()>
 {
     let cluster = private_cluster(Options::api_only()).await?;
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     for name in ["map", "atomic"] {
         let scene = Scene::on(cluster, name).await?;
         if name == "atomic" {

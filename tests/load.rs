@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use costatus_devcluster::bench::Fleet;
 use costatus_devcluster::{AuditEvent, AuditMark, Options, PATIENCE, wait_for};
 
-use crate::support::{COSTATUS, Scene, private_cluster};
+use crate::support::{Scene, costatus, private_cluster};
 
 fn optional(namespace: &str) -> String {
     format!("{{kind: DaemonSet, namespace: {namespace}, name: agent, critical: false}}")
@@ -68,7 +68,7 @@ async fn requests_until_a_renewal(scene: &Scene) -> Result<Vec<AuditEvent>> {
 #[tokio::test]
 async fn a_change_is_one_status_write_and_no_read_and_a_storm_is_a_few_writes() -> Result<()> {
     let cluster = private_cluster(Options::api_only()).await?;
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     let scene = Scene::on(cluster, "counts").await?;
     let (fleet, elsewhere) =
         (Fleet::create(cluster, "counts", 51).await?, Fleet::create(cluster, "elsewhere", 11).await?);

@@ -28,7 +28,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader, Lines};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use crate::support::COSTATUS;
+use crate::support::costatus;
 
 /// What a user would see of one command.
 fn shown(line: &str, output: &Output) -> String {
@@ -37,7 +37,7 @@ fn shown(line: &str, output: &Output) -> String {
 
 /// A command in `folder` that can find no cluster.
 fn command(folder: &Path, line: &str) -> Command {
-    let mut command = Command::new(COSTATUS);
+    let mut command = Command::new(costatus());
     command.args(line.split(' ')).env_clear().env("HOME", folder).current_dir(folder);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command

@@ -5,7 +5,7 @@ mod episodes;
 use anyhow::Result;
 use costatus_devcluster::{Behaviour, Options, Status};
 
-use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
+use crate::support::{AGENT, Scene, costatus, private_cluster};
 
 /// Part of a config: it watches every workload in the scene's namespace, and needs one of each kind.
 const EVERY_KIND: &str = "workloads: [{kind: DaemonSet, namespace: NAME, selector: {}}, \
@@ -31,7 +31,7 @@ fn is_in(phase: &str, source: &str, key: &str) -> impl Fn(&Status) -> bool {
 #[tokio::test]
 async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() -> Result<()> {
     let cluster = private_cluster(Options::default()).await?;
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     let (scene, kubelet) = (Scene::on(cluster, "calm").await?, cluster.kubelet());
     let mut operator = scene.operator().await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::rendered::Rendered;
 use super::{output, repository};
-use crate::support::COSTATUS;
+use crate::support::costatus;
 
 #[tokio::test]
 async fn the_openshift_overlay_leaves_the_crds_the_user_and_the_certificate_to_the_cluster() -> Result<()> {
@@ -74,7 +74,7 @@ async fn generating_manifests_rewrites_only_the_generated_files() -> Result<()> 
     for file in edited.iter().chain(&generated) {
         std::fs::write(manifests.join(file), "# mine\n")?;
     }
-    output(Command::new("bash").arg(copy.path().join("hack/manifests.sh")).arg(COSTATUS), "").await?;
+    output(Command::new("bash").arg(copy.path().join("hack/manifests.sh")).arg(costatus()), "").await?;
     for file in edited {
         assert_eq!(std::fs::read_to_string(manifests.join(file))?, "# mine\n");
     }

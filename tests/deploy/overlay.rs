@@ -12,7 +12,7 @@ use kube::{Api, Client};
 
 use super::rendered::{Rendered, arguments};
 use super::{repository, token};
-use crate::support::COSTATUS;
+use crate::support::costatus;
 
 const ACCOUNT: &str = "system:serviceaccount:costatus:costatus";
 
@@ -21,7 +21,7 @@ async fn the_kubernetes_overlay_carries_the_demo_with_no_request_refused() -> Re
     let cluster = Cluster::start(Options::default()).await?;
     apply(&cluster, "-k", "overlays/kubernetes").await?;
     if std::env::var_os("COSTATUS_UPSTREAM_CRDS").is_some_and(|folder| !folder.is_empty()) {
-        cluster.install_crds(COSTATUS).await?;
+        cluster.install_crds(costatus()).await?;
     }
     let pods = running_pods(&cluster, |_| true).await?;
     assert_eq!(pods.iter().map(|pod| &pod.node_name).collect::<BTreeSet<_>>().len(), 2);
@@ -51,7 +51,7 @@ async fn the_kubernetes_overlay_carries_the_demo_with_no_request_refused() -> Re
     })
     .await?;
 
-    let launch = Operator::command([COSTATUS]).args(arguments(&pods[0], &repository("manifests"))?);
+    let launch = Operator::command([costatus()]).args(arguments(&pods[0], &repository("manifests"))?);
     let launch = launch.kubeconfig(cluster.kubeconfig_as(&identity)?);
     let mut replicas = [launch.start(&cluster).await?, launch.start(&cluster).await?];
     story::play(&cluster, Audience::Nobody).await?;

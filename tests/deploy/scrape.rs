@@ -12,7 +12,7 @@ use tokio::process::Command;
 use super::rendered::{Rendered, arguments};
 use super::tls::{Issued, SERVER_NAME};
 use super::{alerts, output, prometheus_program, repository, token};
-use crate::support::{COSTATUS, Scene};
+use crate::support::{Scene, costatus};
 
 #[tokio::test]
 async fn prometheus_scrapes_over_tls_with_a_token_and_others_are_refused() -> Result<()> {
@@ -24,7 +24,7 @@ async fn prometheus_scrapes_over_tls_with_a_token_and_others_are_refused() -> Re
         |kind: &str| kind.contains("Role") || ["Namespace", "ServiceAccount", "Secret"].contains(&kind);
     cluster.apply(&rendered.yaml(is_access)?).await?;
     let identity = Identity::Token(token(cluster, "costatus", "costatus").await?);
-    let launch = Operator::command([COSTATUS]).args(arguments(&rendered.pod()?, root.path())?);
+    let launch = Operator::command([costatus()]).args(arguments(&rendered.pod()?, root.path())?);
     let launch = launch.args(["--name-prefix", scene.name]).kubeconfig(cluster.kubeconfig_as(&identity)?);
     let operator = launch.spawn(cluster)?;
     let port = operator.port();

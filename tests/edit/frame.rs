@@ -5,7 +5,7 @@ use anyhow::Result;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::{COSTATUS, Session, relay};
+use super::{Session, costatus, relay};
 
 /// A command that can find no cluster but the one it is given.
 fn isolated(program: impl AsRef<Path>, home: &Path) -> Command {
@@ -32,7 +32,7 @@ async fn a_cluster_that_cannot_be_found_gives_one_line_of_advice() -> Result<()>
         ("--kubeconfig down --context prod", "no context \"prod\"; pass --context with one of: relay"),
         ("--kubeconfig down", "; check that it is running, or choose another with --context"),
     ] {
-        let output = isolated(COSTATUS, home.path())
+        let output = isolated(costatus(), home.path())
             .args(["export", "pods"])
             .args(flags.split_whitespace())
             .output()
@@ -55,7 +55,7 @@ async fn kubeconfig_files_merge_and_a_context_gives_the_namespace() -> Result<()
     std::fs::write(home.path().join("more"), json!({"contexts": [context]}).to_string())?;
 
     for (flags, code) in [("", 1), ("--context mine", 0), ("--context mine -n default", 1)] {
-        let mut command = isolated(COSTATUS, home.path());
+        let mut command = isolated(costatus(), home.path());
         command.env("KUBECONFIG", format!("absent:more:{relay}")).args(flags.split_whitespace());
         let output = command.args(["export", "widget/a"]).output().await?;
         assert_eq!(output.status.code(), Some(code), "{flags}: {output:?}");
@@ -68,7 +68,7 @@ async fn a_link_makes_it_a_kubectl_plugin() -> Result<()> {
     let s = Session::start("edit-plugin").await?;
     s.put("Widget", "a", 1).await?;
     let home = tempfile::tempdir()?;
-    std::os::unix::fs::symlink(COSTATUS, home.path().join("kubectl-costatus"))?;
+    std::os::unix::fs::symlink(costatus(), home.path().join("kubectl-costatus"))?;
     let kubectl = async |line: &str| {
         let mut command = isolated(s.cluster.tools().kubectl(), home.path());
         command.env("PATH", home.path()).env("KUBECONFIG", s.cluster.kubeconfig()).args(line.split(' '));
@@ -95,7 +95,7 @@ async fn a_closed_pipe_is_quiet_and_stops_no_restore() -> Result<()> {
     for line in ["completion bash", "restore -f a.json", "export widgets -n edit-pipe"] {
         let (reader, writer) = std::io::pipe()?;
         drop(reader);
-        let mut command = isolated(COSTATUS, home.path());
+        let mut command = isolated(costatus(), home.path());
         command.env("KUBECONFIG", s.cluster.kubeconfig()).args(line.split(' '));
         let output = command.stdout(writer).stderr(Stdio::piped()).spawn()?.wait_with_output().await?;
         let stderr = String::from_utf8(output.stderr)?;
@@ -110,7 +110,7 @@ async fn a_closed_pipe_is_quiet_and_stops_no_restore() -> Result<()> {
 async fn the_bash_script_completes_a_command() -> Result<()> {
     let script = r#"eval "$("$0" completion bash)"; COMP_WORDS=(costatus condition re) COMP_CWORD=2
         _costatus costatus re condition; echo "${COMPREPLY[@]}""#;
-    let output = Command::new("bash").args(["-c", script, COSTATUS]).output().await?;
+    let output = Command::new("bash").args(["-c", script, costatus()]).output().await?;
     assert_eq!(String::from_utf8(output.stdout)?, "remove\n");
     Ok(())
 }

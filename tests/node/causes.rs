@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::install::with_costatus;
 use super::recording::Recording;
 use super::{SERVE, private_node, shell, workload};
-use crate::support::{AGENT, COSTATUS, Scene};
+use crate::support::{AGENT, Scene, costatus};
 
 /// A broken workload. Its name must not give its cause away.
 struct Case {
@@ -147,7 +147,7 @@ fn failures(status: &Status) -> Result<Vec<String>> {
 #[ignore = "needs the real node"]
 async fn a_daemonset_is_unavailable_while_the_kubelet_of_its_only_node_is_stopped() -> Result<()> {
     let node = private_node().await?;
-    node.cluster().install_crds(COSTATUS).await?;
+    node.cluster().install_crds(costatus()).await?;
     let scene = Scene::on(node.cluster(), "dead-node").await?;
     let _operator = scene.operator().await?;
     scene

@@ -9,8 +9,7 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::{shared_node, upgrade};
-use crate::deploy::repository;
-use crate::support::{COSTATUS, Scene};
+use crate::support::{Scene, costatus, repository};
 
 /// Plays a scene on the shared node, where the installed operator takes every config. An error has its log.
 pub async fn with_costatus(name: &'static str, play: impl AsyncFnOnce(&Scene) -> Result<()>) -> Result<()> {
@@ -40,8 +39,8 @@ async fn install(node: &RealNode) -> Result<()> {
 
 /// The binary under test is not static, as the released one is, so its libraries go in too.
 async fn fill_image(node: &RealNode, root: &Path) -> Result<()> {
-    fs::copy(COSTATUS, root.join("costatus"))?;
-    let libraries = node.cluster().run(Path::new("ldd"), &[COSTATUS], "").await?.ok()?;
+    fs::copy(costatus(), root.join("costatus"))?;
+    let libraries = node.cluster().run(Path::new("ldd"), &[costatus()], "").await?.ok()?;
     for library in libraries.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
         let copy = root.join(library);
         fs::create_dir_all(copy.parent().context("a library has a folder")?)?;

@@ -6,7 +6,7 @@ use rustix::pty::{self, OpenptFlags};
 use serde_json::Value;
 
 use super::{command, transcript};
-use crate::support::{COSTATUS, Scene};
+use crate::support::{Scene, costatus, repository};
 
 #[tokio::test]
 async fn files_are_judged_with_no_cluster() -> Result<()> {
@@ -36,7 +36,7 @@ async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
     wait_for("both verdicts", PATIENCE, || async {
         let saved = scene.kubectl("get deployments,daemonsets,pods -o yaml").await?;
         let output =
-            scene.cluster.run(Path::new(COSTATUS), &["check", "-f", "-", "-o", "json"], &saved).await?;
+            scene.cluster.run(Path::new(costatus()), &["check", "-f", "-", "-o", "json"], &saved).await?;
         let report: Value = serde_json::from_str(&output.stdout)?;
         let (broken, fine) = (&report["objects"][0], &report["objects"][1]);
         ensure!(broken["verdict"] == "PodsFailing" && fine["verdict"] == "Ready", "{report}");
@@ -61,7 +61,7 @@ async fn a_deployment_that_is_past_its_progress_deadline_fails() -> Result<()> {
     deploy("2").await?;
     wait_for("the verdict", PATIENCE, || async {
         let saved = scene.kubectl("get deployments -o yaml").await?;
-        let output = scene.cluster.run(Path::new(COSTATUS), &["check", "-f", "-"], &saved).await?;
+        let output = scene.cluster.run(Path::new(costatus()), &["check", "-f", "-"], &saved).await?;
         let named =
             ["RolloutHung", "ProgressDeadlineExceeded"].iter().all(|word| output.stdout.contains(word));
         ensure!(named && output.code == Some(1), "{output:?}");
@@ -72,7 +72,7 @@ async fn a_deployment_that_is_past_its_progress_deadline_fails() -> Result<()> {
 
 #[tokio::test]
 async fn a_terminal_gets_colour_unless_no_color_is_set() -> Result<()> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/read/files");
+    let folder = repository("tests/read/files");
     for (no_color, coloured) in [("", true), ("1", false)] {
         let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
         pty::unlockpt(&screen)?;

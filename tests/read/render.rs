@@ -1,10 +1,8 @@
-use std::path::Path;
-
 use anyhow::{Context, Result};
-use costatus_bundle::files::from_bytes;
+use serde_json::Value;
 
 use super::{command, transcript};
-use crate::support::Scene;
+use crate::support::{Scene, repository};
 
 const OBJECTS: &str = r#"
 apiVersion: v1
@@ -35,14 +33,15 @@ fn config(values: &str) -> String {
 
 #[tokio::test]
 async fn the_example_renders_from_files_with_no_cluster() -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let root = repository("");
     let render = |file: &str| {
         command(&root, &format!("render --bundles manifests/bundles -f tests/read/files/{file}"))
     };
-    let objects = from_bytes("output", &render("configs.yaml").output().await?.stdout)?;
-    let kinds: Vec<_> = objects.iter().map(|document| &document.object["kind"]).collect();
+    let printed = String::from_utf8(render("configs.yaml").output().await?.stdout)?;
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&printed)?;
+    let kinds: Vec<_> = objects.iter().map(|object| &object["kind"]).collect();
     assert_eq!(kinds, ["Namespace", "ConfigMap", "DaemonSet", "Deployment"]);
-    let data = &objects[1].object["data"];
+    let data = &objects[1]["data"];
     assert_eq!([&data["mtu"], &data["clusterNetwork"]], ["9000", "10.128.0.0/14"]);
 
     let mut screen = transcript("render -f slips.yaml", &mut render("slips.yaml")).await?;

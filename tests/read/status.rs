@@ -5,7 +5,7 @@ use costatus_devcluster::{Cluster, Effect, Fault, Options};
 use serde_json::{Value, json};
 
 use super::{Running, shown};
-use crate::support::{COSTATUS, Scene};
+use crate::support::{Scene, costatus};
 
 #[tokio::test]
 async fn one_screen_says_what_counts_and_what_is_about_to() -> Result<()> {
@@ -47,15 +47,15 @@ async fn other_operators_are_listed_and_followed_and_their_text_stays_text() -> 
     let cluster = Cluster::start(Options::api_only()).await?;
     let run = async |line: &str| {
         let args: Vec<_> = line.split(' ').collect();
-        anyhow::Ok(shown(line, &cluster.run(Path::new(COSTATUS), &args, "").await?))
+        anyhow::Ok(shown(line, &cluster.run(Path::new(costatus()), &args, "").await?))
     };
     let set = async |name: &str, status: Value| {
         let args = ["patch", &format!("co/{name}"), "-p", &json!({"status": status}).to_string()];
-        cluster.run(Path::new(COSTATUS), &args, "").await?.ok()
+        cluster.run(Path::new(costatus()), &args, "").await?.ok()
     };
     let condition = |type_, status, reason, message: &str| json!({"type": type_, "status": status, "reason": reason, "message": message});
     let mut screen = run("status").await?;
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     for name in ["dns", "new", "operator-lifecycle-manager-packageserver"] {
         let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
         cluster.apply(&format!("{{{kind}, metadata: {{name: {name}}}, spec: {{}}}}")).await?;

@@ -1,13 +1,19 @@
 //! What the end-to-end tests share.
 
+mod programs;
 mod scene;
 
+use std::path::{Path, PathBuf};
+
 use costatus_devcluster::{Cluster, Options};
+pub use programs::{costatus, program};
 pub use scene::{Scene, workload};
 use tokio::sync::OnceCell;
 
-/// The binary under test.
-pub const COSTATUS: &str = env!("CARGO_BIN_EXE_costatus");
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
 
 /// The cluster of this test run. Each test keeps to names and namespaces of its own.
 #[expect(clippy::expect_used, reason = "no test can run without it")]
@@ -22,7 +28,7 @@ pub async fn cluster() -> &'static Cluster {
 pub async fn cluster_with_crds() -> anyhow::Result<&'static Cluster> {
     static CRDS: OnceCell<()> = OnceCell::const_new();
     let cluster = cluster().await;
-    CRDS.get_or_try_init(|| cluster.install_crds(COSTATUS)).await?;
+    CRDS.get_or_try_init(|| cluster.install_crds(costatus())).await?;
     Ok(cluster)
 }
 

@@ -11,7 +11,7 @@ use costatus_devcluster::{
 use kube::Api;
 use tempfile::TempDir;
 
-use super::COSTATUS;
+use super::costatus;
 
 /// A name that stands for a namespace, a config, its ClusterOperator and the operator's user. In YAML and in
 /// commands, `NAME` is replaced by it. The operator handles only objects whose names start with it.
@@ -46,7 +46,7 @@ impl Scene {
         let bundles = self.bundles().to_string_lossy();
         let args =
             ["--name-prefix", self.name, "--namespace", &self.fill("NAME-operator"), "--bundles", &bundles];
-        Ok(Operator::command([COSTATUS])
+        Ok(Operator::command([costatus()])
             .loud()
             .args(args)
             .kubeconfig(self.cluster.kubeconfig_for(self.name)?))
@@ -121,7 +121,7 @@ impl Scene {
 
     /// Runs costatus as the administrator. `line` is split at spaces.
     pub async fn costatus(&self, line: &str) -> Result<Output> {
-        self.cluster.run(Path::new(COSTATUS), &self.fill(line).split(' ').collect::<Vec<_>>(), "").await
+        self.cluster.run(Path::new(costatus()), &self.fill(line).split(' ').collect::<Vec<_>>(), "").await
     }
 
     /// Waits until the ClusterOperator's present status passes `test`.

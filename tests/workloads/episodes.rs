@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use costatus_devcluster::{Behaviour, Options, PATIENCE, Status, wait_for};
 
 use super::{EVERY_KIND, one_of_each_kind};
-use crate::support::{AGENT, COSTATUS, Scene, private_cluster};
+use crate::support::{AGENT, Scene, costatus, private_cluster};
 
 fn crashes_after(millis: u64) -> Behaviour {
     Behaviour::CrashesAfter { run: Duration::from_millis(millis), exit_code: 42 }
@@ -174,7 +174,7 @@ async fn a_long_name_a_finalizer_and_too_few_members_hide_nothing() -> Result<()
 #[tokio::test]
 async fn scaling_and_a_new_node_end_no_hang_and_a_dead_node_is_named() -> Result<()> {
     let cluster = private_cluster(Options::default()).await?;
-    cluster.install_crds(COSTATUS).await?;
+    cluster.install_crds(costatus()).await?;
     let (scene, kubelet) = (Scene::on(cluster, "nodes").await?, cluster.kubelet());
     let _operator = scene.operator().await?;
     let deploy = async |tag| {
