@@ -5,6 +5,7 @@
 //! re-exports is a stable interface.
 
 mod api_outage;
+pub mod discovery;
 mod request;
 mod retry;
 pub mod status_writer;
@@ -14,7 +15,7 @@ mod watch;
 
 pub use api_outage::ApiOutages;
 pub use costatus_core::decode::{Decode, decode_json};
-pub use request::{ApiError, Failure, call, call_within};
+pub use request::{ApiError, Failure, RequestError, call, call_within, with_deadline};
 pub use retry::{Backoff, RateLimiter};
 pub use supervisor::{Death, supervise};
 pub use sync::{Wake, lock, wait_for_wake};

@@ -4,10 +4,11 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use costatus_core::text;
+use futures::FutureExt;
 use kube::core::{ApiResource, Status};
 
 /// With the longest backoff, this keeps recovery from a lost request within 15 s.
-const DEADLINE: Duration = Duration::from_secs(10);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 
 /// A failed request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -54,20 +55,53 @@ pub async fn call_within<T>(
     namespace: Option<&str>,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, ApiError> {
-    let (failure, cause) = match tokio::time::timeout(deadline, request).await {
-        Ok(Ok(reply)) => return Ok(reply),
-        Ok(Err(kube::Error::Api(status))) => classify(&status, verb),
-        Ok(Err(kube::Error::SerdeError(error))) => {
-            (Failure::Refused, format!("the reply can't be decoded: {error}"))
+    with_deadline(deadline, request).await.map_err(|error| {
+        let (failure, cause) = error.classify(verb);
+        ApiError::new(failure, verb, resource, namespace, &cause)
+    })
+}
+
+/// The first half of [`call`], for a caller that needs the server's whole answer or words its own message.
+// An `async fn` would hold a second copy of the request's future, in every future that calls it.
+pub fn with_deadline<T>(
+    deadline: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> impl Future<Output = Result<T, RequestError>> {
+    tokio::time::timeout(deadline, request)
+        .map(move |reply| reply.map_err(|_| RequestError::Timeout(deadline))?.map_err(RequestError::Kube))
+}
+
+/// A failed request, as it happened. It displays as its root cause.
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    /// The deadline passed. A write may have landed all the same.
+    #[error("no answer in {0:?}")]
+    Timeout(Duration),
+    /// The server refused, or the request or its connection failed.
+    #[error("{}", root_cause(.0))]
+    Kube(kube::Error),
+}
+
+impl RequestError {
+    /// The kind of failure, and its cause in words.
+    pub(crate) fn classify(&self, verb: &str) -> (Failure, String) {
+        match self {
+            Self::Kube(kube::Error::Api(status)) => classify(status, verb),
+            Self::Kube(kube::Error::SerdeError(error)) => {
+                (Failure::Refused, format!("the reply can't be decoded: {error}"))
+            }
+            Self::Kube(kube::Error::BuildRequest(error)) => (Failure::Refused, error.to_string()),
+            Self::Timeout(_) | Self::Kube(_) => (Failure::Unreachable, self.to_string()),
         }
-        Ok(Err(kube::Error::BuildRequest(error))) => (Failure::Refused, error.to_string()),
-        Ok(Err(error)) => {
-            let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-            (Failure::Unreachable, root.map_or_else(|| error.to_string(), ToString::to_string))
-        }
-        Err(_) => (Failure::Unreachable, format!("no answer in {deadline:?}")),
-    };
-    Err(ApiError::new(failure, verb, resource, namespace, &cause))
+    }
+}
+
+fn root_cause(error: &kube::Error) -> String {
+    if let kube::Error::Api(status) = error {
+        return status.message.clone();
+    }
+    let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+    root.map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 impl ApiError {

@@ -4,14 +4,13 @@ use costatus_api::MirrorParent;
 use costatus_core::metadata::Identity;
 use costatus_core::mirror::Rule;
 use costatus_core::problem::{Cause, Problem};
+use costatus_kube::discovery;
+use costatus_kube::status_writer::{Sent, Write, patch_status, problem};
 use kube::Client;
 use kube::api::Patch;
-use kube::core::ApiResource;
+use kube::core::{ApiResource, GroupVersionKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use costatus_kube::status_writer::{Sent, Write, patch_status, problem};
-use costatus_kube::{Failure, call};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Served {
@@ -21,30 +20,21 @@ pub(super) struct Served {
 }
 
 impl Served {
-    /// Asks discovery, which needs no permission, unlike reading the CRD.
     pub async fn discover(client: &Client, parent: &MirrorParent) -> Result<Self, Problem> {
         let MirrorParent { api_version, kind, .. } = parent;
         let (group, version) = api_version.split_once('/').unwrap_or_default();
-        let mut resource = ApiResource {
-            group: group.to_owned(),
-            version: version.to_owned(),
-            api_version: api_version.clone(),
-            kind: kind.clone(),
-            plural: kind.clone(),
-        };
-        let listed =
-            match call("discover", &resource, None, client.list_api_group_resources(api_version)).await {
-                Ok(list) => list.resources,
-                Err(error) if error.failure == Failure::NotFound => Vec::new(),
-                Err(error) => return Err(problem(&error, Cause::WatchError)),
-            };
-        let Some(found) = listed.iter().find(|entry| entry.kind == *kind && !entry.name.contains('/')) else {
-            let message = format!("the cluster does not serve {kind} in {api_version}; install its CRD");
-            return Err(Problem::new(Cause::ParentNotInstalled, message));
-        };
-        resource.plural.clone_from(&found.name);
-        let status_subresource = listed.iter().any(|entry| entry.name == format!("{}/status", found.name));
-        Ok(Self { resource, namespaced: found.namespaced, status_subresource })
+        match discovery::find(client, &GroupVersionKind::gvk(group, version, kind)).await {
+            Ok(Some(found)) => Ok(Self {
+                status_subresource: found.has_subresource("status"),
+                namespaced: found.namespaced,
+                resource: found.resource,
+            }),
+            Ok(None) => {
+                let message = format!("the cluster does not serve {kind} in {api_version}; install its CRD");
+                Err(Problem::new(Cause::ParentNotInstalled, message))
+            }
+            Err(error) => Err(problem(&error.into(), Cause::WatchError)),
+        }
     }
 
     pub async fn send(&self, client: &Client, rule: &Rule, Write { object, change }: Write<Value>) -> Sent {
