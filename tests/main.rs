@@ -4,6 +4,7 @@ mod bundles;
 mod carry;
 mod configs;
 mod deploy;
+mod discovery;
 mod edit;
 mod faults;
 mod library;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 /// How long each kind of trouble may last before it is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,20 +25,14 @@ impl Default for Timeouts {
     }
 }
 
-/// Reads a duration above zero, such as `90s` or `1h30m`.
+/// Reads a Go duration above zero, such as `90s` or `1h30m`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let unreadable = || format!("{text:?} is not a duration such as 90s or 1h30m");
-    let mut total = Duration::ZERO;
-    let mut rest = text;
-    // Go takes units in any order, and a fraction on each; jiff takes that only one unit at a time.
-    while !rest.is_empty() {
-        let unit = rest.find(char::is_alphabetic).ok_or_else(unreadable)?;
-        let end = rest[unit..].find(|c: char| !c.is_alphabetic()).map_or(rest.len(), |at| unit + at);
-        let part: SignedDuration = rest[..end].parse().map_err(|_| unreadable())?;
-        total = total.saturating_add(Duration::try_from(part).map_err(|_| unreadable())?);
-        rest = &rest[end..];
+    let parsed = text.parse::<kube_core::Duration>().ok().filter(|duration| !duration.is_negative());
+    match parsed.map(Duration::from) {
+        None => Err(format!("{text:?} is not a duration such as 90s or 1h30m")),
+        Some(Duration::ZERO) => Err(format!("{text:?} must be longer than zero")),
+        Some(duration) => Ok(duration),
     }
-    if total.is_zero() { Err(format!("{text:?} must be longer than zero")) } else { Ok(total) }
 }
 
 /// The time `wait` after `start`.
@@ -66,6 +60,28 @@ mod tests {
             [("90s", 90_000), ("1h30m", 5_400_000), ("1.5m1s", 91_000), ("2000µs", 2), ("1s1m", 61_000)]
         {
             assert_eq!(parse_duration(text), Ok(Duration::from_millis(millis)), "{text}");
+        }
+    }
+
+    #[test]
+    fn every_unit_that_the_crd_allows_is_read_exactly() {
+        for (text, nanos) in [
+            ("1ns", 1),
+            ("3us", 3_000),
+            ("3µs", 3_000),
+            ("300ms", 300_000_000),
+            ("0.1s", 100_000_000),
+            ("007m", 420_000_000_000),
+            ("0h1.1h", 3_960_000_000_000),
+        ] {
+            assert_eq!(parse_duration(text), Ok(Duration::from_nanos(nanos)), "{text}");
+        }
+    }
+
+    #[test]
+    fn words_that_the_crd_refuses_are_refused() {
+        for text in ["2 minutes", "2min", "1hr", "1h 30m"] {
+            assert!(parse_duration(text).is_err(), "{text}");
         }
     }
 

@@ -1,9 +1,11 @@
-//! Finds the cluster as kubectl does, and puts a deadline on requests to it.
+//! Finds the cluster as kubectl does, and words its failures for the user.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
+use costatus_kube::discovery::{self, AllKinds, AllKindsError};
+use costatus_kube::{RequestError, with_deadline};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::core::Status;
 use kube::{Client, Config};
@@ -127,58 +129,72 @@ pub struct Cluster {
 
 /// Why a request failed, as one line for the user.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum ClusterError {
     /// The server answered with an error.
-    #[error("{}", explain(.0))]
+    #[error("{}", status_text(.0))]
     Api(Box<Status>),
-    /// There was no usable answer.
+    /// The request or its connection failed, or the reply can't be read.
     #[error("{0}")]
-    Connection(String),
+    NoUsableAnswer(String),
 }
 
-impl Failure {
+impl ClusterError {
     /// The HTTP status, if the server answered.
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Api(status) => Some(status.code),
-            Self::Connection(_) => None,
+            Self::NoUsableAnswer(_) => None,
         }
     }
 }
 
 impl Cluster {
     /// Runs one request under a deadline.
-    pub async fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-        match tokio::time::timeout(REQUEST_TIMEOUT, request).await {
-            Ok(result) => result.map_err(|error| self.failure(error)),
-            Err(_) => Err(self.unreachable(&format!("no answer in {} s", REQUEST_TIMEOUT.as_secs()))),
-        }
+    pub async fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ClusterError> {
+        with_deadline(REQUEST_TIMEOUT, request).await.map_err(|error| self.explain(error))
+    }
+
+    /// Every kind that the cluster serves.
+    pub async fn kinds(&self) -> Result<AllKinds, ClusterError> {
+        discovery::all_kinds(&self.client, REQUEST_TIMEOUT).await.map_err(|error| match error {
+            AllKindsError::Request(error) => self.explain(error),
+            AllKindsError::NotAggregated => ClusterError::NoUsableAnswer(error.to_string()),
+        })
     }
 
     /// Sends a request that [`kube::core::Request`] built, for an object of any kind.
     pub async fn send<T: serde::de::DeserializeOwned>(
         &self,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, ClusterError> {
         self.call(async { self.client.request(request.map_err(kube::Error::BuildRequest)?).await }).await
     }
 
-    /// Explains an error that did not come through [`Self::call`], such as a watch's.
-    pub fn failure(&self, error: kube::Error) -> Failure {
+    fn explain(&self, error: RequestError) -> ClusterError {
         match error {
-            kube::Error::Api(status) => Failure::Api(status),
-            kube::Error::Service(_) | kube::Error::HyperError(_) => self.unreachable(&root_cause(&error)),
-            other => Failure::Connection(format!("the request to {} failed: {other}", self.server)),
+            RequestError::Timeout(deadline) => {
+                self.unreachable(&format!("no answer in {} s", deadline.as_secs()))
+            }
+            RequestError::Kube(kube::Error::Api(status)) => ClusterError::Api(status),
+            RequestError::Kube(kube::Error::Service(_) | kube::Error::HyperError(_)) => {
+                self.unreachable(&error.to_string())
+            }
+            RequestError::Kube(other) => {
+                ClusterError::NoUsableAnswer(format!("the request to {} failed: {other}", self.server))
+            }
         }
     }
 
-    fn unreachable(&self, cause: &str) -> Failure {
+    fn unreachable(&self, cause: &str) -> ClusterError {
         let advice = "check that it is running, or choose another with --context or --kubeconfig";
-        Failure::Connection(format!("cannot reach the cluster at {}: {cause}; {advice}", self.server))
+        ClusterError::NoUsableAnswer(format!(
+            "cannot reach the cluster at {}: {cause}; {advice}",
+            self.server
+        ))
     }
 }
 
-fn explain(status: &Status) -> String {
+fn status_text(status: &Status) -> String {
     match status.code {
         401 => "the cluster did not accept your credentials; log in again".into(),
         code if status.message.is_empty() => format!("the cluster answered with HTTP status {code}"),

@@ -12,7 +12,7 @@ const ATTEMPTS: usize = 10;
 
 /// A number that changes when the bundle's files do. It reads no content, so it is cheap to poll.
 ///
-/// A bundle that is missing or unreadable has one too. It means nothing to another process.
+/// A missing or unreadable bundle has a fingerprint too. The number means nothing to another process.
 pub fn fingerprint(bundles_dir: &Path, name: &str) -> u64 {
     hash(list(bundles_dir, name).as_deref())
 }
@@ -63,12 +63,14 @@ fn locate(bundles_dir: &Path, name: &str) -> Result<PathBuf, Error> {
         Error::in_file(name, format!("the bundles folder {shown} cannot be read: {error}"))
     })?;
     let folder = bundles.join(name).canonicalize().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Error::in_file(name, format!("no such bundle in {shown}{}", others(&bundles))),
+        ErrorKind::NotFound => {
+            Error::in_file(name, format!("no such bundle in {shown}{}", describe_bundles(&bundles)))
+        }
         _ => Error::io(name, &error),
     })?;
     let data =
         std::fs::read_link(folder.join("..data")).map_or_else(|_| folder.clone(), |to| folder.join(to));
-    // If it is gone already, listing it fails and is tried again.
+    // If that folder is gone already, listing it fails and is tried again.
     let data = data.canonicalize().unwrap_or(data);
     if folder == bundles || !folder.starts_with(&bundles) || !data.starts_with(&folder) {
         return Err(Error::in_file(name, format!("a symbolic link that leads out of {shown}")));
@@ -76,7 +78,8 @@ fn locate(bundles_dir: &Path, name: &str) -> Result<PathBuf, Error> {
     Ok(data)
 }
 
-fn others(bundles: &Path) -> String {
+/// The end of a message that lists the bundles that do exist.
+fn describe_bundles(bundles: &Path) -> String {
     let entries =
         std::fs::read_dir(bundles).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
     let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();

@@ -80,7 +80,8 @@ impl Bundle {
             let label = format!("{name}/{file}");
             let mut role = Role::of(&file);
             let text = match files::text::decode(&label, &bytes) {
-                Ok(text) => text,
+                // Line ends must move neither the digest nor the text that a template's blocks capture.
+                Ok(text) => text.replace("\r\n", "\n").replace('\r', "\n"),
                 // A picture beside the manifests is no fault.
                 Err(_) if role == Role::Partial && !file.to_ascii_lowercase().contains(".j2") => continue,
                 Err(error) => return Err(error),

@@ -17,39 +17,41 @@ const OPEN: char = '\u{fdd0}';
 const CLOSE: char = '\u{fdd1}';
 
 /// A file that templates can draw text from.
-pub(super) struct Sheet<'a> {
+pub(super) struct SourceFile<'a> {
     pub label: String,
     pub text: &'a str,
     pub lines: Lines,
 }
 
-/// A run of the skeleton that was copied from a sheet.
-struct Run<'a> {
+/// A part of the skeleton that was copied from a source file.
+struct CopiedSpan<'a> {
+    /// Where the span starts in the skeleton.
     start: usize,
     len: usize,
-    sheet: &'a Sheet<'a>,
+    source_file: &'a SourceFile<'a>,
+    /// Where the span starts in the source file.
     offset: usize,
 }
 
 pub(super) struct Skeleton<'a> {
     label: String,
     text: String,
-    runs: Vec<Run<'a>>,
+    spans: Vec<CopiedSpan<'a>>,
     values: Vec<Value>,
 }
 
 impl<'a> Skeleton<'a> {
     pub(super) fn new(label: String) -> Self {
-        Self { label, text: String::new(), runs: Vec::new(), values: Vec::new() }
+        Self { label, text: String::new(), spans: Vec::new(), values: Vec::new() }
     }
 
     pub(super) fn text(&self) -> &str {
         &self.text
     }
 
-    pub(super) fn push_source(&mut self, sheet: &'a Sheet<'a>, offset: usize, len: usize) {
-        self.runs.push(Run { start: self.text.len(), len, sheet, offset });
-        self.text.push_str(sheet.text.get(offset..offset + len).unwrap_or_default());
+    pub(super) fn push_source(&mut self, source_file: &'a SourceFile<'a>, offset: usize, len: usize) {
+        self.spans.push(CopiedSpan { start: self.text.len(), len, source_file, offset });
+        self.text.push_str(source_file.text.get(offset..offset + len).unwrap_or_default());
     }
 
     pub(super) fn push_value(&mut self, value: Value) {
@@ -66,11 +68,11 @@ impl<'a> Skeleton<'a> {
 
 impl Source for Skeleton<'_> {
     fn origin(&self, _line: usize, offset: usize) -> Origin {
-        match self.runs[..self.runs.partition_point(|run| run.start <= offset)].last() {
-            // A placeholder belongs where the run before it ends.
-            Some(run) => Origin {
-                file: run.sheet.label.clone(),
-                line: run.sheet.lines.at(run.offset + (offset - run.start).min(run.len)),
+        match self.spans[..self.spans.partition_point(|span| span.start <= offset)].last() {
+            // A placeholder belongs where the span before it ends.
+            Some(span) => Origin {
+                file: span.source_file.label.clone(),
+                line: span.source_file.lines.at(span.offset + (offset - span.start).min(span.len)),
             },
             None => Origin { file: self.label.clone(), line: 1 },
         }

@@ -11,7 +11,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, Output, State, UndefinedBehavior, Value};
 
-use super::skeleton::{Sheet, Skeleton};
+use super::skeleton::{Skeleton, SourceFile};
 use super::{Bundle, Error, File, Inputs, Role, filters};
 use crate::files::limits::Budget;
 use crate::files::text::{Lines, offset_in};
@@ -21,11 +21,11 @@ use crate::files::{self, Document};
 const MAX_STEPS: u64 = 3_000_000;
 const MAX_RECURSION: usize = 150;
 
-/// Carries an expression's value from the formatter to the sink, beside the text that stands for it.
+/// Passes an expression's value from the formatter to the writer, beside the text that stands for it.
 #[derive(Clone, Default)]
-struct Handoff(Arc<Mutex<Option<serde_json::Value>>>);
+struct PendingValue(Arc<Mutex<Option<serde_json::Value>>>);
 
-impl Handoff {
+impl PendingValue {
     fn replace(&self, value: Option<serde_json::Value>) -> Option<serde_json::Value> {
         std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), value)
     }
@@ -39,7 +39,7 @@ impl Handoff {
         let text = filters::as_text(&json);
         self.replace(Some(json));
         out.write_str(text.as_deref().unwrap_or("null"))?;
-        // If the sink did not take it, a macro or a block captured the text, to make a string of it.
+        // If the writer did not take it, a macro or a block captured the text, to make a string of it.
         match (self.replace(None), text) {
             (Some(_), Err(cause)) => Err(filters::invalid(cause)),
             _ => Ok(()),
@@ -47,37 +47,43 @@ impl Handoff {
     }
 }
 
-struct Sink<'a> {
+/// Takes a template's output, and sorts it into the template's own text and the values of expressions.
+struct SkeletonWriter<'a> {
     skeleton: Skeleton<'a>,
-    sheets: &'a BTreeMap<usize, Sheet<'a>>,
-    handoff: &'a Handoff,
+    source_files: &'a BTreeMap<usize, SourceFile<'a>>,
+    pending: &'a PendingValue,
     budget: &'a mut Budget,
-    refusal: Option<String>,
+    write_error: Option<String>,
 }
 
-impl Sink<'_> {
+impl SkeletonWriter<'_> {
     fn push(&mut self, bytes: &[u8]) -> Result<(), String> {
-        self.budget.bytes(bytes.len()).map_err(|cause| format!("once rendered, {cause}"))?;
-        if let Some(value) = self.handoff.replace(None) {
+        self.budget.count_bytes(bytes.len()).map_err(|cause| format!("once rendered, {cause}"))?;
+        if let Some(value) = self.pending.replace(None) {
             self.skeleton.push_value(value);
         } else if !bytes.is_empty() {
-            let sheet = self.sheets.range(..=bytes.as_ptr().addr()).next_back().map(|(_, sheet)| sheet);
-            let found = sheet.and_then(|sheet| Some((sheet, offset_in(sheet.text, bytes)?)));
-            let (sheet, offset) = found.ok_or("the template wrote text that is not its own")?;
-            self.skeleton.push_source(sheet, offset, bytes.len());
+            let source_file = self
+                .source_files
+                .range(..=bytes.as_ptr().addr())
+                .next_back()
+                .map(|(_, source_file)| source_file);
+            let found =
+                source_file.and_then(|source_file| Some((source_file, offset_in(source_file.text, bytes)?)));
+            let (source_file, offset) = found.ok_or("the template wrote text that is not its own")?;
+            self.skeleton.push_source(source_file, offset, bytes.len());
         }
         Ok(())
     }
 }
 
-impl io::Write for Sink<'_> {
+impl io::Write for SkeletonWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
     }
 
     // The default would not pass an empty string on.
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.push(bytes).map_err(|cause| io::Error::other(self.refusal.insert(cause).clone()))
+        self.push(bytes).map_err(|cause| io::Error::other(self.write_error.insert(cause).clone()))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -89,23 +95,26 @@ pub(super) struct Renderer<'a> {
     bundle: &'a Bundle,
     environment: Environment<'a>,
     context: Value,
-    /// By the address of their text.
-    sheets: BTreeMap<usize, Sheet<'a>>,
-    handoff: Handoff,
+    /// Keyed by the address of their text, which shows the file that a slice of output came from.
+    source_files: BTreeMap<usize, SourceFile<'a>>,
+    pending: PendingValue,
 }
 
 impl<'a> Renderer<'a> {
     pub(super) fn new(bundle: &'a Bundle, inputs: &Inputs<'_>) -> Result<Self, Error> {
-        let handoff = Handoff::default();
-        let mut environment = environment(handoff.clone()).map_err(|error| explain(bundle, "", &error))?;
-        let (mut sheets, mut broken) = (BTreeMap::new(), BTreeMap::new());
+        let pending = PendingValue::default();
+        let mut environment = environment(pending.clone()).map_err(|error| explain(bundle, "", &error))?;
+        let (mut source_files, mut broken) = (BTreeMap::new(), BTreeMap::new());
         for file in bundle.files.iter().filter(|file| matches!(file.role, Role::Template | Role::Partial)) {
             if environment.add_template(&file.name, &file.text).is_err() {
                 broken.insert(file.name.clone(), file.text.clone());
             }
-            let sheet =
-                Sheet { label: bundle.label(&file.name), text: &file.text, lines: Lines::of(&file.text) };
-            sheets.insert(file.text.as_ptr().addr(), sheet);
+            let source_file = SourceFile {
+                label: bundle.label(&file.name),
+                text: &file.text,
+                lines: Lines::of(&file.text),
+            };
+            source_files.insert(file.text.as_ptr().addr(), source_file);
         }
         // A README need not be a valid template. A file's syntax error shows once something asks for it.
         environment.set_loader(move |name| Ok(broken.get(name).cloned()));
@@ -115,19 +124,25 @@ impl<'a> Renderer<'a> {
             inputs.version.map(|version| ("version", Value::from(version))),
         ];
         let context = Value::from_pairs(context.into_iter().flatten());
-        Ok(Self { bundle, environment, context, sheets, handoff })
+        Ok(Self { bundle, environment, context, source_files, pending })
     }
 
     pub(super) fn render(&mut self, file: &File, budget: &mut Budget) -> Result<Vec<Document>, Error> {
         let label = self.bundle.label(&file.name);
         let skeleton = Skeleton::new(label.clone());
-        let mut sink = Sink { skeleton, sheets: &self.sheets, handoff: &self.handoff, budget, refusal: None };
+        let mut writer = SkeletonWriter {
+            skeleton,
+            source_files: &self.source_files,
+            pending: &self.pending,
+            budget,
+            write_error: None,
+        };
         let template = self.environment.get_template(&file.name);
         let steps_left = template
-            .and_then(|template| template.render_captured_to(self.context.clone(), &mut sink))
+            .and_then(|template| template.render_captured_to(self.context.clone(), &mut writer))
             .map(|done| done.state().fuel_levels().map(|(_, left)| left));
-        let Sink { skeleton, budget, refusal, .. } = sink;
-        if let Some(cause) = refusal {
+        let SkeletonWriter { skeleton, budget, write_error, .. } = writer;
+        if let Some(cause) = write_error {
             return Err(Error::in_file(&label, cause));
         }
         self.environment.set_fuel(steps_left.map_err(|error| explain(self.bundle, &file.name, &error))?);
@@ -135,12 +150,12 @@ impl<'a> Renderer<'a> {
     }
 }
 
-fn environment<'a>(handoff: Handoff) -> Result<Environment<'a>, minijinja::Error> {
+fn environment<'a>(pending: PendingValue) -> Result<Environment<'a>, minijinja::Error> {
     let mut environment = Environment::new();
     environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build()?);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_formatter(move |out, state, value| handoff.format(out, state, value));
+    environment.set_formatter(move |out, state, value| pending.format(out, state, value));
     environment.set_fuel(Some(MAX_STEPS));
     environment.set_recursion_limit(MAX_RECURSION);
     // Names the undefined value, in release builds too.

@@ -1,5 +1,6 @@
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use proptest::prelude::*;
@@ -113,6 +114,12 @@ fn indented_text_stays_one_scalar() {
 }
 
 #[test]
+fn a_block_captures_the_same_text_whatever_the_line_ends() {
+    let body = "{% set text %}x\r\ny{% endset %}a: {{ text }}\r\n";
+    assert_eq!(fields(body, &json!({})).unwrap(), json!({"a": "x\ny"}));
+}
+
+#[test]
 fn errors_give_the_line_of_the_template() {
     for (body, expected) in [
         ("a: 1\nb: {{ values.nope }}", "b/a.yaml.j2:5: `values.nope` is undefined"),
@@ -207,10 +214,14 @@ fn a_files_name_decides_how_it_is_used() {
 }
 
 #[test]
-fn the_same_object_twice_or_no_object_is_an_error() {
+fn the_same_object_twice_is_an_error() {
     let other_version = HEAD.replace("v1", "v2");
     let twice = render(&[("a.yaml", HEAD), ("b.yaml", &other_version)], &json!({})).unwrap_err();
     assert_eq!(twice.to_string(), "b/b.yaml:1: ConfigMap a is rendered twice; the first is at b/a.yaml:1");
+}
+
+#[test]
+fn a_bundle_that_renders_no_object_is_an_error() {
     assert!(
         render(&[("a.yaml.j2", "# nothing")], &json!({})).unwrap_err().cause.contains("renders no objects")
     );
@@ -246,19 +257,37 @@ fn the_digest_follows_names_and_text_but_not_line_ends() {
     assert_ne!(digest("a.yaml", "a: 1\n"), digest("b.yaml", "a: 1\n"));
 }
 
-#[test]
-fn nothing_outside_the_bundle_is_read() {
+/// A temporary folder with the empty bundle `bundles/b`, and `outside/a.yaml`.
+fn bundles_and_outside() -> (tempfile::TempDir, PathBuf, PathBuf) {
     let root = tempfile::tempdir().unwrap();
     let (bundles, outside) = (root.path().join("bundles"), root.path().join("outside"));
     fs::create_dir_all(bundles.join("b")).unwrap();
     fs::create_dir(&outside).unwrap();
     fs::write(outside.join("a.yaml"), HEAD).unwrap();
-    let cause = |name| Bundle::load(&bundles, name).unwrap_err().cause;
+    (root, bundles, outside)
+}
 
+fn load_error(bundles: &Path, name: &str) -> String {
+    Bundle::load(bundles, name).unwrap_err().cause
+}
+
+#[test]
+fn a_bundles_name_cannot_be_a_path() {
+    let (_root, bundles, outside) = bundles_and_outside();
     for name in ["../outside", outside.to_str().unwrap(), "..", ".", "", "b/../../outside"] {
-        assert!(cause(name).contains("that of one folder"), "{name}");
+        assert!(load_error(&bundles, name).contains("that of one folder"), "{name}");
     }
-    assert!(cause("c").ends_with("which has b"));
+}
+
+#[test]
+fn an_unknown_bundle_names_those_that_exist() {
+    let (_root, bundles, _) = bundles_and_outside();
+    assert!(load_error(&bundles, "c").ends_with("which has b"));
+}
+
+#[test]
+fn a_template_cannot_include_a_file_outside_the_bundle() {
+    let (_root, bundles, outside) = bundles_and_outside();
     for path in ["../../outside/a.yaml", outside.join("a.yaml").to_str().unwrap()] {
         fs::write(bundles.join("b/a.yaml.j2"), format!("{{% include '{path}' %}}")).unwrap();
         let inputs = Inputs { values: &Map::new(), cluster: None, version: None };
@@ -266,9 +295,14 @@ fn nothing_outside_the_bundle_is_read() {
             Bundle::load(&bundles, "b").unwrap().render(&inputs).unwrap_err().cause.contains("not found")
         );
     }
+}
+
+#[test]
+fn a_link_cannot_lead_out_of_the_bundle() {
+    let (_root, bundles, outside) = bundles_and_outside();
     for (link, name) in [("linked", "linked"), ("b/sub", "b"), ("b/..data", "b")] {
         symlink(&outside, bundles.join(link)).unwrap();
-        assert!(cause(name).contains("leads out of"), "{link}");
+        assert!(load_error(&bundles, name).contains("leads out of"), "{link}");
         fs::remove_file(bundles.join(link)).unwrap();
     }
 }

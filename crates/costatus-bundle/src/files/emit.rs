@@ -1,117 +1,76 @@
 //! Writes YAML that means the same to kubectl, to YAML 1.1 and 1.2 parsers, and to our reader.
+//!
+//! serde-saphyr does the writing. This module only asks it for more quotes and escapes than it would choose.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_saphyr::{DoubleQuoted, ser_options};
 
-use super::scalar;
-
-/// Longer keys need the `? key` form: parsers look only 1024 characters ahead for the colon.
-const MAX_SIMPLE_KEY: usize = 1000;
+/// Stands for `\u` on its way through the writer, which has no option to escape more characters. U+0001 forces
+/// double quotes, on a key too. U+2067 is itself always escaped, so no other text can look like the pair.
+const ESCAPE_MARKER: &str = "\u{2067}\u{1}";
+const ESCAPE_MARKER_AS_WRITTEN: &str = "\u{2067}\\x01";
 
 /// One YAML document, with no `---` and with a final newline. Control characters are escaped.
-pub fn to_yaml(value: &Value) -> String {
-    let mut out = String::new();
-    match value {
-        // A block scalar needs a parent to be indented from.
-        Value::String(text) => out = inline(text) + "\n",
-        _ => node(value, 0, &mut out),
-    }
-    out
+pub fn to_yaml(value: &Value) -> Result<String, serde_saphyr::ser::Error> {
+    // A folded line would be hard to search for, and would make a diff longer.
+    let options = ser_options! { folded_wrap_chars: usize::MAX };
+    let yaml = serde_saphyr::to_string_with_options(&Styled(value), options)?;
+    Ok(yaml.replace(ESCAPE_MARKER_AS_WRITTEN, "\\u"))
 }
 
-/// Writes a value whose first line is indented already.
-fn node(value: &Value, indent: usize, out: &mut String) {
-    match value {
-        Value::Object(map) if !map.is_empty() => {
-            for (index, (key, value)) in map.iter().enumerate() {
-                pad(if index == 0 { 0 } else { indent }, out);
-                entry(key, value, indent, out);
+/// A value whose strings are quoted and escaped by the rules below.
+struct Styled<'a>(&'a Value);
+
+impl Serialize for Styled<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Object(map) => {
+                serializer.collect_map(map.iter().map(|(key, value)| (mark_escapes(key), Styled(value))))
             }
-        }
-        Value::Array(items) if !items.is_empty() => {
-            for (index, item) in items.iter().enumerate() {
-                pad(if index == 0 { 0 } else { indent }, out);
-                out.push_str("- ");
-                node(item, indent + 2, out);
+            Value::Array(items) => serializer.collect_seq(items.iter().map(Styled)),
+            Value::String(text) if needs_quotes(text) => {
+                DoubleQuoted(mark_escapes(text)).serialize(serializer)
             }
+            Value::String(text) => mark_escapes(text).serialize(serializer),
+            other => other.serialize(serializer),
         }
-        Value::String(text) if fits_block(text) => {
-            out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
-            for line in text.lines() {
-                pad(if line.is_empty() { 0 } else { indent }, out);
-                out.extend([line, "\n"]);
-            }
-        }
-        Value::String(text) => out.extend([&inline(text), "\n"]),
-        other => out.extend([&other.to_string(), "\n"]),
     }
 }
 
-fn entry(key: &str, value: &Value, indent: usize, out: &mut String) {
-    let key = inline(key);
-    if key.len() > MAX_SIMPLE_KEY {
-        out.extend(["? ", &key, "\n"]);
-        pad(indent, out);
-    } else {
-        out.push_str(&key);
+fn needs_quotes(text: &str) -> bool {
+    if text.contains('\n') {
+        // kubectl refuses a block scalar that starts with a tab.
+        return text.starts_with(char::is_whitespace);
     }
-    out.push(':');
-    let below = match value {
-        Value::Object(map) if !map.is_empty() => Some(indent + 2),
-        Value::Array(items) if !items.is_empty() => Some(indent),
-        _ => None,
-    };
-    out.push(if below.is_some() { '\n' } else { ' ' });
-    pad(below.unwrap_or(0), out);
-    node(value, below.unwrap_or(indent + 2), out);
+    // Parsers differ on which digits and signs make a number or a date. A word or a quantity such as 100Mi is
+    // a string to all of them.
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_quantity = !unit.is_empty() && unit.chars().all(|c| c.is_ascii_alphabetic());
+    !is_quantity && !text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
 }
 
-fn pad(width: usize, out: &mut String) {
-    out.extend(std::iter::repeat_n(' ', width));
-}
-
-/// Controls, what YAML 1.1 takes for a line break or forbids, and what reorders text on a terminal.
+/// Control characters, the marks that reorder text on a terminal, and the no-break space, which our reader takes
+/// for a slip of copy and paste.
 fn needs_escape(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{a0}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn fits_block(text: &str) -> bool {
-    text.contains('\n')
-        && !text.starts_with([' ', '\n'])
-        && !text.ends_with("\n\n")
-        && !text.split('\n').any(|line| line.ends_with(' ') || line.contains(needs_escape))
-}
-
-fn fits_plain(text: &str) -> bool {
-    // Dates, times and numbers start with a digit and differ among parsers. Quantities such as 100Mi don't.
-    let quantity = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let starts_well = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
-        || (!quantity.is_empty()
-            && quantity.chars().all(|c| c.is_ascii_alphabetic())
-            && !text.starts_with('0'));
-    starts_well
-        && !text.ends_with([' ', ':'])
-        && !text.contains(": ")
-        && !text.contains(" #")
-        && !text.contains(|c: char| needs_escape(c) || (c != ' ' && c.is_whitespace()))
-        && matches!(scalar::plain(text), Ok(Value::String(_)))
-}
-
-fn inline(text: &str) -> String {
-    if fits_plain(text) {
-        return text.to_owned();
+fn mark_escapes(text: &str) -> Cow<'_, str> {
+    if !text.contains(needs_escape) {
+        return text.into();
     }
-    let mut out = String::from('"');
+    let mut marked = String::new();
     for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            '\n' => out.push_str("\\n"),
-            '\t' => out.push_str("\\t"),
-            _ if needs_escape(c) => _ = write!(out, "\\u{:04x}", u32::from(c)),
-            _ => out.push(c),
+        if needs_escape(c) {
+            _ = write!(marked, "{ESCAPE_MARKER}{:04x}", u32::from(c));
+        } else {
+            marked.push(c);
         }
     }
-    out + "\""
+    marked.into()
 }

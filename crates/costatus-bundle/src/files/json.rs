@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Value};
 
@@ -11,14 +11,13 @@ use super::limits::{Budget, MAX_DEPTH, too_deep, weight_of};
 use super::text::{Lines, offset_in};
 use super::{Error, Origin, Root, scalar};
 
-pub(super) enum Failure {
-    /// It is not JSON.
-    Syntax(Error),
-    /// It is JSON that breaks a rule.
-    Refused(Error),
+/// Checks that `text` is JSON from start to end, without building a value.
+pub(super) fn check_syntax(file: &str, text: &str) -> Result<(), Error> {
+    let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    values.try_for_each(|value| value.map(drop)).map_err(|error| explain(file, 1, &error))
 }
 
-pub(super) fn parse(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<Root>, Failure> {
+pub(super) fn parse(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<Root>, Error> {
     #[derive(Deserialize)]
     struct List<'a> {
         #[serde(borrow)]
@@ -32,11 +31,11 @@ pub(super) fn parse(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<R
     };
     let mut roots = Vec::new();
     for raw in Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let raw = raw.map_err(|error| Failure::Syntax(explain(file, 1, &error)))?;
+        let raw = raw.map_err(|error| explain(file, 1, &error))?;
         let origin = origin_of(raw);
-        let value = Strict { budget, depth: 0 }
+        let value = CheckedValue { budget, depth: 0 }
             .deserialize(&mut Deserializer::from_str(raw.get()))
-            .map_err(|error| Failure::Refused(explain(file, origin.line, &error)))?;
+            .map_err(|error| explain(file, origin.line, &error))?;
         let list = value.get("items").and_then(|_| serde_json::from_str::<List>(raw.get()).ok());
         let items = list.into_iter().flat_map(|list| list.items).map(origin_of).collect();
         if !value.is_null() {
@@ -53,30 +52,31 @@ fn explain(file: &str, first_line: usize, error: &serde_json::Error) -> Error {
     Error::at(file, first_line + error.line().saturating_sub(1), cause)
 }
 
-struct Strict<'a> {
+/// Builds a value, refusing duplicate keys and input past the limits.
+struct CheckedValue<'a> {
     budget: &'a mut Budget,
     depth: usize,
 }
 
-impl Strict<'_> {
-    fn inner(&mut self) -> Strict<'_> {
-        Strict { budget: self.budget, depth: self.depth + 1 }
+impl CheckedValue<'_> {
+    fn inner(&mut self) -> CheckedValue<'_> {
+        CheckedValue { budget: self.budget, depth: self.depth + 1 }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Strict<'_> {
+impl<'de> DeserializeSeed<'de> for CheckedValue<'_> {
     type Value = Value;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
         if self.depth > MAX_DEPTH {
             return Err(de::Error::custom(too_deep()));
         }
-        self.budget.values(1).map_err(de::Error::custom)?;
+        self.budget.count_values(1).map_err(de::Error::custom)?;
         deserializer.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for Strict<'_> {
+impl<'de> Visitor<'de> for CheckedValue<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -121,7 +121,7 @@ impl<'de> Visitor<'de> for Strict<'_> {
             if map.contains_key(&key) {
                 return Err(de::Error::custom(super::yaml::duplicate(&key)));
             }
-            self.budget.values(weight_of(&key)).map_err(de::Error::custom)?;
+            self.budget.count_values(weight_of(&key)).map_err(de::Error::custom)?;
             map.insert(key, access.next_value_seed(self.inner())?);
         }
         Ok(map.into())

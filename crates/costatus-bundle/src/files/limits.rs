@@ -14,6 +14,7 @@ const MAX_COPIED: usize = 1_000_000;
 /// Text counts as one more value for each so many bytes, so that copies of a long string are bounded too.
 const BYTES_PER_VALUE: usize = 32;
 
+/// How many values a string counts as.
 pub(crate) fn weight_of(text: &str) -> usize {
     1 + text.len() / BYTES_PER_VALUE
 }
@@ -22,8 +23,8 @@ pub(crate) fn too_deep() -> String {
     format!("nested more than {MAX_DEPTH} levels deep")
 }
 
-/// What has been used so far.
-#[derive(Clone, Debug, Default)]
+/// How much of each limit the input has used so far.
+#[derive(Debug, Default)]
 pub(crate) struct Budget {
     bytes: usize,
     values: usize,
@@ -35,7 +36,7 @@ impl Budget {
         let mut bytes = Vec::new();
         let room = MAX_BYTES.saturating_sub(self.bytes) as u64;
         reader.take(room + 1).read_to_end(&mut bytes).map_err(|error| Error::io(file, &error))?;
-        self.bytes(bytes.len()).map_err(|cause| Error::in_file(file, cause))?;
+        self.count_bytes(bytes.len()).map_err(|cause| Error::in_file(file, cause))?;
         Ok(bytes)
     }
 
@@ -43,7 +44,7 @@ impl Budget {
         self.read(file, std::fs::File::open(path).map_err(|error| Error::io(file, &error))?)
     }
 
-    pub(crate) fn bytes(&mut self, count: usize) -> Result<(), String> {
+    pub(crate) fn count_bytes(&mut self, count: usize) -> Result<(), String> {
         self.bytes += count;
         if self.bytes > MAX_BYTES {
             return Err(format!("the input is larger than the limit of {} MiB", MAX_BYTES >> 20));
@@ -51,7 +52,7 @@ impl Budget {
         Ok(())
     }
 
-    pub(crate) fn values(&mut self, weight: usize) -> Result<(), String> {
+    pub(crate) fn count_values(&mut self, weight: usize) -> Result<(), String> {
         self.values += weight;
         if self.values > MAX_VALUES {
             return Err(format!("the input has more than the limit of {MAX_VALUES} values"));
@@ -59,7 +60,7 @@ impl Budget {
         Ok(())
     }
 
-    pub(crate) fn copy(&mut self, weight: usize) -> Result<(), String> {
+    pub(crate) fn count_copies(&mut self, weight: usize) -> Result<(), String> {
         self.copied += weight;
         if self.copied > MAX_COPIED {
             return Err(format!("anchors and aliases expand to more than the limit of {MAX_COPIED} values"));

@@ -84,8 +84,12 @@ impl fmt::Display for Identity<'_> {
 }
 
 impl Document {
-    /// The object's identity, or an error that names the field that it lacks.
+    /// The object's identity, or an error that names the field that is wrong.
     pub fn identity(&self) -> Result<Identity<'_>, Error> {
+        if self.object.keys().any(|key| key.starts_with('\u{feff}')) {
+            let cause = "a key starts with a byte order mark; were files joined with cat? Keep them apart";
+            return Err(self.origin.error(cause));
+        }
         let required =
             |path| self.text_at(path)?.ok_or_else(|| self.origin.error(format!("the object has no {path}")));
         Ok(Identity {
@@ -204,22 +208,18 @@ pub(crate) fn documents(roots: Vec<Root>) -> Result<Vec<Document>, Error> {
     Ok(documents)
 }
 
+/// As in kubectl, text that starts with a brace and is valid JSON is JSON, and all other text is YAML.
 fn roots(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<Root>, Error> {
-    let as_yaml = |budget: &mut Budget| {
-        yaml::parse(text, &yaml::File(file), budget).map_err(|error| text::with_hint(text, error))
-    };
+    let source = yaml::File { name: file, text };
+    // A JSON patch starts with a bracket.
     if !text.trim_start().starts_with(['{', '[']) {
-        return as_yaml(budget);
+        return yaml::parse(text, &source, budget);
     }
-    let before = budget.clone();
-    match json::parse(file, text, budget) {
-        Ok(roots) => Ok(roots),
-        Err(json::Failure::Refused(error)) => Err(error),
-        // YAML may start with a brace too. If it is neither, the parser that got further knows why.
-        Err(json::Failure::Syntax(json)) => {
-            *budget = before;
-            as_yaml(budget).map_err(|yaml| if yaml.line > json.line { yaml } else { json })
-        }
+    match json::check_syntax(file, text) {
+        Ok(()) => json::parse(file, text, budget),
+        // If the text is not YAML either, the later of the two errors is the one that its author needs.
+        Err(not_json) => yaml::parse(text, &source, budget)
+            .map_err(|not_yaml| if not_yaml.line > not_json.line { not_yaml } else { not_json }),
     }
 }
 

@@ -13,6 +13,10 @@ fn objects(bytes: impl AsRef<[u8]>) -> Vec<Value> {
     from_bytes("f", bytes.as_ref()).unwrap().into_iter().map(|document| document.object.into()).collect()
 }
 
+fn to_yaml(value: &Value) -> String {
+    super::to_yaml(value).unwrap()
+}
+
 fn lines(text: &str) -> Vec<usize> {
     from_bytes("f", text.as_bytes()).unwrap().iter().map(|document| document.origin.line).collect()
 }
@@ -45,6 +49,37 @@ fn empty_and_comment_only_documents_are_skipped() {
         [6, 11]
     );
     assert!(lines("").is_empty());
+}
+
+#[test]
+fn a_byte_order_mark_inside_a_value_is_data() {
+    assert_eq!(objects("a: '}\u{feff}{'"), [json!({"a": "}\u{feff}{"})]);
+    assert_eq!(objects("{\"a\": \"}\u{feff}{\"}"), [json!({"a": "}\u{feff}{"})]);
+}
+
+#[test]
+fn a_byte_order_mark_left_by_joining_files_is_named() {
+    let documents = from_bytes("f", format!("\u{feff}{SAMPLE}---\n\u{feff}{SAMPLE}").as_bytes()).unwrap();
+    assert_eq!(documents[0].identity().unwrap().name, "café");
+    let error = documents[1].identity().unwrap_err().to_string();
+    assert!(error.starts_with("f:10: a key starts with a byte order mark"), "{error}");
+}
+
+#[test]
+fn utf_32_is_refused() {
+    for text in [SAMPLE.to_owned(), format!("\u{feff}{SAMPLE}")] {
+        for to_bytes in [u32::to_le_bytes, u32::to_be_bytes] {
+            let bytes: Vec<u8> = text.chars().flat_map(|c| to_bytes(c.into())).collect();
+            assert!(error(bytes).contains("UTF-8"));
+        }
+    }
+}
+
+#[test]
+fn yaml_that_starts_like_json_is_yaml() {
+    for text in [r#"{"a": {b: 1}}"#, r#"{"a": {"b": 1},}"#, r#"{"a": {"b": 1}} # note"#] {
+        assert_eq!(objects(text), [json!({"a": {"b": 1}})], "{text}");
+    }
 }
 
 #[test]
@@ -189,6 +224,17 @@ fn a_folder_gives_its_manifests_in_name_order() {
 }
 
 #[test]
+fn a_broken_link_is_an_error_only_if_it_is_named_as_a_manifest() {
+    for (link, is_error) in [("b.yaml", true), ("notes.txt", false), (".#a.yaml", false)] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.yaml"), SAMPLE).unwrap();
+        std::os::unix::fs::symlink("absent", folder.path().join(link)).unwrap();
+        let blamed = read(folder.path()).err().map(|error| error.file);
+        assert_eq!(blamed, is_error.then(|| folder.path().join(link).display().to_string()));
+    }
+}
+
+#[test]
 fn an_identity_names_the_field_that_is_wrong() {
     let fault = |text: &str| from_bytes("f", text.as_bytes()).unwrap()[0].identity().unwrap_err().to_string();
     assert_eq!(fault("kind: A"), "f:1: the object has no apiVersion");
@@ -217,6 +263,25 @@ fn yaml_is_laid_out_as_kubectl_does() {
     let expected =
         "a:\n- b: 100Mi\n  c:\n  - - 1\n    - 2\n  - {}\nd:\n  e: |\n    one\n    two\n  f: \"\\u001b[0m\"\n";
     assert_eq!(to_yaml(&value), expected);
+}
+
+/// serde-saphyr alone writes these marks as they are, and a terminal would reorder the line.
+#[test]
+fn marks_that_reorder_text_are_written_as_escapes() {
+    let value = json!({"k\u{202e}": ["a\u{2067}\u{1}", "one\n\u{2066}two\n", "a\u{2067}\\x01"]});
+    let expected = r#""k\u202e":
+- "a\u2067\u0001"
+- "one\n\u2066two\n"
+- "a\u2067\\x01"
+"#;
+    assert_eq!(to_yaml(&value), expected);
+    assert!(serde_saphyr::to_string(&value).unwrap().contains('\u{202e}'));
+}
+
+#[test]
+fn a_long_line_is_not_folded() {
+    let text = "some words ".repeat(20) + "end";
+    assert_eq!(to_yaml(&json!({"a": text})), format!("a: {text}\n"));
 }
 
 fn any_value() -> impl Strategy<Value = Value> {

@@ -1,7 +1,9 @@
 //! Lists the files below a folder.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
 
 use super::Error;
 use super::limits::MAX_FILES;
@@ -29,46 +31,41 @@ pub(crate) fn files(
     wanted: fn(&str) -> bool,
 ) -> Result<Vec<Entry>, Error> {
     let root = folder.canonicalize().map_err(|error| Error::io(label, &error))?;
-    let (mut found, mut seen) = (Vec::new(), 0);
-    let mut pending = vec![(String::new(), root.clone(), vec![root.clone()])];
-    while let Some((prefix, folder, parents)) = pending.pop() {
-        let shown = |name: &str| format!("{}/{name}", label.trim_end_matches('/'));
-        let unreadable = |error| Error::io(&shown(&prefix), &error);
-        for child in fs::read_dir(&folder).map_err(unreadable)? {
-            let child = child.map_err(unreadable)?;
-            if child.file_name().as_encoded_bytes().starts_with(b".") {
-                continue;
+    let name_of = |path: &Path| path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned();
+    let label_of = |name: &str| format!("{}/{name}", label.trim_end_matches('/'));
+    let is_hidden = |path: &Path| name_of(path).split('/').any(|part| part.starts_with('.'));
+
+    let mut found = Vec::new();
+    let walk = WalkDir::new(&root).follow_links(true).into_iter();
+    // The first entry is the folder itself, so an entry's index is the count of those inside it.
+    for (count, entry) in walk.filter_entry(|entry| !is_hidden(entry.path())).enumerate() {
+        if count > MAX_FILES {
+            return Err(Error::in_file(label, format!("it has more than the limit of {MAX_FILES} files")));
+        }
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let path = error.path().unwrap_or(&root);
+                let is_needed = !is_hidden(path) && (path.is_dir() || wanted(&name_of(path)));
+                match error.io_error() {
+                    Some(cause) if is_needed => return Err(Error::io(&label_of(&name_of(path)), cause)),
+                    // A link back to a parent folder, or a broken link that would not be read.
+                    _ => continue,
+                }
             }
-            seen += 1;
-            if seen > MAX_FILES {
-                return Err(Error::in_file(
-                    label,
-                    format!("it has more than the limit of {MAX_FILES} files"),
-                ));
-            }
-            let name = format!("{prefix}{}", child.file_name().to_string_lossy());
-            let (path, metadata) = match resolve(&child.path()) {
-                Ok(resolved) => resolved,
-                Err(_) if !wanted(&name) => continue,
-                Err(error) => return Err(Error::io(&shown(&name), &error)),
-            };
-            if links == Links::Inside && !path.starts_with(&root) {
-                return Err(Error::in_file(&shown(&name), "a symbolic link that leads out of the bundle"));
-            }
-            if metadata.is_dir() && !parents.contains(&path) {
-                let parents = [parents.as_slice(), std::slice::from_ref(&path)].concat();
-                pending.push((format!("{name}/"), path, parents));
-            } else if metadata.is_file() && wanted(&name) {
-                found.push(Entry { name, path, metadata });
-            }
+        };
+        let name = name_of(entry.path());
+        let unreadable = |error| Error::io(&label_of(&name), &error);
+        let path = entry.path().canonicalize().map_err(unreadable)?;
+        if links == Links::Inside && !path.starts_with(&root) {
+            return Err(Error::in_file(&label_of(&name), "a symbolic link that leads out of the bundle"));
+        }
+        if entry.file_type().is_file() && wanted(&name) {
+            let metadata = path.metadata().map_err(unreadable)?;
+            found.push(Entry { name, path, metadata });
         }
     }
+    // By the whole path, not folder by folder: a bundle's stored digest depends on this order.
     found.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
-}
-
-fn resolve(path: &Path) -> std::io::Result<(PathBuf, Metadata)> {
-    let path = path.canonicalize()?;
-    let metadata = path.metadata()?;
-    Ok((path, metadata))
 }

@@ -1,6 +1,6 @@
 //! Builds JSON values from YAML events.
 //!
-//! It works on events, not through serde, because it needs each scalar's style (to read it as kubectl
+//! The builder works on events, not through serde, because it needs each scalar's style (to read it as kubectl
 //! does, and to fill a template's placeholders) and each list item's line.
 
 use std::collections::{HashMap, HashSet};
@@ -20,19 +20,44 @@ pub(crate) trait Source {
     fn fill(&self, _scalar: &str, _typed: bool) -> Result<Option<Value>, String> {
         Ok(None)
     }
+
+    /// A likely cause of a syntax error on `line`, where the parser's own words would puzzle.
+    fn hint(&self, _line: usize) -> Option<String> {
+        None
+    }
 }
 
-pub(super) struct File<'a>(pub &'a str);
+pub(super) struct File<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
 
 impl Source for File<'_> {
     fn origin(&self, line: usize, _offset: usize) -> Origin {
-        Origin { file: self.0.to_owned(), line }
+        Origin { file: self.name.to_owned(), line }
+    }
+
+    /// Looks for a slip of copy and paste on the line of the error and the two before it.
+    fn hint(&self, line: usize) -> Option<String> {
+        let mut nearby = self.text.lines().zip(1..).take(line).skip(line.saturating_sub(3));
+        nearby.find_map(|(text, number)| {
+            let slip = match text.trim_start() {
+                text if text.starts_with("```") => "a Markdown fence",
+                text if text.starts_with("//") || text.starts_with("/*") => {
+                    "a comment that does not start with #"
+                }
+                text if text.contains(":\u{a0}") => "a no-break space after a colon",
+                _ => return None,
+            };
+            Some(format!("line {number} has {slip}"))
+        })
     }
 }
 
 pub(crate) fn parse(text: &str, source: &dyn Source, budget: &mut Budget) -> Result<Vec<Root>, Error> {
     let mut options = Options::default();
     options.set_emit_comments(false);
+    options.bom_inside_document_as_content = true;
     let mut builder = Builder {
         events: Box::new(
             Parser::new_from_str_with_options(text, options)
@@ -62,9 +87,11 @@ pub(super) fn duplicate(key: &str) -> String {
 #[derive(Clone)]
 struct Node {
     value: Value,
+    /// How many values the node counts as, with all that is in it.
     weight: usize,
+    /// How many levels are nested in the node.
     height: usize,
-    /// It is a template's expression, or a list with one as an item.
+    /// Whether the node is a template's expression, or a list with one as an item.
     filled: bool,
 }
 
@@ -86,7 +113,9 @@ struct Builder<'a> {
     anchors: HashMap<usize, Node>,
     /// The origins of the entries under the document's `items` key.
     items: Vec<Origin>,
+    /// Whether the parser is inside the document's `items`.
     in_items: bool,
+    /// Where `items` is, if a template's expression gave its value.
     filled_items: Option<Marker>,
 }
 
@@ -105,7 +134,11 @@ impl<'a> Builder<'a> {
                 ErrorKind::RecursionLimitExceeded => too_deep(),
                 _ => format!("invalid YAML: {}", error.info()),
             };
-            self.origin(*error.marker()).error(cause)
+            let origin = self.origin(*error.marker());
+            match self.source.hint(origin.line) {
+                Some(hint) => origin.error(format!("{cause} ({hint})")),
+                None => origin.error(cause),
+            }
         })
     }
 
@@ -134,16 +167,17 @@ impl<'a> Builder<'a> {
             Event::Alias(anchor) => self.alias(anchor),
             _ => Err("invalid YAML: a value is missing".into()),
         };
-        node.and_then(|node| self.keep(node, anchor, depth)).map_err(|cause| self.origin(at).error(cause))
+        node.and_then(|node| self.register(node, anchor, depth)).map_err(|cause| self.origin(at).error(cause))
     }
 
-    fn keep(&mut self, node: Node, anchor: Option<usize>, depth: usize) -> Result<Node, String> {
+    /// Counts a finished node against the limits, and stores it under its anchor.
+    fn register(&mut self, node: Node, anchor: Option<usize>, depth: usize) -> Result<Node, String> {
         if depth + node.height > MAX_DEPTH {
             return Err(too_deep());
         }
-        self.budget.values(1)?;
+        self.budget.count_values(1)?;
         if let Some(anchor) = anchor {
-            self.budget.copy(node.weight)?;
+            self.budget.count_copies(node.weight)?;
             self.anchors.insert(anchor, node.clone());
         }
         Ok(node)
@@ -151,7 +185,7 @@ impl<'a> Builder<'a> {
 
     fn alias(&mut self, anchor: usize) -> Result<Node, String> {
         let node = self.anchors.get(&anchor).ok_or("an alias refers to a value that contains it")?;
-        self.budget.copy(node.weight)?;
+        self.budget.count_copies(node.weight)?;
         Ok(node.clone())
     }
 
@@ -159,7 +193,7 @@ impl<'a> Builder<'a> {
         let typed = style == ScalarStyle::Plain && tag.is_none();
         if let Some(value) = self.source.fill(text, typed)? {
             let (weight, height) = measure(&value);
-            self.budget.values(weight)?;
+            self.budget.count_values(weight)?;
             return Ok(Node { value, weight, height, filled: true });
         }
         if typed && text.starts_with('\u{a0}') {

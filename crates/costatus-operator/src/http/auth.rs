@@ -1,12 +1,12 @@
 //! Asks the API server whose a scraper's token is, and whether they may read the metrics.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use costatus_kube::{ApiError, Failure, RateLimiter, call_within};
+use costatus_kube::{ApiError, Failure, RateLimiter, call_within, lock};
 use http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderMap, StatusCode};
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
@@ -20,47 +20,51 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::METRICS;
-use super::verdicts::{Key, Verdict, Verdicts};
+use super::token_cache::{Access, TokenCache, TokenDigest};
 
 /// Both reviews fit into Prometheus's default timeout of 10 s.
 const DEADLINE: Duration = Duration::from_secs(4);
 
-pub(super) struct Guard {
+pub(super) struct Authorizer {
     client: Client,
-    memory: Mutex<Memory>,
+    state: Mutex<AuthorizerState>,
 }
 
-struct Memory {
-    verdicts: Verdicts,
+struct AuthorizerState {
+    tokens: TokenCache,
     /// Anyone can send tokens, and each new one costs the API server a request.
-    strangers: RateLimiter,
+    new_tokens: RateLimiter,
     warnings: RateLimiter,
 }
 
-enum Undecided {
-    Busy,
+enum ReviewError {
+    RateLimited,
     Failed,
 }
 
-pub(super) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let verdict = match bearer(request.headers()) {
-        Some(token) => guard.judge(token).await,
-        None => Ok(Verdict::Unknown),
+pub(super) async fn check(
+    State(authorizer): State<Arc<Authorizer>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let access = match bearer(request.headers()) {
+        Some(token) => authorizer.authorize(token).await,
+        None => Ok(Access::Unauthenticated),
     };
-    match verdict {
-        Ok(Verdict::Allowed) => next.run(request).await,
-        Ok(Verdict::Unknown) => {
+    match access {
+        Ok(Access::Allowed) => next.run(request).await,
+        Ok(Access::Unauthenticated) => {
             let text = "send a bearer token that the cluster accepts\n";
             (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], text).into_response()
         }
-        Ok(Verdict::Forbidden) => {
+        Ok(Access::Forbidden) => {
             let text = "missing permission: grant \"get\" on the non-resource URL /metrics\n";
             (StatusCode::FORBIDDEN, text).into_response()
         }
-        Err(Undecided::Busy) => {
+        Err(ReviewError::RateLimited) => {
             (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "1")], "too many new tokens\n").into_response()
         }
-        Err(Undecided::Failed) => {
+        Err(ReviewError::Failed) => {
             let text = "the token can't be checked; the operator's log says why\n";
             (StatusCode::SERVICE_UNAVAILABLE, text).into_response()
         }
@@ -72,77 +76,75 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
 }
 
-impl Guard {
+impl Authorizer {
     pub fn new(client: Client) -> Self {
-        let memory = Memory {
-            verdicts: Verdicts::default(),
-            strangers: RateLimiter::new(20, Duration::from_millis(200)),
+        let state = AuthorizerState {
+            tokens: TokenCache::default(),
+            new_tokens: RateLimiter::new(20, Duration::from_millis(200)),
             warnings: RateLimiter::new(1, Duration::from_mins(1)),
         };
-        Self { client, memory: Mutex::new(memory) }
+        Self { client, state: Mutex::new(state) }
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    async fn judge(&self, token: &str) -> Result<Verdict, Undecided> {
-        let (key, now) = (Key::of(token), Instant::now());
-        let familiar = {
-            let mut memory = self.memory();
-            if let Some(verdict) = memory.verdicts.fresh(key, now) {
-                return Ok(verdict);
+    async fn authorize(&self, token: &str) -> Result<Access, ReviewError> {
+        let (key, now) = (TokenDigest::of(token), Instant::now());
+        let passed_lately = {
+            let mut state = lock(&self.state);
+            if let Some(access) = state.tokens.fresh(key, now) {
+                return Ok(access);
             }
-            let familiar = memory.verdicts.was_lately_allowed(key, now);
-            if !familiar {
-                if !memory.strangers.wait().is_zero() {
-                    return Err(Undecided::Busy);
+            let passed_lately = state.tokens.was_lately_allowed(key, now);
+            if !passed_lately {
+                if !state.new_tokens.wait().is_zero() {
+                    return Err(ReviewError::RateLimited);
                 }
-                memory.strangers.acquire();
+                state.new_tokens.acquire();
             }
-            familiar
+            passed_lately
         };
         let reviewed = self.review(token).await;
-        let mut memory = self.memory();
+        let mut state = lock(&self.state);
         match reviewed {
-            Ok(verdict) => {
-                memory.verdicts.remember(key, verdict, now);
-                Ok(verdict)
+            Ok(access) => {
+                state.tokens.remember(key, access, now);
+                Ok(access)
             }
             // The metrics matter most while the API server is away.
-            Err(error) if familiar && error.failure == Failure::Unreachable => Ok(Verdict::Allowed),
+            Err(error) if passed_lately && error.failure == Failure::Unreachable => Ok(Access::Allowed),
             Err(error) => {
-                if memory.warnings.wait().is_zero() {
-                    memory.warnings.acquire();
+                if state.warnings.wait().is_zero() {
+                    state.warnings.acquire();
                     tracing::warn!(%error, "a scraper's token can't be checked");
                 }
-                Err(Undecided::Failed)
+                Err(ReviewError::Failed)
             }
         }
     }
 
-    async fn review(&self, token: &str) -> Result<Verdict, ApiError> {
+    async fn review(&self, token: &str) -> Result<Access, ApiError> {
         let spec = TokenReviewSpec { token: Some(token.to_owned()), audiences: None };
-        let status = self.ask(&TokenReview { spec, ..TokenReview::default() }).await?.status;
+        let status = self.create_review(&TokenReview { spec, ..TokenReview::default() }).await?.status;
         let Some(user) =
             status.filter(|status| status.authenticated == Some(true)).and_then(|status| status.user)
         else {
-            return Ok(Verdict::Unknown);
+            return Ok(Access::Unauthenticated);
         };
-        let access = NonResourceAttributes { path: Some(METRICS.to_owned()), verb: Some("get".to_owned()) };
+        let attributes =
+            NonResourceAttributes { path: Some(METRICS.to_owned()), verb: Some("get".to_owned()) };
         let spec = SubjectAccessReviewSpec {
             user: user.username,
             uid: user.uid,
             groups: user.groups,
             extra: user.extra,
-            non_resource_attributes: Some(access),
+            non_resource_attributes: Some(attributes),
             resource_attributes: None,
         };
-        let status = self.ask(&SubjectAccessReview { spec, ..SubjectAccessReview::default() }).await?.status;
-        Ok(if status.is_some_and(|status| status.allowed) { Verdict::Allowed } else { Verdict::Forbidden })
+        let status =
+            self.create_review(&SubjectAccessReview { spec, ..SubjectAccessReview::default() }).await?.status;
+        Ok(if status.is_some_and(|status| status.allowed) { Access::Allowed } else { Access::Forbidden })
     }
 
-    async fn ask<K>(&self, review: &K) -> Result<K, ApiError>
+    async fn create_review<K>(&self, review: &K) -> Result<K, ApiError>
     where
         K: Resource<DynamicType = ()> + Clone + std::fmt::Debug + Serialize + DeserializeOwned,
     {

@@ -1,9 +1,10 @@
 //! `/metrics`, `/healthz` and `/readyz`.
 
 mod auth;
+mod connections;
 mod server;
 mod tls;
-mod verdicts;
+mod token_cache;
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use axum::routing::get;
 use kube::Client;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::auth::Guard;
+use self::auth::Authorizer;
 use self::tls::Certificate;
 use crate::metrics::Metrics;
 use crate::{Error, Settings};
@@ -37,11 +38,16 @@ pub(crate) async fn serve(
         server::bind(settings.listen).await.map_err(|error| Error::Listen(settings.listen, error))?;
     let mut scrape = get(scrape);
     if settings.metrics_auth {
-        scrape = scrape.route_layer(from_fn_with_state(Arc::new(Guard::new(client.clone())), auth::check));
+        scrape =
+            scrape.route_layer(from_fn_with_state(Arc::new(Authorizer::new(client.clone())), auth::check));
     }
     let routes =
         Router::new().route(METRICS, scrape).route("/healthz", get(live)).route("/readyz", get(ready));
-    Ok(AbortOnDropHandle::new(tokio::spawn(server::run(listener, certificate, routes.with_state(metrics)))))
+    Ok(AbortOnDropHandle::new(tokio::spawn(async move {
+        // The certificate follows its files only while it is held here.
+        let tls = certificate.as_ref().map(Certificate::config);
+        server::run(listener, tls, routes.with_state(metrics)).await;
+    })))
 }
 
 async fn scrape(State(metrics): State<Arc<Metrics>>) -> Response {

@@ -1,26 +1,22 @@
 //! The serving certificate, which follows its files.
 
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum_server::accept::Accept;
-use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use axum_server::tls_rustls::RustlsConfig;
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
-use tokio::net::TcpStream;
+use tokio::io::AsyncReadExt;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::server::SEND_WITHIN;
 use crate::TlsFiles;
 
 /// Reading the content works for every way of replacing a file, the kubelet's swap of links included.
-const READ_EVERY: Duration = Duration::from_secs(1);
-const MOST_BYTES: u64 = 1024 * 1024;
+const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
 pub(super) struct Certificate {
     config: RustlsConfig,
@@ -29,31 +25,24 @@ pub(super) struct Certificate {
 
 impl Certificate {
     pub async fn load(files: &TlsFiles) -> Result<Self, String> {
-        let pair = Pair::read(files).await?;
+        let pair = PemPair::read(files).await?;
         let config = RustlsConfig::from_config(pair.parse(files)?);
         let reload = tokio::spawn(reload(files.clone(), pair, config.clone()));
         Ok(Self { config, _reload: AbortOnDropHandle::new(reload) })
     }
 
-    pub fn handshaker(&self) -> Handshaker {
-        Handshaker(RustlsAcceptor::new(self.config.clone()).handshake_timeout(SEND_WITHIN))
-    }
-}
-
-pub(super) struct Handshaker(RustlsAcceptor);
-
-impl Handshaker {
-    pub async fn accept(self, stream: TcpStream) -> io::Result<impl AsyncRead + AsyncWrite + Unpin> {
-        Ok(self.0.accept(stream, ()).await?.0)
+    /// A handle that always gives the latest good certificate.
+    pub fn config(&self) -> RustlsConfig {
+        self.config.clone()
     }
 }
 
 /// A pair that is broken, or half replaced, leaves the last good one in use.
-async fn reload(files: TlsFiles, first: Pair, config: RustlsConfig) {
+async fn reload(files: TlsFiles, first: PemPair, config: RustlsConfig) {
     let mut last = Ok(first);
     loop {
-        tokio::time::sleep(READ_EVERY).await;
-        let read = Pair::read(&files).await;
+        tokio::time::sleep(RELOAD_INTERVAL).await;
+        let read = PemPair::read(&files).await;
         if read == last {
             continue;
         }
@@ -69,12 +58,12 @@ async fn reload(files: TlsFiles, first: Pair, config: RustlsConfig) {
 }
 
 #[derive(PartialEq)]
-struct Pair {
+struct PemPair {
     cert: Vec<u8>,
     key: Vec<u8>,
 }
 
-impl Pair {
+impl PemPair {
     async fn read(files: &TlsFiles) -> Result<Self, String> {
         Ok(Self { cert: read(&files.cert).await?, key: read(&files.key).await? })
     }
@@ -102,9 +91,9 @@ impl Pair {
 async fn read(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let read =
-        async { tokio::fs::File::open(path).await?.take(MOST_BYTES + 1).read_to_end(&mut bytes).await };
+        async { tokio::fs::File::open(path).await?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).await };
     match read.await {
-        Ok(length) if length as u64 > MOST_BYTES => Err(format!("{} is over 1 MiB", path.display())),
+        Ok(length) if length as u64 > MAX_FILE_BYTES => Err(format!("{} is over 1 MiB", path.display())),
         Ok(_) => Ok(bytes),
         Err(error) => Err(format!("cannot read {}: {error}", path.display())),
     }

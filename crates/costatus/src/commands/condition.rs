@@ -95,8 +95,9 @@ impl Edit for Set {
         let (status, typed) = (&object["status"], &self.condition.name);
         // `approved` would be stored as a condition that approves nothing.
         let decision = conditions::DECISIONS.into_iter().find(|name| name.eq_ignore_ascii_case(typed));
-        let name =
-            decision.filter(|_| target.is_signing_request()).unwrap_or(conditions::spelling(status, typed));
+        let name = decision
+            .filter(|_| target.is_signing_request())
+            .unwrap_or(conditions::existing_spelling(status, typed));
         let texts = [("reason", self.reason.as_deref()), ("message", self.message.as_deref())];
         conditions::set(status, name, self.condition.status, texts).map(Draft::from)
     }
@@ -105,6 +106,6 @@ impl Edit for Set {
 impl Edit for Remove {
     fn status(&self, _: &Target, object: &Value) -> Result<Draft, String> {
         let status = &object["status"];
-        conditions::remove(status, conditions::spelling(status, &self.name)).map(Draft::from)
+        conditions::remove(status, conditions::existing_spelling(status, &self.name)).map(Draft::from)
     }
 }

@@ -19,6 +19,6 @@ impl Args {
         }
         let documents: Vec<_> = crds.iter().map(output::yaml).collect::<Result<_, _>>()?;
         output::print(documents.join("---\n"))?;
-        Ok(Outcome::good_if(true))
+        Ok(Outcome::Good)
     }
 }

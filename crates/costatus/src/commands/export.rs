@@ -1,6 +1,7 @@
 //! `costatus export`.
 
 use anyhow::{Context, anyhow, ensure};
+use costatus_kube::discovery::Kind;
 use kube::api::{GetParams, ListParams};
 use kube::core::ListMeta;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use crate::connect::{Cluster, Connection};
 use crate::edit::generation::{DIGEST_ANNOTATION, spec_digest};
 use crate::edit::target::{self, Reference, Target};
 use crate::exit::Outcome;
-use crate::kinds::{self, Kind};
+use crate::kinds;
 use crate::output;
 use crate::output::Format;
 
@@ -78,7 +79,7 @@ impl Args {
                     output::error(&format!("{}/{}{place}: not found", kind.name(), one.name));
                     return Ok(Outcome::No);
                 }
-                object => vec![entry(&kind, &object?)],
+                object => vec![saved_status(&kind, &object?)],
             }
         } else {
             self.list(&cluster, &kind, scope).await.with_context(|| format!("cannot list {}", kind.name()))?
@@ -114,7 +115,7 @@ impl Args {
         let mut found = Vec::new();
         loop {
             let page: Page = cluster.send(target::requests(kind, namespace).list(&params)).await?;
-            found.extend(page.items.iter().flatten().map(|object| entry(kind, object)));
+            found.extend(page.items.iter().flatten().map(|object| saved_status(kind, object)));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 return Ok(found);
@@ -124,7 +125,7 @@ impl Args {
 }
 
 /// What `restore` needs of an object. `None` if it has no status.
-fn entry(kind: &Kind, object: &Value) -> Option<Value> {
+fn saved_status(kind: &Kind, object: &Value) -> Option<Value> {
     let status = object.get("status").filter(|status| !status.is_null())?;
     let mut metadata: Map<_, _> = ["name", "namespace", "uid", "generation"]
         .into_iter()

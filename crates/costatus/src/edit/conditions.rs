@@ -22,7 +22,7 @@ fn find<'a>(status: &'a Value, name: &str) -> Option<&'a Value> {
 }
 
 /// The type as the status spells it, so that `ready` does not become a twin of `Ready`.
-pub fn spelling<'a>(status: &'a Value, typed: &'a str) -> &'a str {
+pub fn existing_spelling<'a>(status: &'a Value, typed: &'a str) -> &'a str {
     let mut names = list(status).iter().filter_map(|condition| condition["type"].as_str());
     if find(status, typed).is_some() {
         typed
@@ -72,7 +72,7 @@ pub fn remove(status: &Value, name: &str) -> Result<Value, String> {
     with_list(status, kept).map(|edited| if unchanged { status.clone() } else { edited })
 }
 
-/// Merges each of `patches` into the condition of its type. As in [`set`], a new status sheds the old texts.
+/// Merges each of `patches` into the condition of its type. As in [`set`], a new status drops the old reason and message.
 pub fn merge(status: &Value, patches: &[Value]) -> Vec<Value> {
     let mut conditions = list(status).to_vec();
     for patch in patches {
@@ -104,9 +104,18 @@ fn canonical(status: &Value) -> Option<&'static str> {
     }
 }
 
-/// What we add to an edited condition that lacks it. Schemas differ, so a refusal may adjust it.
+/// What becomes of a `lastTransitionTime` that an edit gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GivenTimes {
+    /// It is written, as for a restored status.
+    Keep,
+    /// It is written only if the condition's status changes too.
+    OnlyWithNewStatus,
+}
+
+/// The fields to add to an edited condition that lacks them. Schemas differ, so a refusal may change the set.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Fill {
+pub struct AutoFields {
     pub now: String,
     pub time: bool,
     pub reason: bool,
@@ -114,21 +123,22 @@ pub struct Fill {
 }
 
 /// Applies the rules to the conditions that an edit touched: one of each type, one spelling of a
-/// status, and a time that moves only with it. With `own_times`, a time that the edit gave stands.
-pub fn settle(before: &Value, draft: &mut Draft, fill: &Fill, own_times: bool) {
+/// status, and a time that moves only with it.
+pub fn normalize(before: &Value, draft: &mut Draft, auto_fields: &AutoFields, times: GivenTimes) {
+    let keep_times = times == GivenTimes::Keep;
     let Some(Value::Array(conditions)) = draft.status.get_mut("conditions") else { return };
     let touched: Vec<_> =
         conditions.iter().filter(|condition| !list(before).contains(condition)).cloned().collect();
-    let mut settled = Vec::new();
+    let mut normalized = Vec::new();
     for condition in touched {
         let (Some(name), Some(mut fields)) = (condition["type"].as_str(), condition.as_object().cloned())
         else {
             continue;
         };
-        if settled.contains(&condition["type"]) {
+        if normalized.contains(&condition["type"]) {
             draft.warnings.push(format!("the condition {name} is given twice; the last one counts"));
         }
-        settled.push(condition["type"].clone());
+        normalized.push(condition["type"].clone());
         let old = find(before, name).unwrap_or(&Value::Null);
         let status = canonical(&condition["status"]);
         // A schema that has a boolean there keeps it.
@@ -140,10 +150,10 @@ pub fn settle(before: &Value, draft: &mut Draft, fill: &Fill, own_times: bool) {
             || (status != canonical(&old["status"])
                 || status.is_none() && condition["status"] != old["status"]);
         let given =
-            Some(&condition[TIME]).filter(|time| !time.is_null() && (own_times || **time != old[TIME]));
+            Some(&condition[TIME]).filter(|time| !time.is_null() && (keep_times || **time != old[TIME]));
         let time = match given {
-            Some(time) if own_times || moved || old[TIME].is_null() => time.clone(),
-            None if moved => fill.time.then(|| fill.now.clone()).into(),
+            Some(time) if keep_times || moved || old[TIME].is_null() => time.clone(),
+            None if moved => auto_fields.time.then(|| auto_fields.now.clone()).into(),
             Some(_) => {
                 draft
                     .warnings
@@ -155,7 +165,9 @@ pub fn settle(before: &Value, draft: &mut Draft, fill: &Fill, own_times: bool) {
         if !time.is_null() {
             fields.insert(TIME.into(), time);
         }
-        for (wanted, key, text) in [(fill.reason, "reason", "ManuallySet"), (fill.message, "message", "")] {
+        for (wanted, key, text) in
+            [(auto_fields.reason, "reason", "ManuallySet"), (auto_fields.message, "message", "")]
+        {
             if wanted {
                 fields.entry(key).or_insert_with(|| text.into());
             }
@@ -163,11 +175,11 @@ pub fn settle(before: &Value, draft: &mut Draft, fill: &Fill, own_times: bool) {
         put(conditions, fields.into());
     }
     // Adding a copy of a condition touches none, and must not leave two.
-    let mut stock = list(before).to_vec();
+    let mut unmatched = list(before).to_vec();
     let mut seen = Vec::new();
     conditions.retain(|condition| {
         let was_there =
-            stock.iter().position(|old| old == condition).map(|at| stock.swap_remove(at)).is_some();
+            unmatched.iter().position(|old| old == condition).map(|at| unmatched.swap_remove(at)).is_some();
         let is_first = !seen.contains(&condition["type"]);
         seen.push(condition["type"].clone());
         was_there || is_first || !condition["type"].is_string()
@@ -201,14 +213,23 @@ mod tests {
         ]})
     }
 
-    fn settled(status: Value, own_times: bool) -> Draft {
+    fn normalized(status: Value, times: GivenTimes) -> Draft {
         let mut draft = Draft::from(status);
-        settle(&before(), &mut draft, &Fill { now: "now".into(), time: true, ..Fill::default() }, own_times);
+        normalize(
+            &before(),
+            &mut draft,
+            &AutoFields { now: "now".into(), time: true, ..AutoFields::default() },
+            times,
+        );
         draft
     }
 
     fn after_set(name: &str, value: &str, message: Option<&str>) -> Value {
-        settled(set(&before(), name, value, [("reason", None), ("message", message)]).unwrap(), false).status
+        normalized(
+            set(&before(), name, value, [("reason", None), ("message", message)]).unwrap(),
+            GivenTimes::OnlyWithNewStatus,
+        )
+        .status
     }
 
     #[test]
@@ -233,19 +254,32 @@ mod tests {
         {
             let mut status = before();
             status["conditions"].as_array_mut().unwrap().push(appended);
-            assert_eq!(settled(status, false).status, before());
+            assert_eq!(normalized(status, GivenTimes::OnlyWithNewStatus).status, before());
         }
     }
 
-    #[test]
-    fn a_given_time_needs_a_change_of_status_unless_it_is_restored() {
+    fn with_given_time() -> Value {
         let mut status = before();
         status["conditions"][0][TIME] = "given".into();
-        let patched = settled(status.clone(), false);
+        status
+    }
+
+    #[test]
+    fn a_given_time_is_ignored_with_a_warning_if_the_status_stays() {
+        let patched = normalized(with_given_time(), GivenTimes::OnlyWithNewStatus);
         assert_eq!((patched.status, patched.warnings.len()), (before(), 1));
-        assert_eq!(settled(status.clone(), true).status, status);
+    }
+
+    #[test]
+    fn a_restored_time_is_kept() {
+        assert_eq!(normalized(with_given_time(), GivenTimes::Keep).status, with_given_time());
+    }
+
+    #[test]
+    fn a_given_time_is_kept_with_a_new_status() {
+        let mut status = with_given_time();
         status["conditions"][0]["status"] = "False".into();
-        assert_eq!(settled(status.clone(), false).status, status);
+        assert_eq!(normalized(status.clone(), GivenTimes::OnlyWithNewStatus).status, status);
     }
 
     #[test]
@@ -255,7 +289,7 @@ mod tests {
         for (name, expected) in [("B", 3), ("A", 1)] {
             let mut draft =
                 Draft::from(set(&twice, name, "False", [("reason", None), ("message", None)]).unwrap());
-            settle(&twice, &mut draft, &Fill::default(), false);
+            normalize(&twice, &mut draft, &AutoFields::default(), GivenTimes::OnlyWithNewStatus);
             assert_eq!(list(&draft.status).len(), expected);
         }
     }
@@ -266,7 +300,7 @@ mod tests {
         for (value, expected) in [("True", true), ("False", false)] {
             let mut draft =
                 Draft::from(set(&stored, "A", value, [("reason", None), ("message", None)]).unwrap());
-            settle(&stored, &mut draft, &Fill::default(), false);
+            normalize(&stored, &mut draft, &AutoFields::default(), GivenTimes::OnlyWithNewStatus);
             assert_eq!(draft.status, json!({"conditions": [{"type": "A", "status": expected}]}));
         }
     }
@@ -274,6 +308,10 @@ mod tests {
     #[test]
     fn removing_what_is_not_there_changes_nothing() {
         assert_eq!(remove(&Value::Null, "A").unwrap(), Value::Null);
+    }
+
+    #[test]
+    fn conditions_that_are_not_a_list_are_refused() {
         assert!(remove(&json!({"conditions": {"A": true}}), "A").is_err());
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps a restored `observedGeneration` from claiming a spec that was not seen.
 //!
 //! Generations count from 1 again when an object is recreated, so a saved number says nothing about the
-//! new object. What carries over is the spec itself, which an export keeps as a digest.
+//! new object. What can be compared is the spec itself, which an export keeps as a digest.
 
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -23,10 +23,10 @@ fn spec_of(object: &Value) -> Map<String, Value> {
     fields.map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
-/// The status of `saved` as it may be written to `live`, and whether a claim had to be withdrawn.
+/// The status of `saved` as it may be written to `live`, and whether an `observedGeneration` had to be reset to 0.
 ///
 /// `bump` is how far the write itself will move the generation.
-pub fn carry_over(saved: &Value, live: &Value, bump: i64) -> (Value, bool) {
+pub fn translate_status(saved: &Value, live: &Value, bump: i64) -> (Value, bool) {
     let digest = if spec_of(saved).is_empty() {
         saved["metadata"]["annotations"][DIGEST_ANNOTATION].as_str().map(str::to_owned)
     } else {
@@ -45,29 +45,32 @@ pub fn carry_over(saved: &Value, live: &Value, bump: i64) -> (Value, bool) {
         _ => None,
     };
     let mut status = saved["status"].clone();
-    let mut withdrawn = false;
-    each_claim(&mut status, true, &mut |claim| {
+    let mut was_reset = false;
+    visit_observed_generations(&mut status, true, &mut |field| {
         // Some controllers write the number as a string.
-        let Some(seen) = claim.as_i64().or_else(|| claim.as_str()?.parse().ok()) else { return };
+        let Some(seen) = field.as_i64().or_else(|| field.as_str()?.parse().ok()) else { return };
         let translated = translate(seen);
-        withdrawn |= translated.is_none();
+        was_reset |= translated.is_none();
         // Zero and not absent, which tools read as "up to date".
         let number = translated.unwrap_or(0);
-        *claim = if claim.is_string() { number.to_string().into() } else { number.into() };
+        *field = if field.is_string() { number.to_string().into() } else { number.into() };
     });
-    (status, withdrawn)
+    (status, was_reset)
 }
 
-/// Visits the field at the top of the status, and in every list of conditions below it.
-fn each_claim(value: &mut Value, claims: bool, visit: &mut impl FnMut(&mut Value)) {
+/// Visits `observedGeneration` at the top of the status, and in every list of conditions below it. Elsewhere it
+/// may be about another object. `is_ours` says whether `value` is one of those two places.
+fn visit_observed_generations(value: &mut Value, is_ours: bool, visit: &mut impl FnMut(&mut Value)) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_claim(item, claims, visit)),
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| visit_observed_generations(item, is_ours, visit))
+        }
         Value::Object(fields) => {
             for (key, field) in fields {
-                if key == FIELD && claims {
+                if key == FIELD && is_ours {
                     visit(field);
                 } else {
-                    each_claim(field, key == "conditions", visit);
+                    visit_observed_generations(field, key == "conditions", visit);
                 }
             }
         }
@@ -86,7 +89,7 @@ mod tests {
     }
 
     #[test]
-    fn a_claim_survives_only_for_a_spec_that_was_seen() {
+    fn an_observed_generation_survives_only_for_a_spec_that_was_seen() {
         for (seen, live, expected, story) in [
             (5, object("a", 5, 1), 5, "nothing changed"),
             (5, object("a", 6, 2), 5, "edited since"),
@@ -105,7 +108,7 @@ mod tests {
             export["metadata"]["annotations"][DIGEST_ANNOTATION] = spec_digest(&manifest).into();
             export.as_object_mut().unwrap().remove("spec");
             for saved in [manifest, export] {
-                assert_eq!(carry_over(&saved, &live, 0), (status(expected), expected == 0), "{story}");
+                assert_eq!(translate_status(&saved, &live, 0), (status(expected), expected == 0), "{story}");
             }
         }
     }
@@ -113,6 +116,6 @@ mod tests {
     #[test]
     fn a_status_with_no_origin_claims_nothing() {
         let saved = json!({"status": {FIELD: 1}});
-        assert_eq!(carry_over(&saved, &object("a", 1, 1), 0), (json!({FIELD: 0}), true));
+        assert_eq!(translate_status(&saved, &object("a", 1, 1), 0), (json!({FIELD: 0}), true));
     }
 }

@@ -7,7 +7,7 @@ pub mod conditions;
 pub mod generation;
 pub mod patch;
 mod refusal;
-pub mod report;
+pub mod result;
 pub mod target;
 pub mod write;
 
@@ -21,7 +21,7 @@ use target::{Reference, Target};
 
 /// A change to a status.
 pub trait Edit {
-    /// Whether it gives a whole saved status. Then its times stand, and the server's defaults are welcome.
+    /// Whether the edit gives a whole saved status. Then its times stand, and the server's defaults are welcome.
     const RESTORES: bool = false;
 
     /// The status that `object` should have, or why the edit does not apply to it.
@@ -31,7 +31,7 @@ pub trait Edit {
 /// A status to write.
 pub struct Draft {
     pub status: Value,
-    /// Where it departs from what the user gave.
+    /// Where the status departs from what the user gave.
     pub warnings: Vec<String>,
 }
 
@@ -63,17 +63,17 @@ pub async fn run(
     let cluster = connection.connect().await?;
     let kind = kinds::resolve(&cluster, &object.kind).await?;
     let target = Target::new(kind, cluster.client.default_namespace(), &object.name)?;
-    let report = write::write(&cluster, &target, edit, options.dry_run).await?;
-    report.show(options, "changed")?;
+    let result = write::write(&cluster, &target, edit, options.dry_run).await?;
+    result.show(options, "changed")?;
     if let Some(format) = options.output {
-        output::print(format.render(&report)?)?;
+        output::print(format.render(&result)?)?;
     }
-    Ok(Outcome::good_if(report.error.is_none()))
+    Ok(Outcome::good_if(result.error.is_none()))
 }
 
 /// Whether restoring `saved` over `live` would change nothing.
-pub fn is_settled(live: &Value, saved: &Value) -> bool {
+pub fn is_already_restored(live: &Value, saved: &Value) -> bool {
     let mut draft = Draft::from(saved.clone());
-    conditions::settle(live, &mut draft, &conditions::Fill::default(), true);
+    conditions::normalize(live, &mut draft, &conditions::AutoFields::default(), conditions::GivenTimes::Keep);
     draft.status == *live
 }

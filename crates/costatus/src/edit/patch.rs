@@ -134,6 +134,11 @@ mod tests {
         ]))
         .unwrap();
         assert_eq!(patch.apply(&json!({"spec": {"a": 1}})).unwrap(), json!({"a": 1}));
+    }
+
+    #[test]
+    fn a_json_patch_names_the_operation_that_failed() {
+        let patch = Patch::json(json!([{"op": "test", "path": "/spec/a", "value": 1}])).unwrap();
         assert!(
             patch
                 .apply(&json!({"spec": {"a": 2}}))

@@ -3,10 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::ensure;
+use costatus_kube::discovery::Kind;
 use kube::Resource;
 use kube::core::{DynamicObject, Request};
-
-use crate::kinds::Kind;
 
 /// `KIND/NAME`, as the user typed it.
 #[derive(Clone)]

@@ -1,59 +1,41 @@
 //! Fitting text to the terminal's width.
 
 use jiff::Timestamp;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use terminal_size::{Width, terminal_size_of};
+use textwrap::WordSplitter;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Style, Text, one_line};
 
 /// The columns of the terminal, or 80 where the output goes elsewhere.
 pub fn width() -> usize {
-    let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
-    size.map_or(80, |size| usize::from(size.ws_col).max(40))
+    terminal_size_of(std::io::stdout()).map_or(80, |(Width(columns), _)| usize::from(columns).max(40))
 }
 
-/// `text` in lines of at most `room` columns. A word is broken only if it is longer than a line.
-pub fn wrap(text: &str, room: usize) -> Vec<String> {
-    let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
-    for word in one_line(text).split(' ').filter(|word| !word.is_empty()) {
-        if used > 0 && used + 1 + word.width() > room {
-            lines.push(std::mem::take(&mut line));
-            used = 0;
-        }
-        for c in (used > 0).then_some(' ').into_iter().chain(word.chars()) {
-            let columns = c.width().unwrap_or(0);
-            if used > 0 && used + columns > room {
-                lines.push(std::mem::take(&mut line));
-                used = 0;
-            }
-            line.push(c);
-            used += columns;
-        }
-    }
-    lines.extend((!line.is_empty()).then_some(line));
-    lines
+/// `text` in lines of at most `columns`. A word is broken only if it is longer than a line.
+fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let text = one_line(text);
+    let words: Vec<_> = text.split(' ').filter(|word| !word.is_empty()).collect();
+    // Kubernetes names are full of hyphens, and must stay whole.
+    let options = textwrap::Options::new(columns).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(&words.join(" "), options)
+        .into_iter()
+        .filter(|line| !line.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
-/// `text` wrapped to the terminal, each line after `indent` spaces. The command that ends a refusal gets lines
-/// of its own, so that it can be pasted.
+/// `text` wrapped to the terminal, each line after `indent` spaces.
 pub fn paragraph(indent: usize, style: Style, text: &str) -> Text {
-    let Some((prose, command)) = text.find(": oc annotate ").map(|at| text.split_at(at + 1)) else {
-        return excerpt(indent, style, text, usize::MAX);
-    };
-    let (command, rest) = command.split_once(';').unwrap_or((command, ""));
-    let command = one_line(command.trim());
-    let (head, last) = command.rsplit_once(' ').unwrap_or_default();
-    let mut out = excerpt(indent, style, prose, usize::MAX);
-    out.push(style, format!("{:indent$}  {head} \\\n{0:indent$}    {last}\n", ""));
-    out.append(excerpt(indent, style, rest, usize::MAX));
-    out
+    excerpt(indent, style, text, usize::MAX)
 }
 
-/// Like [`paragraph`], in at most `most` lines.
-pub fn excerpt(indent: usize, style: Style, text: &str, most: usize) -> Text {
+/// Like [`paragraph`], in at most `max_lines`.
+pub fn excerpt(indent: usize, style: Style, text: &str, max_lines: usize) -> Text {
     let room = width().saturating_sub(indent);
     let mut lines = wrap(text, room);
-    if lines.len() > most {
-        lines.truncate(most);
+    if lines.len() > max_lines {
+        lines.truncate(max_lines);
         if let Some(last) = lines.last_mut() {
             *last = wrap(last, room.saturating_sub(4)).into_iter().next().unwrap_or_default() + " ...";
         }
@@ -101,9 +83,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_command_to_copy_can_be_pasted() {
-        let shown = paragraph(2, Style::Plain, "Allow it with: oc annotate opc a b=c; more").render(false);
-        assert_eq!(shown, "  Allow it with:\n    oc annotate opc a \\\n      b=c\n  more\n");
+    fn a_name_is_not_broken_at_its_hyphens() {
+        assert_eq!(wrap("pod web-7d4b-x2", 12), ["pod", "web-7d4b-x2"]);
+    }
+
+    #[test]
+    fn empty_text_has_no_lines() {
+        assert!(wrap(" \n", 9).is_empty());
     }
 
     #[test]

@@ -4,15 +4,15 @@
 
 pub mod diff;
 pub mod layout;
+pub mod message;
 mod text;
 
-use std::fmt::Write as _;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::Context;
 use serde::Serialize;
 
-pub use text::{Style, Text, one_line};
+pub use text::{Style, Text, escape_controls, one_line};
 
 /// The reader of stdout has gone. As a command's error, it is a quiet exit.
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +43,7 @@ pub fn print(text: impl Into<Text>) -> anyhow::Result<()> {
 /// Like [`print`], for a command that should stop once nobody reads: a closed pipe gives [`Closed`].
 pub fn stream(text: impl Into<Text>) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
-    let text = text.into().render(colour(&stdout));
+    let text = text.into().render(wants_colour(&stdout));
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),
         result => result.context("cannot write to standard output"),
@@ -58,7 +58,7 @@ pub fn note(text: impl Into<Text>) {
 /// Prints to stderr, adding no newline.
 pub fn progress(text: impl Into<Text>) {
     let mut stderr = io::stderr().lock();
-    let line = text.into().render(colour(&stderr));
+    let line = text.into().render(wants_colour(&stderr));
     // There is nowhere left to report a failure.
     _ = stderr.write_all(line.as_bytes());
 }
@@ -75,24 +75,17 @@ pub fn warning(message: &str) {
 
 /// Indented JSON with a final newline, which printing leaves as it is.
 pub fn json(value: &impl Serialize) -> anyhow::Result<String> {
-    let mut out = String::new();
-    for c in serde_json::to_string_pretty(value)?.chars() {
-        // What JSON leaves unescaped can only be inside a string.
-        if text::is_unsafe(c) {
-            write!(out, "\\u{:04x}", u32::from(c))?;
-        } else {
-            out.push(c);
-        }
-    }
-    Ok(out + "\n")
+    // What JSON leaves unescaped can only be inside a string.
+    Ok(escape_controls(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
 /// One YAML document, which printing leaves as it is.
 pub fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(costatus_bundle::files::to_yaml(&serde_json::to_value(value)?))
+    Ok(costatus_bundle::files::to_yaml(&serde_json::to_value(value)?)?)
 }
 
-fn colour(stream: &impl IsTerminal) -> bool {
+/// anstream would decide otherwise: no colour without `TERM`, and colour in a pipe with `CLICOLOR_FORCE`.
+fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal()
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -104,7 +97,8 @@ mod tests {
 
     #[test]
     fn json_and_yaml_keep_their_meaning_when_printed() {
-        let value = serde_json::json!({"message": "a\u{1b}[2J\u{7f}\u{9b}\u{202e}\r\n\tb"});
+        let value =
+            serde_json::json!({"message": "a\u{1b}[2J\u{7f}\u{9b}\u{202e}\r\n\tb", "k\u{2066}": "a\u{202e}"});
         for text in [json(&value).unwrap(), yaml(&value).unwrap()] {
             let printed = Text::from(text).render(false);
             assert_eq!(costatus_bundle::files::value_from_str("out", &printed).unwrap(), value);

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use anstyle::AnsiColor;
+
 /// What a piece of text means. It is shown as colour where colour is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -11,6 +13,19 @@ pub enum Style {
     Good,
     Warn,
     Bad,
+}
+
+impl Style {
+    fn ansi(self) -> anstyle::Style {
+        match self {
+            Self::Plain => anstyle::Style::new(),
+            Self::Bold => anstyle::Style::new().bold(),
+            Self::Dim => anstyle::Style::new().dimmed(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Warn => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default(),
+        }
+    }
 }
 
 /// Pieces of text, each with a style.
@@ -45,22 +60,10 @@ impl Text {
     pub fn render(&self, colour: bool) -> String {
         let mut out = String::new();
         for (style, text) in &self.0 {
-            let code = match style {
-                Style::Plain => None,
-                Style::Bold => Some(1),
-                Style::Dim => Some(2),
-                Style::Bad => Some(31),
-                Style::Good => Some(32),
-                Style::Warn => Some(33),
-            };
-            match code.filter(|_| colour) {
-                Some(code) => {
-                    // The style ends before the line does, in case the output is cut there.
-                    let (body, end) = text.split_at(text.trim_end_matches('\n').len());
-                    _ = write!(out, "\x1b[{code}m{}\x1b[0m{end}", clean(body));
-                }
-                None => out.push_str(&clean(text)),
-            }
+            let style = if colour { style.ansi() } else { anstyle::Style::new() };
+            // The style ends before the line does, in case the output is cut there.
+            let (body, end) = text.split_at(text.trim_end_matches('\n').len());
+            _ = write!(out, "{style}{}{style:#}{end}", escape_controls(body));
         }
         out
     }
@@ -81,16 +84,17 @@ impl From<&str> for Text {
 /// Text that is safe to print and stays on one line, as in a table's cell.
 pub fn one_line(text: &str) -> String {
     let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    clean(&lines.join(" ").replace('\t', " "))
+    escape_controls(&lines.join(" ").replace('\t', " "))
 }
 
 /// Controls, and the marks that reorder or break the text around them.
-pub(super) fn is_unsafe(c: char) -> bool {
+fn is_unsafe(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn clean(text: &str) -> String {
+/// `text` with each character that could steer a terminal as `\u001b`, which JSON and YAML read back.
+pub fn escape_controls(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
         if is_unsafe(c) {

@@ -1,5 +1,7 @@
 //! A ClusterOperator as the command line sees it. This is also what `status -o json` prints.
 
+use std::fmt;
+
 use costatus_api::{
     ClusterOperatorStatus, ConditionStatus, OWNER_ANNOTATION, OperandVersion, OperatorCondition,
 };
@@ -47,6 +49,12 @@ impl State {
     }
 }
 
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Component {
@@ -66,7 +74,7 @@ pub struct Component {
     pub warnings: Vec<String>,
     /// Whether every failure is superseded or recovering.
     #[serde(skip)]
-    pub mending: bool,
+    pub failures_expected_to_end: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -74,11 +82,11 @@ pub struct Source {
     pub name: String,
     pub findings: Vec<Entry>,
     pub omitted: usize,
-    pub workloads: Vec<Unsettled>,
+    pub workloads: Vec<UnreadyWorkload>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Unsettled {
+pub struct UnreadyWorkload {
     pub name: String,
     pub phase: Phase,
     pub since: Timestamp,
@@ -101,7 +109,7 @@ impl Component {
             None
         });
         let ledger = ledger.unwrap_or_default();
-        let mending = ledger.is_mending();
+        let failures_expected_to_end = ledger.is_mending();
         let findings = ledger.sources.values().flat_map(|source| &source.findings);
         let held_since = findings
             .filter(|entry| entry.impact == costatus_core::Impact::Held)
@@ -113,7 +121,7 @@ impl Component {
             omitted: source.omitted,
             workloads: (source.workloads.into_iter())
                 .filter(|(_, memory)| memory.phase != Phase::Settled)
-                .map(|(name, memory)| Unsettled {
+                .map(|(name, memory)| UnreadyWorkload {
                     name,
                     phase: memory.phase,
                     since: memory.since,
@@ -122,7 +130,7 @@ impl Component {
                 })
                 .collect(),
         });
-        let [ready, ..] = summarize(&status.conditions, mending);
+        let [ready, ..] = summarize(&status.conditions, failures_expected_to_end);
         let (state, decisive) = state(&status, ready.status == ConditionStatus::True);
         let decisive = status.condition(decisive);
         let (reason, message) = match decisive {
@@ -136,7 +144,7 @@ impl Component {
             name: object.name_any(),
             owner: object.annotations().get(OWNER_ANNOTATION).cloned(),
             state,
-            // These two are a reason alone, and a condition's time moves only with its status.
+            // Held and Removed are a reason alone, and a condition's time moves only with its status.
             since: match state {
                 State::Held => held_since,
                 State::Removed => None,
@@ -150,7 +158,7 @@ impl Component {
             versions: status.versions,
             conditions: status.conditions,
             warnings,
-            mending,
+            failures_expected_to_end,
         }
     }
 
@@ -171,7 +179,7 @@ impl Component {
         })
     }
 
-    /// Whether the OperatorConfig of the same name owns it.
+    /// Whether the OperatorConfig of the same name owns this ClusterOperator.
     pub fn is_its_configs(&self) -> bool {
         self.owner.as_deref().and_then(|owner| owner.strip_prefix("config/")) == Some(&self.name)
     }
@@ -204,21 +212,22 @@ pub fn style(condition: &OperatorCondition) -> Style {
     }
 }
 
+/// The state, and the type of the condition that decides it.
 fn state(status: &ClusterOperatorStatus, ready: bool) -> (State, &'static str) {
     let available =
         status.condition(AVAILABLE).map(|available| (&*available.status, Reason::from(&*available.reason)));
     let failure = if status.condition(DEGRADED).is_some() { DEGRADED } else { FAILING };
-    let is_unsure = |type_: &&str| status.condition(type_).is_some_and(|it| it.status == "Unknown");
+    let is_unknown = |type_: &&str| status.condition(type_).is_some_and(|it| it.status == "Unknown");
     match available {
         _ if status.is_true(failure) => (State::Degraded, failure),
         Some(("False", Reason::Startup)) => (State::Starting, AVAILABLE),
         Some(("False", _)) => (State::Unavailable, AVAILABLE),
-        Some(_) if let Some(unsure) = [failure, PROGRESSING].into_iter().find(is_unsure) => {
-            (State::Unknown, unsure)
+        Some(_) if let Some(unknown) = [failure, PROGRESSING].into_iter().find(is_unknown) => {
+            (State::Unknown, unknown)
         }
         Some((_, Reason::Removed)) if ready => (State::Removed, AVAILABLE),
         _ if ready => {
-            // It has been ready since the last of the three came right.
+            // The component has been ready since the last of the three came right.
             let last = [AVAILABLE, PROGRESSING, DEGRADED].into_iter();
             (State::Ready, last.max_by_key(|type_| status.condition(type_).map(changed)).unwrap_or(AVAILABLE))
         }

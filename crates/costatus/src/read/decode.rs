@@ -14,7 +14,7 @@ pub fn field<T: DeserializeOwned>(name: &str, value: Option<&Value>) -> Result<T
     let mut value = value.filter(|value| !value.is_null()).cloned().unwrap_or_else(|| Map::new().into());
     drop_nulls(&mut value);
     if name == "status" {
-        spell_conditions(&mut value);
+        normalize_condition_statuses(&mut value);
     }
     serde_path_to_error::deserialize(value).map_err(|error| {
         let problem = error.inner().to_string();
@@ -55,7 +55,7 @@ fn drop_nulls(value: &mut Value) {
 }
 
 /// `true`, `True` and `TRUE` are one status, in quotes or not.
-fn spell_conditions(status: &mut Value) {
+fn normalize_condition_statuses(status: &mut Value) {
     let conditions = status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten();
     for status in conditions.filter_map(|condition| condition.get_mut("status")) {
         let given = status.as_str().map_or_else(|| status.to_string(), str::to_owned);

@@ -1,6 +1,6 @@
 //! `costatus check`.
 
-mod judge;
+mod evaluate;
 
 use std::path::PathBuf;
 
@@ -9,9 +9,10 @@ use costatus_core::text;
 
 use crate::exit::Outcome;
 use crate::output::layout::paragraph;
+use crate::output::message::status_message;
 use crate::output::{self, Format, Style, Text};
 use crate::read;
-use judge::{Level, Report};
+use evaluate::{CheckResults, Level};
 
 /// Validate configs and judge workloads in saved YAML or JSON, with no cluster
 #[derive(clap::Args)]
@@ -30,44 +31,51 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        let report = Report::of(&read::documents(&self.filename)?)?;
+        let results = CheckResults::of(&read::documents(&self.filename)?)?;
         ensure!(
-            !report.objects.is_empty(),
+            !results.objects.is_empty(),
             "the files have no OperatorConfig, Network, ClusterOperator, DaemonSet, Deployment or StatefulSet"
         );
         match self.output {
-            Some(format) => output::print(format.render(&report)?)?,
-            None => output::print(screen(&report))?,
+            Some(format) => output::print(format.render(&results)?)?,
+            None => output::print(screen(&results))?,
         }
-        Ok(Outcome::good_if(report.objects.iter().all(|object| object.level != Level::Failed)))
+        Ok(Outcome::good_if(results.objects.iter().all(|object| object.assessment.level != Level::Failed)))
     }
 }
 
-fn screen(report: &Report) -> Text {
+fn screen(results: &CheckResults) -> Text {
     let mut out = Text::new();
-    for object in &report.objects {
-        let (style, word) = match object.level {
+    for object in &results.objects {
+        let (style, word) = match object.assessment.level {
             Level::Ok => (Style::Good, "ok"),
             Level::Undecided => (Style::Warn, "?"),
             Level::Failed => (Style::Bad, "FAIL"),
         };
         out.push(style, format!("{word:<5}"));
-        out.push(Style::Plain, output::one_line(&format!("{}: {}", object.title(), object.verdict)) + "\n");
-        if object.level != Level::Ok {
-            object.details.iter().for_each(|detail| out.append(paragraph(7, Style::Plain, detail)));
+        out.push(
+            Style::Plain,
+            output::one_line(&format!("{}: {}", object.title(), object.assessment.state)) + "\n",
+        );
+        if object.assessment.level != Level::Ok {
+            object
+                .assessment
+                .details
+                .iter()
+                .for_each(|detail| out.append(status_message(7, Style::Plain, detail)));
         }
-        if object.level == Level::Failed {
+        if object.assessment.level == Level::Failed {
             out.push(Style::Dim, format!("       at {}:{}\n", output::one_line(&object.file), object.line));
         }
     }
-    let count = |level| report.objects.iter().filter(|object| object.level == level).count();
+    let count = |level| results.objects.iter().filter(|object| object.assessment.level == level).count();
     let (ok, undecided, failed) = (count(Level::Ok), count(Level::Undecided), count(Level::Failed));
-    let skipped = text::count(u32::try_from(report.skipped).unwrap_or(u32::MAX), "other object");
-    let skipped = if report.skipped == 0 { String::new() } else { format!("; {skipped} not checked") };
+    let skipped = text::count(u32::try_from(results.skipped).unwrap_or(u32::MAX), "other object");
+    let skipped = if results.skipped == 0 { String::new() } else { format!("; {skipped} not checked") };
     out.push(Style::Bold, format!("\n{ok} ok, {undecided} undecided, {failed} failed{skipped}\n"));
-    if !report.cannot_tell.is_empty() {
+    if !results.cannot_tell.is_empty() {
         out.push(Style::Plain, "\nThese files can't tell:\n");
-        report.cannot_tell.iter().for_each(|limit| out.append(paragraph(2, Style::Dim, limit)));
+        results.cannot_tell.iter().for_each(|limit| out.append(paragraph(2, Style::Dim, limit)));
     }
     out
 }

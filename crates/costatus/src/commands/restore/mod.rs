@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::connect::Connection;
 use crate::edit::Options;
-use crate::edit::report::{Report, Verdict};
+use crate::edit::result::{EditOutcome, EditResult};
 use crate::edit::write::write;
 use crate::exit::Outcome;
 use crate::output;
@@ -39,7 +39,7 @@ struct Results {
     changed: bool,
     dry_run: bool,
     summary: Summary,
-    objects: Vec<Report>,
+    objects: Vec<EditResult>,
 }
 
 #[derive(Default, Serialize)]
@@ -55,13 +55,13 @@ struct Summary {
 }
 
 impl Summary {
-    fn count(&mut self, verdict: Verdict) {
+    fn count(&mut self, outcome: EditOutcome) {
         self.unfinished -= 1;
-        *match verdict {
-            Verdict::Changed => &mut self.restored,
-            Verdict::Unchanged => &mut self.unchanged,
-            Verdict::Missing => &mut self.missing,
-            Verdict::Failed => &mut self.failed,
+        *match outcome {
+            EditOutcome::Changed => &mut self.restored,
+            EditOutcome::Unchanged => &mut self.unchanged,
+            EditOutcome::Missing => &mut self.missing,
+            EditOutcome::Failed => &mut self.failed,
         } += 1;
     }
 
@@ -84,25 +84,25 @@ impl Args {
 
         let summary = Summary { skipped, unfinished: steps.len(), ..Summary::default() };
         let mut results = Results { changed: false, dry_run, summary, objects: Vec::new() };
-        // It is drawn only on a terminal.
+        // The bar is drawn only on a terminal.
         let bar = ProgressBar::new(steps.len() as u64)
             .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}")?);
-        let mut reports = stream::iter(steps)
+        let mut writes = stream::iter(steps)
             .map(|step| async move {
                 match step {
                     Step::Write(target, saved) => write(cluster, &target, &saved, dry_run).await,
-                    Step::Done(report) => Ok(report),
+                    Step::Done(result) => Ok(result),
                 }
             })
             .buffered(PARALLEL_WRITES);
-        let lost = loop {
-            match reports.next().await {
-                Some(Ok(report)) => {
-                    bar.suspend(|| report.show(&self.options, "restored"))?;
+        let connection_error = loop {
+            match writes.next().await {
+                Some(Ok(result)) => {
+                    bar.suspend(|| result.show(&self.options, "restored"))?;
                     bar.inc(1);
-                    results.summary.count(report.result);
-                    results.changed |= report.changed;
-                    results.objects.push(report);
+                    results.summary.count(result.outcome);
+                    results.changed |= result.changed;
+                    results.objects.push(result);
                 }
                 Some(Err(failure)) => break Some(failure),
                 None => break None,
@@ -114,7 +114,7 @@ impl Args {
             Some(format) => format.render(&results)?,
             None => results.summary.line(dry_run),
         })?;
-        match lost {
+        match connection_error {
             Some(failure) => Err(failure.into()),
             None => Ok(Outcome::good_if(results.summary.missing + results.summary.failed == 0)),
         }

@@ -1,24 +1,24 @@
 //! Checks a whole file before anything is written, and finds the object for each status.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
-use costatus_bundle::files::Document;
+use costatus_bundle::files::{Document, Identity};
+use costatus_kube::discovery::{AllKinds, Kind};
+use kube::core::Status;
 use serde_json::Value;
 
-use crate::connect::{Cluster, Failure};
-use crate::edit::report::{Report, Verdict};
+use crate::connect::{Cluster, ClusterError};
+use crate::edit::result::{EditOutcome, EditResult};
 use crate::edit::target::Target;
 use crate::edit::{Draft, Edit, generation};
-use crate::kinds;
 
 /// An object as the file has it.
-pub struct Saved(Value);
+pub struct SavedObject(Value);
 
 pub enum Step {
-    Write(Target, Saved),
-    /// Its kind could not be found, so its result is known already.
-    Done(Report),
+    Write(Target, SavedObject),
+    /// The object's kind could not be found, so its result is known already.
+    Done(EditResult),
 }
 
 /// A step for each document. A fault in the file is an error; a kind that the cluster lacks is not.
@@ -28,27 +28,21 @@ pub async fn steps(
     only_namespace: Option<&str>,
     dry_run: bool,
 ) -> anyhow::Result<Vec<Step>> {
-    let (mut served, mut seen, mut steps) = (HashMap::new(), HashMap::new(), Vec::new());
+    let served = match cluster.kinds().await {
+        Err(ClusterError::Api(status)) if status.code != 401 => Err(status),
+        answer => Ok(answer?),
+    };
+    let (mut seen, mut steps) = (HashMap::new(), Vec::new());
     for document in documents {
         let (id, origin) = (document.identity()?, &document.origin);
-        let kinds = match served.entry(id.api_version.to_owned()) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(match kinds::served(cluster, id.api_version).await {
-                Err(Failure::Api(status)) if status.code != 401 => Err(status.message),
-                answer => Ok(answer?),
-            }),
-        };
-        let Some(kind) = kinds.iter().flatten().find(|kind| kind.resource.kind == id.kind) else {
-            let mut report = Report::new(id.api_version, id.kind, id.namespace, id.name, dry_run);
-            match kinds {
-                Ok(_) => report
-                    .fail(Verdict::Missing, format!("the cluster has no {} in {}", id.kind, id.api_version)),
-                Err(cause) => {
-                    report.fail(Verdict::Failed, format!("discovery of {} failed: {cause}", id.api_version));
-                }
+        let kind = match find_kind(served.as_ref().map_err(AsRef::as_ref), &id) {
+            Ok(kind) => kind,
+            Err((outcome, error)) => {
+                let mut result = EditResult::new(id.api_version, id.kind, id.namespace, id.name, dry_run);
+                result.fail(outcome, error);
+                steps.push(Step::Done(result));
+                continue;
             }
-            steps.push(Step::Done(report));
-            continue;
         };
         let namespace = id.namespace.unwrap_or(cluster.client.default_namespace());
         let target =
@@ -60,23 +54,42 @@ pub async fn steps(
         if let Some(first) = seen.insert(key, origin.clone()) {
             return Err(origin.error(format!("{id} has a status at {first} too; keep one")).into());
         }
-        steps.push(Step::Write(target, Saved(document.object.into())));
+        steps.push(Step::Write(target, SavedObject(document.object.into())));
     }
     Ok(steps)
 }
 
-impl Edit for Saved {
+/// The object's kind, or else the object's outcome and error. `served` is the answer to discovery.
+fn find_kind<'a>(
+    served: Result<&'a AllKinds, &Status>,
+    id: &Identity<'_>,
+) -> Result<&'a Kind, (EditOutcome, String)> {
+    let Identity { api_version, kind, .. } = *id;
+    let failed = |cause: &str| (EditOutcome::Failed, format!("discovery of {api_version} failed: {cause}"));
+    let served = served.map_err(|status| failed(&status.message))?;
+    if served.unavailable.iter().any(|unavailable| unavailable == api_version) {
+        return Err(failed("its APIService is not available"));
+    }
+    let mut kinds = served.kinds.iter();
+    kinds
+        .find(|served| served.resource.api_version == api_version && served.resource.kind == kind)
+        .ok_or_else(|| (EditOutcome::Missing, format!("the cluster has no {kind} in {api_version}")))
+}
+
+impl Edit for SavedObject {
     const RESTORES: bool = true;
 
     fn status(&self, target: &Target, object: &Value) -> Result<Draft, String> {
-        let mut carried = generation::carry_over(&self.0, object, 0);
+        let mut translated = generation::translate_status(&self.0, object, 0);
         // With no status subresource, writing the status moves the generation too.
-        if !target.kind.has_subresource("status") && !crate::edit::is_settled(&object["status"], &carried.0) {
-            carried = generation::carry_over(&self.0, object, 1);
+        if !target.kind.has_subresource("status")
+            && !crate::edit::is_already_restored(&object["status"], &translated.0)
+        {
+            translated = generation::translate_status(&self.0, object, 1);
         }
-        let (status, withdrawn) = carried;
+        let (status, was_reset) = translated;
         let warning =
             "observedGeneration is restored as 0, because the file does not show that this spec was seen";
-        Ok(Draft { status, warnings: withdrawn.then(|| warning.to_owned()).into_iter().collect() })
+        Ok(Draft { status, warnings: was_reset.then(|| warning.to_owned()).into_iter().collect() })
     }
 }

@@ -1,6 +1,7 @@
 //! `costatus run`.
 
 mod client;
+mod logging;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -10,10 +11,10 @@ use anyhow::{Context, bail};
 use costatus_core::time::parse_duration;
 use costatus_operator::{Error, Settings, TlsFiles};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 use crate::connect::Connection;
 use crate::exit::Outcome;
+use logging::LogFormat;
 
 /// Run the operator. Its own namespace is that of -n, or else costatus
 #[derive(clap::Args)]
@@ -64,12 +65,6 @@ impl Bundles {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
 fn lease_duration(text: &str) -> Result<Duration, String> {
     let allowed = Duration::from_secs(1)..=Duration::from_hours(24);
     Some(parse_duration(text)?)
@@ -97,7 +92,7 @@ impl Args {
         let server = config.cluster_url.to_string();
         let client = client::build(config)
             .with_context(|| format!("cannot use the kubeconfig's settings for {server}"))?;
-        start_logging(self.log_format);
+        logging::start(self.log_format);
         let settings = Settings {
             namespace: connection.namespace().unwrap_or("costatus").to_owned(),
             release_version: self.bundles.release_version().map(str::to_owned),
@@ -109,7 +104,7 @@ impl Args {
             name_prefix: self.name_prefix,
         };
         match costatus_operator::run(client, settings, stop).await {
-            Ok(()) => Ok(Outcome::good_if(true)),
+            Ok(()) => Ok(Outcome::Good),
             Err(Error::Unreachable(error)) => {
                 bail!(
                     "cannot reach the cluster at {server} ({error}); check that it is running, or choose another with --context or --kubeconfig"
@@ -117,20 +112,5 @@ impl Args {
             }
             Err(error) => bail!("{error}"),
         }
-    }
-}
-
-fn start_logging(format: LogFormat) {
-    // kube logs each failed request, and whole replies that it can't decode. We log each cause once.
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
-    let filter = "kube_client=off".parse().into_iter().fold(filter, EnvFilter::add_directive);
-    let logs = tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .with_ansi(false);
-    match format {
-        LogFormat::Text => logs.init(),
-        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
     }
 }

@@ -55,13 +55,13 @@ impl Args {
             }
             return Ok(Outcome::good_if(all.iter().all(|component| component.state.is_healthy())));
         };
-        // The config only adds remarks, so reading it need not be allowed.
+        // The config only adds warnings, so reading it need not be allowed.
         let config = read::get::<OperatorConfig>(&cluster.client, name).await.ok().flatten();
         let Some(mut component) = all.into_iter().next() else {
-            output::error(&missing(&cluster, name, config.is_some()).await);
+            output::error(&not_found_message(&cluster, name, config.is_some()).await);
             return Ok(Outcome::No);
         };
-        component.warnings.extend(config.and_then(|config| remark(&component, &config)));
+        component.warnings.extend(config.and_then(|config| config_warning(&component, &config)));
         match self.output {
             Some(format) => output::print(format.render(&component)?)?,
             None => output::print(screen::detail(&component, Timestamp::now()))?,
@@ -87,7 +87,7 @@ async fn list(cluster: &Cluster, name: Option<&str>) -> anyhow::Result<Vec<Compo
     }
 }
 
-async fn missing(cluster: &Cluster, name: &str, has_config: bool) -> String {
+async fn not_found_message(cluster: &Cluster, name: &str, has_config: bool) -> String {
     let problem = format!("there is no ClusterOperator {name}");
     if has_config {
         return format!("{problem} yet, though its OperatorConfig exists; is the operator running?");
@@ -103,7 +103,7 @@ async fn missing(cluster: &Cluster, name: &str, has_config: bool) -> String {
 }
 
 /// Why the status may not be about `config`.
-fn remark(component: &Component, config: &DynamicObject) -> Option<String> {
+fn config_warning(component: &Component, config: &DynamicObject) -> Option<String> {
     if !component.is_its_configs() {
         let [taken, ..] = name_taken(&component.name, component.owner.as_deref());
         return Some(format!("the OperatorConfig of this name is stalled: {}", taken.message));

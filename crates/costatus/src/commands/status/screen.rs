@@ -5,11 +5,12 @@ use costatus_core::{Impact, text};
 use jiff::Timestamp;
 
 use crate::output::layout::{columns, excerpt, paragraph, span, width, widths};
+use crate::output::message::status_message;
 use crate::output::{Style, Text, one_line};
 use crate::read::component::{self, Component, Source, State};
 
 /// So that one source with many findings leaves room for the others.
-const MOST_OBJECTS: usize = 5;
+const MAX_OBJECTS: usize = 5;
 
 fn age(since: Option<Timestamp>, now: Timestamp) -> String {
     since.map_or_else(|| "-".into(), |since| span(since, now))
@@ -23,7 +24,7 @@ pub fn table(all: &[Component], now: Timestamp) -> Text {
         [
             (Style::Plain, component.name.clone()),
             (Style::Plain, text::cut(component.version.clone().unwrap_or_else(|| "-".into()), 36)),
-            (component.state.style(), format!("{:?}", component.state)),
+            (component.state.style(), component.state.to_string()),
             available.map_or((Style::Plain, "-".into()), |it| (component::style(it), it.status.clone())),
             (Style::Plain, age(component.since, now)),
         ]
@@ -50,7 +51,7 @@ pub fn table(all: &[Component], now: Timestamp) -> Text {
 pub fn detail(component: &Component, now: Timestamp) -> Text {
     let Component { name, state, version, .. } = component;
     let since = component.since.map(|since| format!(" for {}", span(since, now))).unwrap_or_default();
-    let mut out = paragraph(0, state.style(), &format!("{name} is {state:?}{since}"));
+    let mut out = paragraph(0, state.style(), &format!("{name} is {state}{since}"));
     let target = component.target_version.as_ref().filter(|target| Some(*target) != version.as_ref());
     let target = target.map(|target| format!(", target {target}")).unwrap_or_default();
     out.append(paragraph(
@@ -64,7 +65,7 @@ pub fn detail(component: &Component, now: Timestamp) -> Text {
         out.append(paragraph(0, Style::Plain, &format!("Operands: {parts}")));
     }
     for warning in &component.warnings {
-        out.append(paragraph(0, Style::Warn, &format!("Warning: {warning}")));
+        out.append(status_message(0, Style::Warn, &format!("Warning: {warning}")));
     }
     out.push(Style::Plain, "\n");
     out.append(conditions(component, now));
@@ -110,8 +111,8 @@ fn conditions(component: &Component, now: Timestamp) -> Text {
     for (line, message) in columns(&rows).into_iter().zip(messages) {
         out.append(line);
         let lines: Vec<_> = message.lines().filter(|line| !is_below(line)).collect();
-        lines.iter().take(MOST_OBJECTS).for_each(|line| out.append(excerpt(2, Style::Plain, line, 8)));
-        out.append(more(lines.len().saturating_sub(MOST_OBJECTS)));
+        lines.iter().take(MAX_OBJECTS).for_each(|line| out.append(excerpt(2, Style::Plain, line, 8)));
+        out.append(and_more(lines.len().saturating_sub(MAX_OBJECTS)));
     }
     out
 }
@@ -136,9 +137,9 @@ fn findings(source: &Source, state: State, now: Timestamp) -> Text {
         }
     }
     let mut out = paragraph(0, Style::Bold, &source.name);
-    for group in groups.iter().take(MOST_OBJECTS) {
+    for group in groups.iter().take(MAX_OBJECTS) {
         let Some(first) = group.first() else { continue };
-        out.append(paragraph(2, Style::Plain, &first.message));
+        out.append(status_message(2, Style::Plain, &first.message));
         // These only say that the version or the install waits, which the finding beside them implies.
         let implied =
             |entry: &Entry| matches!(entry.impact, Impact::Startup | Impact::Waiting | Impact::Note);
@@ -148,10 +149,11 @@ fn findings(source: &Source, state: State, now: Timestamp) -> Text {
             out.append(paragraph(4, style, &words));
         }
     }
-    out.append(more(groups.len().saturating_sub(MOST_OBJECTS) + source.omitted));
+    out.append(and_more(groups.len().saturating_sub(MAX_OBJECTS) + source.omitted));
     out
 }
 
+/// What a finding does to the conditions, or will do once its grace is over.
 fn effect(entry: &Entry, now: Timestamp) -> (Style, String) {
     let (style, what) = match entry.impact {
         Impact::Degraded => (Style::Bad, "Degraded"),
@@ -176,7 +178,7 @@ fn effect(entry: &Entry, now: Timestamp) -> (Style, String) {
 fn workloads(component: &Component, now: Timestamp) -> Text {
     let all = component.sources.iter().flat_map(|source| source.workloads.iter().map(move |it| (source, it)));
     let mut rows = vec![["WORKLOAD NOT READY", "PHASE", "FOR"].map(|title| (Style::Bold, title.to_owned()))];
-    rows.extend(all.clone().take(2 * MOST_OBJECTS).map(|(source, workload)| {
+    rows.extend(all.clone().take(2 * MAX_OBJECTS).map(|(source, workload)| {
         let kind = source.name.trim_end_matches('s');
         [format!("{kind} {}", workload.name), format!("{:?}", workload.phase), span(workload.since, now)]
             .map(|cell| (Style::Plain, cell))
@@ -188,10 +190,10 @@ fn workloads(component: &Component, now: Timestamp) -> Text {
     for line in columns(&rows) {
         out.append(line);
     }
-    out.append(more(all.count().saturating_sub(2 * MOST_OBJECTS)));
+    out.append(and_more(all.count().saturating_sub(2 * MAX_OBJECTS)));
     out
 }
 
-fn more(count: usize) -> Text {
+fn and_more(count: usize) -> Text {
     if count == 0 { Text::new() } else { paragraph(2, Style::Dim, &format!("and {count} more; see -o yaml")) }
 }

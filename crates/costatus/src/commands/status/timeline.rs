@@ -36,16 +36,16 @@ pub async fn follow(client: Client, name: Option<&str>, format: Option<Format>) 
     let (query, wake) =
         (Query { fields, ..Query::all(ApiResource::erase::<ClusterOperator>(&())) }, Wake::default());
     let mut watch = Subscription::<Component>::new(&Watches::new(client), query, &wake);
-    let (mut known, mut blind) = (None::<BTreeMap<Arc<str>, Arc<Component>>>, false);
+    let (mut known, mut disconnected) = (None::<BTreeMap<Arc<str>, Arc<Component>>>, false);
     loop {
         match watch.poll().health {
             Health::Failed(error) if known.is_none() && error.failure != Failure::Unreachable => bail!(error),
-            Health::Failed(error) if !blind => {
+            Health::Failed(error) if !disconnected => {
                 output::warning(&format!("{error}; trying again"));
-                blind = true;
+                disconnected = true;
             }
             Health::Live => {
-                if std::mem::take(&mut blind) {
+                if std::mem::take(&mut disconnected) {
                     output::note("Connected again. What changed meanwhile follows.");
                 }
                 let now: BTreeMap<_, _> = watch
@@ -84,12 +84,12 @@ fn transitions<'a>(
         |subject, value, style| Transition { time, name, subject, value, reason: "", message: "", style };
     let Some(new) = new else { return vec![line("state", "Deleted".into(), Style::Bad)] };
     let Some(old) = old else {
-        let state = line("state", format!("{:?}", new.state), new.state.style());
+        let state = line("state", new.state.to_string(), new.state.style());
         return vec![Transition { reason: &new.reason, message: &new.message, ..state }];
     };
     let mut all = Vec::new();
     for is in new.distinct_conditions() {
-        // A new time on the same status means that it went and came back between two looks.
+        // A new time on the same status means that the status changed and changed back between two polls.
         let same = old.condition(&is.type_).is_some_and(|was| {
             (&was.status, &was.reason, was.last_transition_time)
                 == (&is.status, &is.reason, is.last_transition_time)

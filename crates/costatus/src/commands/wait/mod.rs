@@ -1,17 +1,16 @@
 //! `costatus wait`.
 //!
-//! Watches only say when to look. Each verdict rests on direct reads, so a watch that is behind or has
+//! Watches only say when to read. Each decision rests on direct reads, so a watch that is behind or has
 //! silently died can delay it, but never make it wrong.
 
-mod verdict;
+mod decision;
 
 use std::time::Duration;
 
 use anyhow::bail;
 use costatus_api::{ClusterOperator, ManagementState, Network, OperatorConfig};
 use costatus_core::time::parse_duration;
-use costatus_kube::{ApiError, Failure, Query, Subscription, Wake, Watches, wait_for_wake};
-use costatus_operator::execute::Mark;
+use costatus_kube::{ApiError, Decode, Failure, Query, Subscription, Wake, Watches, wait_for_wake};
 use jiff::Timestamp;
 use kube::Client;
 use kube::core::ApiResource;
@@ -20,13 +19,14 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::connect::Connection;
 use crate::exit::Outcome;
 use crate::output::layout::{excerpt, paragraph, span};
+use crate::output::message::status_message;
 use crate::output::{self, Style};
 use crate::read::component::Component;
 use crate::read::{self, decode};
-use verdict::{Config, Verdict, judge};
+use decision::{Config, Decision, NetworkState, NotReady, Success, decide};
 
-const LOOK_AT_LEAST: Duration = Duration::from_secs(2);
-const LOOK_AT_MOST: Duration = Duration::from_millis(200);
+const MAX_READ_INTERVAL: Duration = Duration::from_secs(2);
+const MIN_READ_INTERVAL: Duration = Duration::from_millis(200);
 /// A repair that moves no generation, such as an edit to the Network, has this long to show.
 const CONFIRM_FAILURE: Duration = Duration::from_secs(3);
 
@@ -46,73 +46,88 @@ pub struct Args {
     timeout: Duration,
 }
 
+/// How a wait ended before its timeout.
+enum End {
+    Succeeded(Success),
+    Failed(NotReady),
+}
+
+/// What a watch keeps of an object when only its wake-ups are needed.
+struct Ignored;
+
+impl Decode for Ignored {
+    const METADATA_ONLY: bool = true;
+
+    fn decode(_: &str, _: &str) -> Result<Self, String> {
+        Ok(Self)
+    }
+}
+
 impl Args {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<Outcome> {
         let (client, name) = (connection.connect().await?.client, &self.name);
-        let mut last = None;
-        let (headline, cause) = match timeout(self.timeout, self.follow(&client, &mut last)).await {
-            Ok(Ok(Ok(words))) => {
-                output::print(paragraph(0, Style::Good, &format!("{name} is {words}")))?;
+        let mut last_read = None;
+        let (headline, cause) = match timeout(self.timeout, self.follow(&client, &mut last_read)).await {
+            Ok(Ok(End::Succeeded(success))) => {
+                output::print(paragraph(0, Style::Good, &format!("{name} is {success}")))?;
                 return Ok(Outcome::Good);
             }
-            Ok(Ok(Err(cause))) => (format!("{name} has failed"), cause),
+            Ok(Ok(End::Failed(cause))) => (format!("{name} has failed"), cause),
             Ok(Err(error)) => bail!(error),
-            Err(_) => match last {
+            Err(_) => match last_read {
                 Some(Ok(cause)) => (format!("{name} is not ready after {:?}", self.timeout), cause),
                 Some(Err(error)) => bail!("timed out with no answer from the cluster: {error}"),
                 None => bail!("timed out with no answer from the cluster"),
             },
         };
         let mut text = paragraph(0, Style::Bad, &headline);
-        text.append(paragraph(2, Style::Plain, &cause));
+        text.append(status_message(2, Style::Plain, &cause.to_string()));
         output::print(text)?;
         Ok(Outcome::No)
     }
 
-    /// Gives the words for its readiness, or the cause of its failure. `last` is what the last look found.
+    /// Reads until the wait succeeds or fails. `last_read` is kept up to date, for the message at a timeout.
     async fn follow(
         &self,
         client: &Client,
-        last: &mut Option<Result<String, ApiError>>,
-    ) -> Result<Result<String, String>, ApiError> {
+        last_read: &mut Option<Result<NotReady, ApiError>>,
+    ) -> Result<End, ApiError> {
         let (watches, wake) = (Watches::new(client.clone()), Wake::default());
         let kinds = [ApiResource::erase::<ClusterOperator>(&()), ApiResource::erase::<OperatorConfig>(&())];
         let fields = Some(format!("metadata.name={}", self.name));
         let _watching = kinds.map(|kind| {
-            Subscription::<Mark>::new(&watches, Query { fields: fields.clone(), ..Query::all(kind) }, &wake)
+            Subscription::<Ignored>::new(
+                &watches,
+                Query { fields: fields.clone(), ..Query::all(kind) },
+                &wake,
+            )
         });
         let (started, mut answered, mut failing_since) = (Timestamp::now(), false, None);
         loop {
-            let verdict = self.look(client).await;
+            let decision = self.read_and_decide(client).await;
             failing_since =
-                matches!(verdict, Ok(Verdict::Failed(_))).then(|| failing_since.unwrap_or_else(Instant::now));
+                matches!(decision, Ok(Decision::Fail(_))).then(|| failing_since.unwrap_or_else(Instant::now));
             let confirmed = failing_since.is_some_and(|since| since.elapsed() >= CONFIRM_FAILURE);
-            let found = match verdict {
-                Ok(Verdict::Ready(words)) => return Ok(Ok(words)),
-                Ok(Verdict::Failed(cause)) if confirmed => return Ok(Err(cause)),
-                Ok(Verdict::Failed(cause) | Verdict::Pending(cause)) => Ok(cause),
+            let read = match decision {
+                Ok(Decision::Succeed(success)) => return Ok(End::Succeeded(success)),
+                Ok(Decision::Fail(cause)) if confirmed => return Ok(End::Failed(cause)),
+                Ok(Decision::Fail(cause) | Decision::KeepWaiting(cause)) => Ok(cause),
                 // An API server that is starting refuses everyone for a moment, so only a first refusal is final.
                 Err(error) if !answered && error.failure != Failure::Unreachable => return Err(error),
                 Err(error) => Err(error),
             };
-            answered |= found.is_ok();
-            if last.as_ref() != Some(&found) {
-                let words = found.clone().unwrap_or_else(|error| format!("{error}; trying again"));
-                output::progress(excerpt(
-                    0,
-                    Style::Plain,
-                    &format!("[{}] {words}", span(started, Timestamp::now())),
-                    3,
-                ));
-                *last = Some(found);
+            answered |= read.is_ok();
+            if last_read.as_ref() != Some(&read) {
+                show_progress(started, &read);
+                *last_read = Some(read);
             }
-            sleep(LOOK_AT_MOST).await;
-            wait_for_wake(&wake, Some(if failing_since.is_some() { LOOK_AT_MOST } else { LOOK_AT_LEAST }))
-                .await;
+            sleep(MIN_READ_INTERVAL).await;
+            let interval = if failing_since.is_some() { MIN_READ_INTERVAL } else { MAX_READ_INTERVAL };
+            wait_for_wake(&wake, Some(interval)).await;
         }
     }
 
-    async fn look(&self, client: &Client) -> Result<Verdict, ApiError> {
+    async fn read_and_decide(&self, client: &Client) -> Result<Decision, ApiError> {
         // The operator writes the config's status last, so a ClusterOperator read after it is at least as new.
         let config = read::get::<OperatorConfig>(client, &self.name).await;
         let component = read::get::<ClusterOperator>(client, &self.name).await?.as_ref().map(Component::of);
@@ -126,19 +141,35 @@ impl Args {
             }
             other => other?.as_ref().map(Config::of),
         };
-        if let Some(config) = &mut config
-            && let Some(wanted) = &config.spec.cluster_config
-            && config.spec.management_state == ManagementState::Managed
-        {
-            match read::get::<Network>(client, &wanted.name).await {
-                Err(error) if error.failure == Failure::Denied => {}
-                live => {
-                    let valid = live?.and_then(|live| decode::network(live.data.get("spec")).ok());
-                    config.network_valid = valid.is_some();
-                    config.network_in_force = valid.is_some() && config.status.cluster_config == valid;
-                }
-            }
+        if let Some(config) = &mut config {
+            config.network = compare_network(client, config).await?;
         }
-        Ok(judge(config.as_ref(), component.as_ref(), self.version.as_deref(), Timestamp::now()))
+        Ok(decide(config.as_ref(), component.as_ref(), self.version.as_deref(), Timestamp::now()))
     }
+}
+
+async fn compare_network(client: &Client, config: &Config) -> Result<NetworkState, ApiError> {
+    let (Some(wanted), ManagementState::Managed) =
+        (&config.spec.cluster_config, &config.spec.management_state)
+    else {
+        return Ok(NetworkState::NotCompared);
+    };
+    let live = match read::get::<Network>(client, &wanted.name).await {
+        Err(error) if error.failure == Failure::Denied => return Ok(NetworkState::NotCompared),
+        other => other?,
+    };
+    Ok(match live.and_then(|live| decode::network(live.data.get("spec")).ok()) {
+        None => NetworkState::MissingOrInvalid,
+        valid if valid == config.status.cluster_config => NetworkState::Observed,
+        Some(_) => NetworkState::NotObserved,
+    })
+}
+
+fn show_progress(started: Timestamp, read: &Result<NotReady, ApiError>) {
+    let elapsed = span(started, Timestamp::now());
+    let line = match read {
+        Ok(cause) => format!("[{elapsed}] {cause}"),
+        Err(error) => format!("[{elapsed}] {error}; trying again"),
+    };
+    output::progress(excerpt(0, Style::Plain, &line, 3));
 }

@@ -1,6 +1,7 @@
-//! The verdict on each saved object. No I/O.
+//! Assesses each saved object. No I/O.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use costatus_api::{NON_CRITICAL_ANNOTATION, OperatorConfigSpec, WorkloadKind};
@@ -14,7 +15,7 @@ use kube::api::{DynamicObject, ObjectMeta};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::read::component::Component;
+use crate::read::component::{Component, State};
 use crate::read::decode::{self, CONFIG, NETWORK};
 
 const CLUSTER_OPERATOR: (&str, &str) = ("config.openshift.io", "ClusterOperator");
@@ -33,63 +34,105 @@ const KINDS: [(&str, &str); 7] = [
 #[serde(rename_all = "camelCase")]
 pub enum Level {
     Ok,
-    /// It takes time, or more than the files have, to know.
+    /// Knowing would take time, or more than the files have.
     Undecided,
     Failed,
 }
 
 #[derive(Serialize)]
-pub struct Checked {
+pub struct CheckedObject {
     kind: String,
     namespace: Option<String>,
     name: String,
     pub file: String,
     pub line: usize,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+}
+
+#[derive(Serialize)]
+pub struct Assessment {
     pub level: Level,
-    pub verdict: String,
+    #[serde(rename = "verdict")]
+    pub state: ObjectState,
     pub details: Vec<String>,
+}
+
+/// What an object was found to be, in one word.
+#[derive(Clone, Copy, Serialize)]
+pub enum ObjectState {
+    Valid,
+    Invalid,
+    /// A workload's manifest, which has no status.
+    NoStatus,
+    /// A workload from an export, which has no spec.
+    NoSpec,
+    #[serde(untagged)]
+    Workload(Standing),
+    #[serde(untagged)]
+    ClusterOperator(State),
+}
+
+impl fmt::Display for ObjectState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Valid => f.write_str("Valid"),
+            Self::Invalid => f.write_str("Invalid"),
+            Self::NoStatus => f.write_str("NoStatus"),
+            Self::NoSpec => f.write_str("NoSpec"),
+            Self::Workload(standing) => write!(f, "{standing:?}"),
+            Self::ClusterOperator(state) => state.fmt(f),
+        }
+    }
+}
+
+impl Assessment {
+    fn undecided(state: ObjectState, detail: &str) -> Self {
+        Self { level: Level::Undecided, state, details: vec![detail.to_owned()] }
+    }
 }
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
-    pub objects: Vec<Checked>,
+pub struct CheckResults {
+    pub objects: Vec<CheckedObject>,
     /// Objects of other kinds.
     pub skipped: usize,
     pub cannot_tell: Vec<String>,
 }
 
 type GroupKind = (&'static str, &'static str);
-type Judgement = (Level, String, Vec<String>);
 
 /// What the other documents say about a workload.
 #[derive(Default)]
-struct Evidence {
+struct RelatedObjects {
     /// By namespace.
     pods: BTreeMap<String, Vec<Arc<Pod>>>,
     /// What the valid configs expect, and how many of each the files have.
     expected: Vec<(WorkloadKind, Expected, usize)>,
+    /// Whether any workload is not ready.
     unready: bool,
+    /// Whether the files lack the pods of such a workload.
     unready_without_pods: bool,
 }
 
-impl Checked {
+impl CheckedObject {
     pub fn title(&self) -> String {
         let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         format!("{} {namespace}{}", self.kind, self.name)
     }
 }
 
-impl Report {
+impl CheckResults {
     pub fn of(documents: &[Document]) -> Result<Self, Error> {
-        let (mut report, mut evidence) = (Self::default(), Evidence::default());
+        let (mut results, mut related) = (Self::default(), RelatedObjects::default());
         let (mut subjects, mut configs) = (Vec::new(), Vec::<OperatorConfigSpec>::new());
         for document in documents {
             match classify(document)? {
-                None => report.skipped += 1,
+                None => results.skipped += 1,
                 Some((POD, id)) => {
                     let pod = pod(document).map_err(|why| document.origin.error(format!("{id}: {why}")))?;
-                    evidence.pods.entry(id.namespace.unwrap_or_default().to_owned()).or_default().push(pod);
+                    related.pods.entry(id.namespace.unwrap_or_default().to_owned()).or_default().push(pod);
                 }
                 Some((kind, id)) => {
                     configs.extend(
@@ -101,17 +144,17 @@ impl Report {
         }
         let expected =
             configs.iter().filter_map(|spec| validate_config(spec).ok()).flat_map(|it| it.workloads);
-        evidence.expected = expected.map(|(kind, expected)| (kind, expected, 0)).collect();
+        related.expected = expected.map(|(kind, expected)| (kind, expected, 0)).collect();
 
         for ((group, kind), id, document) in &subjects {
             let spec = document.object.get("spec");
-            let valid = (Level::Ok, "Valid".to_owned(), Vec::new());
-            let judgement = match ((*group, *kind), WorkloadKind::named(kind)) {
+            let valid = Assessment { level: Level::Ok, state: ObjectState::Valid, details: Vec::new() };
+            let assessment = match ((*group, *kind), WorkloadKind::named(kind)) {
                 _ if id.kind != *kind => Err(vec![Violation::new("kind", format!("must be {kind}"))]),
                 _ if id.api_version != format!("{group}/v1") => {
                     Err(vec![Violation::new("apiVersion", format!("must be {group}/v1"))])
                 }
-                (_, Some(kind)) => evidence.workload(kind, document).map_err(|violation| vec![violation]),
+                (_, Some(kind)) => related.workload(kind, document).map_err(|violation| vec![violation]),
                 (CONFIG, _) if !costatus_core::selector::is_dns_name(id.name, 253) => {
                     Err(vec![Violation::new(
                         "metadata.name",
@@ -122,20 +165,20 @@ impl Report {
                 (NETWORK, _) => decode::network(spec).map(|_| valid),
                 _ => Ok(cluster_operator(document)),
             };
-            let (level, verdict, details) = judgement.unwrap_or_else(|found| {
-                (Level::Failed, "Invalid".into(), found.iter().map(ToString::to_string).collect())
+            let assessment = assessment.unwrap_or_else(|violations| Assessment {
+                level: Level::Failed,
+                state: ObjectState::Invalid,
+                details: violations.iter().map(ToString::to_string).collect(),
             });
             let (namespace, name) = (id.namespace.map(str::to_owned), id.name.to_owned());
             let (file, line) = (document.origin.file.clone(), document.origin.line);
-            report.objects.push(Checked {
+            results.objects.push(CheckedObject {
                 kind: (*kind).to_owned(),
                 namespace,
                 name,
                 file,
                 line,
-                level,
-                verdict,
-                details,
+                assessment,
             });
         }
         let has_network =
@@ -144,18 +187,19 @@ impl Report {
             .iter()
             .filter_map(|spec| spec.cluster_config.as_ref())
             .filter(|it| !has_network(&it.name));
-        report.cannot_tell = evidence.limits(networks.map(|network| format!("Network {}", network.name)));
+        results.cannot_tell =
+            related.open_questions(networks.map(|network| format!("Network {}", network.name)));
         if configs.iter().any(|spec| spec.bundle.is_some()) {
-            report
+            results
                 .cannot_tell
                 .push("Whether a bundle renders, or a change is safe: see render and diff.".into());
         }
-        Ok(report)
+        Ok(results)
     }
 }
 
-impl Evidence {
-    fn workload(&mut self, kind: WorkloadKind, document: &Document) -> Result<Judgement, Violation> {
+impl RelatedObjects {
+    fn workload(&mut self, kind: WorkloadKind, document: &Document) -> Result<Assessment, Violation> {
         let part = |name| document.object.get(name);
         let metadata: ObjectMeta = decode::field("metadata", part("metadata"))?;
         // Only to name the field that does not fit.
@@ -170,7 +214,7 @@ impl Evidence {
             kind,
             &json!({"metadata": metadata, "spec": spec, "status": status}).to_string(),
         )
-        .map_err(|error| unplaced(&error))?;
+        .map_err(|error| without_position(&error))?;
 
         let mut critical = None;
         for (_, expected, found) in
@@ -185,15 +229,11 @@ impl Evidence {
         let annotation = metadata.annotations.as_ref().and_then(|all| all.get(NON_CRITICAL_ANNOTATION));
         let critical = critical.unwrap_or(annotation.is_none_or(|flag| flag != "true"));
         if crate::read::has_stub_status(document) {
-            return Ok((
-                Level::Undecided,
-                "NoStatus".into(),
-                vec!["is a manifest, not a saved object".into()],
-            ));
+            return Ok(Assessment::undecided(ObjectState::NoStatus, "is a manifest, not a saved object"));
         }
 
         if part("spec").is_none_or(Value::is_null) {
-            return Ok((Level::Undecided, "NoSpec".into(), vec!["was saved without its spec".into()]));
+            return Ok(Assessment::undecided(ObjectState::NoSpec, "was saved without its spec"));
         }
 
         let pods = self.pods.get(workload.names().0).into_iter().flatten();
@@ -213,16 +253,18 @@ impl Evidence {
         self.unready |= unready;
         self.unready_without_pods |= unready && !has_pods;
         let remark = (!critical && unready).then(|| "is not critical".to_owned());
-        Ok((level, format!("{standing:?}"), [message].into_iter().chain(remark).collect()))
+        let details = [message].into_iter().chain(remark).collect();
+        Ok(Assessment { level, state: ObjectState::Workload(standing), details })
     }
 
-    fn limits(&self, absent_networks: impl Iterator<Item = String>) -> Vec<String> {
-        let mut limits = Vec::new();
+    /// What the files can't tell.
+    fn open_questions(&self, absent_networks: impl Iterator<Item = String>) -> Vec<String> {
+        let mut questions = Vec::new();
         if self.unready {
-            limits.push("How long a workload has been unready, so whether that is past its grace.".into());
+            questions.push("How long a workload has been unready, so whether that is past its grace.".into());
         }
         if self.unready_without_pods {
-            limits.push("Why pods are not ready: save the pods too.".into());
+            questions.push("Why pods are not ready: save the pods too.".into());
         }
         let absent = self
             .expected
@@ -231,13 +273,14 @@ impl Evidence {
             .map(|(kind, it, _)| format!("{kind} {}", it.key()));
         let absent: std::collections::BTreeSet<_> = absent.chain(absent_networks).collect();
         if !absent.is_empty() {
-            limits.push(format!("Whether these, which a config names, exist: {}.", text::list(absent, 10)));
+            questions
+                .push(format!("Whether these, which a config names, exist: {}.", text::list(absent, 10)));
         }
-        limits
+        questions
     }
 }
 
-/// The kind that we check that `document` is, or is meant to be.
+/// Which of the checked kinds `document` is, or is meant to be. `None` for any other kind.
 fn classify(document: &Document) -> Result<Option<(GroupKind, Identity<'_>)>, Error> {
     let text = |key| document.object.get(key).and_then(Value::as_str).unwrap_or_default();
     if text("kind").is_empty() && !text("apiVersion").is_empty() {
@@ -266,15 +309,15 @@ fn pod(document: &Document) -> Result<Arc<Pod>, Violation> {
     let status: PodStatus = decode::field("status", part("status"))?;
     let spec = part("spec").filter(|spec| !spec.is_null()).cloned().unwrap_or_else(|| json!({}));
     let pod = Pod::decode(&json!({"metadata": metadata, "spec": spec, "status": status}).to_string());
-    pod.map(Arc::new).map_err(|error| unplaced(&error))
+    pod.map(Arc::new).map_err(|error| without_position(&error))
 }
 
 /// The error's position is in text that was made just now, and means nothing to the user.
-fn unplaced(error: &serde_json::Error) -> Violation {
+fn without_position(error: &serde_json::Error) -> Violation {
     Violation::new("spec or status", error.to_string().split(" at line ").next().unwrap_or_default())
 }
 
-fn cluster_operator(document: &Document) -> Judgement {
+fn cluster_operator(document: &Document) -> Assessment {
     let data = json!({"status": document.object.get("status")});
     let component = Component::of(&DynamicObject { types: None, metadata: ObjectMeta::default(), data });
     let level = match component.state {
@@ -282,9 +325,6 @@ fn cluster_operator(document: &Document) -> Judgement {
         state if state.is_healthy() => Level::Undecided,
         _ => Level::Failed,
     };
-    (
-        level,
-        format!("{:?}", component.state),
-        [component.cause()].into_iter().chain(component.warnings).collect(),
-    )
+    let details = [component.cause()].into_iter().chain(component.warnings).collect();
+    Assessment { level, state: ObjectState::ClusterOperator(component.state), details }
 }

@@ -9,7 +9,7 @@ use crate::output::{self, Style, Text, diff};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum EditOutcome {
     Changed,
     Unchanged,
     Missing,
@@ -19,13 +19,14 @@ pub enum Verdict {
 /// The serialized form is what `-o json` promises.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct EditResult {
     pub api_version: String,
     pub kind: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     pub name: String,
-    pub result: Verdict,
+    #[serde(rename = "result")]
+    pub outcome: EditOutcome,
     /// True for a failure too, if part of the write was stored.
     pub changed: bool,
     pub dry_run: bool,
@@ -39,14 +40,14 @@ pub struct Report {
     pub after: Value,
 }
 
-impl Report {
+impl EditResult {
     pub fn new(api_version: &str, kind: &str, namespace: Option<&str>, name: &str, dry_run: bool) -> Self {
         Self {
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
             namespace: namespace.map(str::to_owned),
             name: name.to_owned(),
-            result: Verdict::Unchanged,
+            outcome: EditOutcome::Unchanged,
             changed: false,
             dry_run,
             error: None,
@@ -61,8 +62,9 @@ impl Report {
         Self::new(&resource.api_version, &resource.kind, target.namespace.as_deref(), &target.name, dry_run)
     }
 
-    pub fn fail(&mut self, result: Verdict, error: String) {
-        (self.result, self.error) = (result, Some(error));
+    pub fn fail(&mut self, outcome: EditOutcome, error: String) {
+        self.outcome = outcome;
+        self.error = Some(error);
     }
 
     /// `deployment.apps/web in shop`.
@@ -98,11 +100,11 @@ impl Report {
             let (before, after) = (yaml(&self.before)?, yaml(&self.after)?);
             text.append(diff::unified(("live", &before), ("edited", &after)).unwrap_or_default());
         }
-        let (style, word) = match self.result {
-            Verdict::Changed => (Style::Good, done.to_owned()),
-            Verdict::Unchanged => (Style::Dim, "unchanged".to_owned()),
-            Verdict::Failed if self.changed => (Style::Warn, format!("partly {done}")),
-            Verdict::Missing | Verdict::Failed => return Ok(text),
+        let (style, word) = match self.outcome {
+            EditOutcome::Changed => (Style::Good, done.to_owned()),
+            EditOutcome::Unchanged => (Style::Dim, "unchanged".to_owned()),
+            EditOutcome::Failed if self.changed => (Style::Warn, format!("partly {done}")),
+            EditOutcome::Missing | EditOutcome::Failed => return Ok(text),
         };
         let end = if self.dry_run { " (dry run)\n" } else { "\n" };
         Ok(text.plain(format!("{label}: ")).styled(style, word).plain(end))

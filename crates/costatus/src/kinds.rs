@@ -2,10 +2,33 @@
 
 use std::collections::HashSet;
 
-use super::Kind;
+use anyhow::anyhow;
+use costatus_kube::discovery::Kind;
+
+use crate::connect::Cluster;
+
+/// Why a name gives no single kind.
+#[derive(Debug, thiserror::Error)]
+enum NameError {
+    #[error("the cluster has no kind {typed:?}; `kubectl api-resources` lists them")]
+    Unknown { typed: String },
+    #[error("the cluster has no kind {typed:?}; did you mean {}?", near.join(" or "))]
+    Misspelt { typed: String, near: Vec<String> },
+    #[error("{typed:?} names more than one kind; use {}", candidates.join(" or "))]
+    Ambiguous { typed: String, candidates: Vec<String> },
+}
+
+/// The kind that a user named as in kubectl: `deploy`, `Deployment`, `deployments.apps`, `deployments.v1.apps`.
+pub async fn resolve(cluster: &Cluster, typed: &str) -> anyhow::Result<Kind> {
+    let served = cluster.kinds().await?;
+    find(&served.kinds, typed).cloned().map_err(|error| match served.unavailable.as_slice() {
+        [] => anyhow!(error),
+        unavailable => anyhow!("{error} (discovery failed for {})", unavailable.join(", ")),
+    })
+}
 
 /// `kinds` is in the order of discovery: the core group first, and each group's preferred version first.
-pub(super) fn find<'a>(kinds: &'a [Kind], typed: &str) -> Result<&'a Kind, String> {
+fn find<'a>(kinds: &'a [Kind], typed: &str) -> Result<&'a Kind, NameError> {
     let lower = typed.to_lowercase();
     let (name, qualifier) = lower.split_once('.').unwrap_or((&lower, ""));
     let named = || kinds.iter().filter(|kind| names(kind).any(|known| known == name));
@@ -18,7 +41,7 @@ pub(super) fn find<'a>(kinds: &'a [Kind], typed: &str) -> Result<&'a Kind, Strin
     // kubectl would take the first of two custom kinds. For a write, that is too much of a guess.
     let candidates = distinct(matches.iter().copied());
     if candidates.len() > 1 && !is_built_in(first) {
-        return Err(format!("{typed:?} names more than one kind; use {}", candidates.join(" or ")));
+        return Err(NameError::Ambiguous { typed: typed.to_owned(), candidates });
     }
     Ok(first)
 }
@@ -43,20 +66,18 @@ fn distinct<'a>(kinds: impl Iterator<Item = &'a Kind>) -> Vec<String> {
     kinds.map(Kind::name).filter(|name| seen.insert(name.clone())).collect()
 }
 
-fn unknown(kinds: &[Kind], typed: &str, name: &str) -> String {
+fn unknown(kinds: &[Kind], typed: &str, name: &str) -> NameError {
     let distance = |kind| names(kind).map(|known| strsim::damerau_levenshtein(&known, name)).min();
     let best = kinds.iter().filter_map(distance).min().filter(|best| *best <= (name.len() / 3).min(3));
-    let near = distinct(kinds.iter().filter(|kind| best.is_some() && distance(kind) == best));
-    let advice = match near.as_slice() {
-        [] => "`kubectl api-resources` lists them".to_owned(),
-        near => format!("did you mean {}?", near[..near.len().min(4)].join(" or ")),
-    };
-    format!("the cluster has no kind {typed:?}; {advice}")
+    let mut near = distinct(kinds.iter().filter(|kind| best.is_some() && distance(kind) == best));
+    near.truncate(4);
+    let typed = typed.to_owned();
+    if near.is_empty() { NameError::Unknown { typed } } else { NameError::Misspelt { typed, near } }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use kube::core::{ApiResource, GroupVersion};
 
     use super::*;
 
@@ -70,15 +91,14 @@ mod tests {
             ("operator.openshift.io/v1", "Network", "opnet"),
         ]
         .into_iter()
-        .flat_map(|(version, kind, short)| {
-            let resource = json!({"name": kind.to_lowercase() + "s", "kind": kind, "shortNames": [short]});
-            super::super::kinds_of(
-                version,
-                &serde_json::from_value(json!({"resources": [resource]})).unwrap(),
-            )
+        .map(|(version, kind, short)| Kind {
+            resource: ApiResource::from_gvk(&version.parse::<GroupVersion>().unwrap().with_kind(kind)),
+            namespaced: true,
+            subresources: Vec::new(),
+            aliases: vec![short.to_owned()],
         })
         .collect();
-        find(&kinds, typed).map(|kind| kind.resource.api_version.clone())
+        find(&kinds, typed).map(|kind| kind.resource.api_version.clone()).map_err(|error| error.to_string())
     }
 
     #[test]

@@ -1,0 +1,55 @@
+//! A message from a status, which may hold a command for the user to run.
+
+use super::layout::paragraph;
+use super::{Style, Text, one_line};
+
+/// A status has only a string for a message, so the operator's commands are known by how they start.
+const COMMAND_START: &str = "oc annotate ";
+
+/// The parts of a message such as `Allow it with: oc annotate opc a b=c; more`.
+struct MessageWithCommand<'a> {
+    before: &'a str,
+    command: &'a str,
+    after: &'a str,
+}
+
+impl<'a> MessageWithCommand<'a> {
+    fn parse(message: &'a str) -> Option<Self> {
+        let colon = message.find(&format!(": {COMMAND_START}"))?;
+        let (before, rest) = message.split_at(colon + 1);
+        let (command, after) = rest.split_once(';').unwrap_or((rest, ""));
+        Some(Self { before, command, after })
+    }
+}
+
+/// Like [`paragraph`], but a command in `message` gets lines of its own, so that it can be pasted.
+pub fn status_message(indent: usize, style: Style, message: &str) -> Text {
+    let Some(MessageWithCommand { before, command, after }) = MessageWithCommand::parse(message) else {
+        return paragraph(indent, style, message);
+    };
+    let command = one_line(command);
+    let (head, last_argument) = command.rsplit_once(' ').unwrap_or_default();
+    let mut out = paragraph(indent, style, before);
+    out.push(style, format!("{:indent$}  {head} \\\n{0:indent$}    {last_argument}\n", ""));
+    out.append(paragraph(indent, style, after));
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_to_copy_can_be_pasted() {
+        let shown =
+            status_message(2, Style::Plain, "Allow it with: oc annotate opc a b=c; more").render(false);
+        assert_eq!(shown, "  Allow it with:\n    oc annotate opc a \\\n      b=c\n  more\n");
+    }
+
+    #[test]
+    fn the_command_that_takes_over_a_cluster_operator_is_recognized() {
+        let [taken, ..] = costatus_core::config::name_taken("dns", None);
+        let parts = MessageWithCommand::parse(&taken.message).unwrap();
+        assert!(parts.command.ends_with("=config/dns"), "{}", parts.command);
+    }
+}
