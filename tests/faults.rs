@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use costatus_devcluster::story::Audience;
 use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Record, soak, wait_for};
 
-use crate::support::{AGENT, OVERLAPPING, Scene, VALID, costatus};
+use crate::support::{AGENT, OVERLAPPING, Scene, Timer, VALID, costatus, timers};
 
 const CORRUPT_LEDGER: &str =
     r#"patch co NAME --subresource status --type merge -p {"status":{"extension":{"costatus":"junk"}}}"#;
@@ -118,6 +118,7 @@ async fn a_broken_watch_clears_nothing_and_a_deletion_in_the_gap_is_seen() -> Re
     proxy.heal();
     let seen = scene.until("the deletion", |status| status.blames("DaemonSets")).await?;
     assert!(seen.message("Degraded").ends_with("\nDaemonSets: gap/other does not exist"), "{seen}");
+    assert!(seen.extension.to_string().contains("gap/other"), "the ledger names no workload in this form");
     let truthful = |status: &costatus_devcluster::Status| {
         status.reason("Degraded") == "InvalidClusterConfig"
             && !status.extension.to_string().contains("gap/agent")
@@ -167,6 +168,8 @@ async fn a_watch_that_alone_gets_no_answer_buys_a_rollout_no_time() -> Result<()
     scene.config(AGENT).await?;
     scene.healthy().await?;
     scene.stall_the_agents_rollout().await?;
+    let is_running = |all: Vec<Timer>| all.iter().any(|timer| timer.seconds() == 600);
+    scene.until("the rollout's timer", |status| timers(status, "DaemonSets").is_ok_and(is_running)).await?;
 
     let broken = proxy.inject(Fault::new(Effect::Status(500)).path("daemonsets"));
     proxy.drop_connections();
@@ -177,15 +180,10 @@ async fn a_watch_that_alone_gets_no_answer_buys_a_rollout_no_time() -> Result<()
     let mark = scene.history.mark();
     proxy.heal();
     scene.degraded("RolloutHung").await?;
+    // Until the source sees again, its finding has the default timeout.
     let on_time = |status: &costatus_devcluster::Status| {
-        let findings = status.extension["costatus"]["sources"]["DaemonSets"]["findings"].as_array();
-        findings.into_iter().flatten().all(|finding| {
-            let time = |field: &str| finding[field].as_str()?.parse::<jiff::Timestamp>().ok();
-            // Until the source sees again, its finding has the default timeout.
-            time("since")
-                .zip(time("countsAt"))
-                .is_none_or(|(since, due)| [12, 600].contains(&due.duration_since(since).as_secs()))
-        })
+        timers(status, "DaemonSets")
+            .is_ok_and(|all| all.iter().all(|timer| [12, 600].contains(&timer.seconds())))
     };
     scene.always(mark, "due at the timeout", on_time).await
 }

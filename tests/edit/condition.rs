@@ -23,7 +23,8 @@ async fn a_condition_is_set_once_and_removed_once() -> Result<()> {
 
     s.run("condition set widget/a Ready=False -o json").await?;
     let set = s.get("Widget", "a").await?;
-    assert_ne!(set["status"]["conditions"][0]["lastTransitionTime"], LONG_AGO);
+    let moved = &set["status"]["conditions"][0]["lastTransitionTime"];
+    assert!(moved.is_string() && moved != LONG_AGO, "{moved}");
     s.run("condition set widget/a Ready=False").await?;
     assert_eq!(s.get("Widget", "a").await?, set);
 

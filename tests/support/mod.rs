@@ -1,11 +1,13 @@
 //! What the end-to-end tests share.
 
+mod ledger;
 mod programs;
 mod scene;
 
 use std::path::{Path, PathBuf};
 
 use costatus_devcluster::{Cluster, Options};
+pub use ledger::{Timer, timers};
 pub use programs::{costatus, program};
 pub use scene::{Scene, workload};
 use tokio::sync::OnceCell;

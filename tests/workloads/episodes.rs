@@ -21,10 +21,11 @@ async fn restarts(scene: &Scene, more: u32) -> Result<()> {
         Ok(listed.split_whitespace().map(str::parse).collect::<Result<_, _>>()?)
     };
     let before = counts().await?;
+    ensure!(!before.is_empty(), "no pod has a restart count");
     wait_for("more restarts", PATIENCE, || async {
         let now = counts().await?;
         ensure!(
-            now.iter().zip(&before).all(|(now, before)| *now >= before + more),
+            now.len() == before.len() && now.iter().zip(&before).all(|(now, before)| *now >= before + more),
             "{now:?} after {before:?}"
         );
         Ok(())
