@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node soak bench microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node check-compat record-compat soak bench microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -31,6 +31,16 @@ e2e: tools
 test-node: build
 	@$(BIN)/costatus-devcluster node-tools
 	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) node::$(FILTER)
+
+# The promises to users of earlier releases. See "Compatibility" in docs/development.md.
+check-compat: build
+	@hack/last-release.sh >/dev/null
+	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) \
+		--skip compat::recording compat::$(FILTER)
+
+record-compat: build
+	@hack/last-release.sh >/dev/null
+	$(CARGO) test --locked --workspace --test e2e -- --ignored compat::recording
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)

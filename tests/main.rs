@@ -2,6 +2,7 @@
 
 mod bundles;
 mod carry;
+mod compat;
 mod configs;
 mod deploy;
 mod discovery;

@@ -43,13 +43,15 @@ impl Scene {
 
     /// How to start this scene's operator. Its own namespace is `NAME-operator`.
     pub fn launch(&self) -> Result<Launch> {
+        self.launch_of(costatus())
+    }
+
+    /// Like [`Self::launch`], with another build of costatus.
+    pub fn launch_of(&self, binary: &str) -> Result<Launch> {
         let bundles = self.bundles().to_string_lossy();
         let args =
             ["--name-prefix", self.name, "--namespace", &self.fill("NAME-operator"), "--bundles", &bundles];
-        Ok(Operator::command([costatus()])
-            .loud()
-            .args(args)
-            .kubeconfig(self.cluster.kubeconfig_for(self.name)?))
+        Ok(Operator::command([binary]).loud().args(args).kubeconfig(self.cluster.kubeconfig_for(self.name)?))
     }
 
     pub async fn operator(&self) -> Result<Operator> {

@@ -1,0 +1,2 @@
+defaults: {port: 80, password: not-a-real-password}
+immutable: [port]

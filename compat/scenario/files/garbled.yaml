@@ -1,0 +1,2 @@
+kind: Network
+spec: a: b
