@@ -57,6 +57,8 @@ lint: build
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --workspace --no-deps --lib
 	hack/manifests.sh $(BIN)/costatus --check
+	linters=$$($(BIN)/costatus-devcluster lint-tools) && PATH=$$linters:$$PATH && \
+		cargo-deny --locked check licenses bans sources && actionlint .github/workflows/*.yaml
 
 manifests: build
 	hack/manifests.sh $(BIN)/costatus

@@ -45,7 +45,7 @@ pub use loopback::free_port;
 pub use node::{ImageConfig, RealNode, UnmetNeed};
 pub use operator::{Launch, Operator};
 pub use proxy::{Effect, Fault, Injected, Proxy};
-pub use tools::Tools;
+pub use tools::{Tools, linter_folders};
 pub use wait::{PATIENCE, wait_for};
 
 /// Locks a mutex even after a holder panicked: one failed test must not fail all that share its cluster.

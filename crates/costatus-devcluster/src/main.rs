@@ -8,7 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser};
 use costatus_devcluster::story::{self, Audience};
-use costatus_devcluster::{Cluster, Operator, Options, RealNode, Tools, UnmetNeed, bench, soak};
+use costatus_devcluster::{
+    Cluster, Operator, Options, RealNode, Tools, UnmetNeed, bench, linter_folders, soak,
+};
 use tokio::signal::unix::{SignalKind, signal};
 
 const OUT: Audience = Audience::Terminal;
@@ -22,6 +24,8 @@ const OUT: Audience = Audience::Terminal;
 enum Command {
     /// Install etcd, Kubernetes and oc if need be, and print their folder
     Tools,
+    /// Install cargo-deny and actionlint if need be, and print their folders for PATH
+    LintTools,
     /// Check that this machine can run the real node, and install its programs. Exits with 3 if it can't
     NodeTools,
     /// Run a cluster, the operator and the example until Ctrl-C
@@ -99,11 +103,14 @@ async fn main() -> ExitCode {
 
 async fn run(command: Command) -> Result<()> {
     // Before any signal handler, so that Ctrl-C ends an install at once.
-    let tools = Tools::find()?;
+    let folders = match command {
+        Command::LintTools => linter_folders()?,
+        _ => vec![Tools::find()?.bin().to_owned()],
+    };
     let ends_by_signal = matches!(command, Command::Up(_));
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
-        outcome = Box::pin(perform(command, &tools)) => return outcome,
+        outcome = Box::pin(perform(command, &folders)) => return outcome,
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
@@ -111,9 +118,10 @@ async fn run(command: Command) -> Result<()> {
     Ok(())
 }
 
-async fn perform(command: Command, tools: &Tools) -> Result<()> {
+/// `folders` hold the programs that have been installed for the command.
+async fn perform(command: Command, folders: &[PathBuf]) -> Result<()> {
     match command {
-        Command::Tools => OUT.say(&tools.bin().to_string_lossy()),
+        Command::Tools | Command::LintTools => OUT.say(&std::env::join_paths(folders)?.to_string_lossy()),
         Command::NodeTools => RealNode::prepare().await?,
         Command::Up(example) => up(example).await?,
         Command::Demo(example) => {

@@ -1,7 +1,8 @@
-//! Finding or installing the programs of the control plane and of the real node.
+//! Finding or installing the programs of the control plane, of the real node and of `make lint`.
 
 mod conda;
 mod debian;
+mod linters;
 mod releases;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 pub(crate) use self::debian::NodeTools;
+pub use self::linters::linter_folders;
 use self::releases::Releases;
 
 const KUBERNETES: &str = "1.34.3";
@@ -77,6 +79,10 @@ impl Tools {
 
 fn path_variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn on_path(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|program| program.is_file())
 }
 
 fn cache() -> Option<PathBuf> {
