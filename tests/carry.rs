@@ -94,7 +94,7 @@ rules:
 }
 
 #[tokio::test]
-async fn the_crds_may_come_late_and_an_undecodable_object_says_so() -> Result<()> {
+async fn an_undecodable_object_of_a_crd_that_came_late_says_so() -> Result<()> {
     let cluster = Cluster::start(Options::api_only()).await?;
     let mut crds = [costatus_api::crds(), costatus_api::openshift_crds()].concat();
     let late: Vec<_> = crds

@@ -91,7 +91,7 @@ async fn another_operators_clusteroperator_is_left_alone_until_it_is_handed_over
 async fn a_deleted_config_takes_its_objects_and_series_with_it_even_while_the_operator_is_down() -> Result<()>
 {
     let scene = Scene::new("deleted").await?;
-    let mut operator = scene.launch()?.args(["--log-format", "json"]).start(scene.cluster).await?;
+    let mut operator = scene.operator().await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     for while_down in [false, true] {
         scene.config(&format!("version: '1\"2', {AGENT}")).await?;
@@ -116,6 +116,16 @@ async fn a_deleted_config_takes_its_objects_and_series_with_it_even_while_the_op
         .await?;
     }
     assert_eq!([operator.get("/healthz").await?.0, operator.get("/readyz").await?.0], [200, 200]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_line_of_the_json_log_is_json() -> Result<()> {
+    let scene = Scene::new("json-log").await?;
+    let operator = scene.launch()?.args(["--log-format", "json"]).start(scene.cluster).await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(&format!("version: '1\"2', {AGENT}")).await?;
+    scene.config_status("NAME", has("Ready", "AsExpected")).await?;
     let logs = operator.logs();
     assert!(
         logs.lines().count() > 3
@@ -126,7 +136,7 @@ async fn a_deleted_config_takes_its_objects_and_series_with_it_even_while_the_op
 }
 
 #[tokio::test]
-async fn the_operator_says_what_it_lacks_and_needs_the_network_crd_only_when_it_is_used() -> Result<()> {
+async fn an_operator_that_cannot_start_says_what_it_lacks() -> Result<()> {
     let cluster = private_cluster(Options::api_only()).await?;
     let scene = Scene::on(cluster, "lacking").await?;
     let refusal = async |flags: &str| -> Result<String> {
@@ -151,6 +161,14 @@ async fn the_operator_says_what_it_lacks_and_needs_the_network_crd_only_when_it_
             .await?
             .contains("no ClusterOperator CRD; install it with: costatus crds --with-openshift |")
     );
+    cluster.stop_api_server().await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_network_crd_is_needed_only_when_it_is_used() -> Result<()> {
+    let cluster = private_cluster(Options::api_only()).await?;
+    let scene = Scene::on(cluster, "no-networks").await?;
 
     cluster.install_crds(costatus()).await?;
     scene.kubectl("delete crd networks.config.openshift.io").await?;

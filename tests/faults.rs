@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use costatus_devcluster::story::Audience;
-use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Record, soak, wait_for};
+use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, Record, Status, soak, wait_for};
 
 use crate::support::{AGENT, OVERLAPPING, Scene, Timer, VALID, costatus, timers};
 
@@ -29,15 +29,21 @@ async fn a_minute_of_faults_brings_no_lie() -> Result<()> {
     soak::run(&Operator::command([costatus()]), Duration::from_mins(1), 1, Audience::Nobody).await.map(drop)
 }
 
-#[tokio::test]
-async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<()> {
-    let scene = Scene::new("tamper").await?;
-    let mut operator = scene.operator().await?;
+/// Returns the status once it is Degraded with `WorkloadMissing`.
+async fn lose_the_agent(scene: &Scene) -> Result<Status> {
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(&format!("version: '1', timeouts: {{error: 1s}}, {AGENT}")).await?;
     scene.healthy().await?;
     scene.kubectl("delete daemonset agent").await?;
-    let truth = scene.degraded("WorkloadMissing").await?;
+    scene.degraded("WorkloadMissing").await
+}
+
+#[tokio::test]
+async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<()> {
+    let scene = Scene::new("tamper").await?;
+    let _operator = scene.operator().await?;
+    let truth = lose_the_agent(&scene).await?;
+
     for edit in [
         r#"patch co NAME --subresource status --type merge -p {"status":{"conditions":[],"versions":[]}}"#,
         "delete co NAME",
@@ -45,11 +51,20 @@ async fn an_edited_deleted_or_corrupted_status_comes_back_as_it_was() -> Result<
     ] {
         scene.kubectl(edit).await?;
         scene.history.catch_up().await?;
-        let restored = |status: &costatus_devcluster::Status| {
+        let restored = |status: &Status| {
             status.extension["costatus"]["format"] == 1 && status.conditions == truth.conditions
         };
         assert_eq!(scene.until("the repair", restored).await?.version(), Some("1"));
     }
+
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_failure_stands_though_the_ledger_was_corrupted_during_a_restart() -> Result<()> {
+    let scene = Scene::new("corrupted").await?;
+    let mut operator = scene.operator().await?;
+    let truth = lose_the_agent(&scene).await?;
 
     // With a longer timeout, only the published condition still says that this failure counts.
     operator.kill();
@@ -87,9 +102,8 @@ async fn a_write_that_got_no_answer_stands_though_the_status_is_tampered_with() 
         scene.kubectl(edit).await?;
         scene.history.catch_up().await?;
         proxy.heal();
-        let whole = |status: &costatus_devcluster::Status| {
-            status.extension["costatus"]["format"] == 1 && !status.conditions.is_empty()
-        };
+        let whole =
+            |status: &Status| status.extension["costatus"]["format"] == 1 && !status.conditions.is_empty();
         assert_eq!(scene.until("the repair", whole).await?.conditions, truth.conditions, "after {edit}");
     }
     Ok(())
@@ -119,7 +133,7 @@ async fn a_broken_watch_clears_nothing_and_a_deletion_in_the_gap_is_seen() -> Re
     let seen = scene.until("the deletion", |status| status.blames("DaemonSets")).await?;
     assert!(seen.message("Degraded").ends_with("\nDaemonSets: gap/other does not exist"), "{seen}");
     assert!(seen.extension.to_string().contains("gap/other"), "the ledger names no workload in this form");
-    let truthful = |status: &costatus_devcluster::Status| {
+    let truthful = |status: &Status| {
         status.reason("Degraded") == "InvalidClusterConfig"
             && !status.extension.to_string().contains("gap/agent")
     };
@@ -181,7 +195,7 @@ async fn a_watch_that_alone_gets_no_answer_buys_a_rollout_no_time() -> Result<()
     proxy.heal();
     scene.degraded("RolloutHung").await?;
     // Until the source sees again, its finding has the default timeout.
-    let on_time = |status: &costatus_devcluster::Status| {
+    let on_time = |status: &Status| {
         timers(status, "DaemonSets")
             .is_ok_and(|all| all.iter().all(|timer| [12, 600].contains(&timer.seconds())))
     };
@@ -202,23 +216,30 @@ async fn a_change_behind_a_silent_connection_is_seen() -> Result<()> {
     scene.always(0, "free of failure", |status| status.is_not("Degraded")).await
 }
 
-#[tokio::test]
-async fn only_the_leader_writes_and_one_that_is_cut_off_or_frozen_stands_by() -> Result<()> {
-    let scene = Scene::new("elect").await?;
+/// A leader behind a proxy, and a standby, over a healthy component.
+async fn two_replicas(scene: &Scene) -> Result<(Operator, Proxy, Operator)> {
     let flags = ["--leader-elect", "--lease-duration", "6s"];
-    let (mut first, proxy) = scene.operator_behind_a_proxy(&flags).await?;
+    let (first, proxy) = scene.operator_behind_a_proxy(&flags).await?;
     scene.network(VALID).await?;
     scene.workload("DaemonSet", "agent", "1", "").await?;
     scene.config(&format!("clusterConfig: {{name: NAME}}, {AGENT}")).await?;
     leads(&first, true).await?;
-    let mut second = scene
+    let second = scene
         .launch()?
         .args(flags)
-        .kubeconfig(scene.cluster.kubeconfig_for("elect-second")?)
+        .kubeconfig(scene.cluster.kubeconfig_for(&scene.fill("NAME-second"))?)
         .start(scene.cluster)
         .await?;
     leads(&second, false).await?;
     scene.healthy().await?;
+
+    Ok((first, proxy, second))
+}
+
+#[tokio::test]
+async fn only_the_leader_writes_so_one_that_is_cut_off_stands_by() -> Result<()> {
+    let scene = Scene::new("elect").await?;
+    let (first, proxy, second) = two_replicas(&scene).await?;
 
     // It can write everything but the Lease, and must not.
     proxy.inject(Fault::new(Effect::Status(500)).path("leases"));
@@ -230,14 +251,29 @@ async fn only_the_leader_writes_and_one_that_is_cut_off_or_frozen_stands_by() ->
     assert!(scene.requests(mark).await?.iter().all(|request| !request.is_write()));
     assert_eq!([first.get("/readyz").await?.0, first.get("/healthz").await?.0], [200, 200]);
 
-    proxy.heal();
-    second.freeze()?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_leader_that_was_frozen_writes_nothing_stale() -> Result<()> {
+    let scene = Scene::new("frozen").await?;
+    let (mut first, _proxy, _second) = two_replicas(&scene).await?;
+    scene.network(OVERLAPPING).await?;
+    scene.degraded("InvalidClusterConfig").await?;
+
+    first.freeze()?;
     scene.network(VALID).await?;
     scene.healthy().await?;
     let mark = scene.history.mark();
-    second.thaw()?;
-    leads(&second, false).await?;
-    scene.always(mark, "healthy", costatus_devcluster::Status::is_healthy).await?;
+    first.thaw()?;
+    leads(&first, false).await?;
+    scene.always(mark, "healthy", Status::is_healthy).await
+}
+
+#[tokio::test]
+async fn a_leader_that_is_terminated_releases_the_lease() -> Result<()> {
+    let scene = Scene::new("handover").await?;
+    let (mut first, _proxy, mut second) = two_replicas(&scene).await?;
 
     second.freeze()?;
     // The release is given up after two seconds, which a busy machine can take.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
-use costatus_devcluster::{Effect, Fault, Identity, Operator, Options, PATIENCE, wait_for};
+use costatus_devcluster::{AuditMark, Effect, Fault, Identity, Operator, Options, PATIENCE, wait_for};
 use costatus_manager::{Error, Finding, Reporter, StatusManager};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -39,10 +39,9 @@ async fn the_example_operator_reports_its_three_sources() -> Result<()> {
 }
 
 #[tokio::test]
-async fn the_same_findings_in_any_order_are_one_write_and_a_refused_write_still_lands() -> Result<()> {
+async fn the_same_findings_in_any_order_are_one_write() -> Result<()> {
     let scene = Scene::new("once").await?;
-    let (proxy, mark) = (scene.cluster.proxy()?, scene.cluster.audit_mark().await?);
-    let (sources, _manager) = run(proxy.client_as(&Identity::admin(scene.name))?, scene.name, ["A"])?;
+    let (sources, _manager) = run(scene.cluster.client_as(&Identity::admin(scene.name))?, scene.name, ["A"])?;
     let mut findings: Vec<_> =
         (0..7).map(|n| Finding::degraded("Broken", n.to_string()).about(n.to_string())).collect();
     sources[0].report(findings.clone());
@@ -54,19 +53,37 @@ async fn the_same_findings_in_any_order_are_one_write_and_a_refused_write_still_
         tokio::task::yield_now().await;
     }
 
+    // The recovery is a second write, and comes after any that the shuffles caused.
+    sources[0].report([]);
+    scene.healthy().await?;
+    assert_eq!(two_status_writes_or_more(&scene).await?, 2);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_refused_write_still_lands() -> Result<()> {
+    let scene = Scene::new("rewritten").await?;
+    let proxy = scene.cluster.proxy()?;
+    let (sources, _manager) = run(proxy.client_as(&Identity::admin(scene.name))?, scene.name, ["A"])?;
+    sources[0].report([Finding::degraded("Broken", "")]);
+    scene.degraded("Broken").await?;
+
     let refusal = proxy.inject(Fault::new(Effect::Status(500)).writes().times(1));
     sources[0].report([]);
     scene.healthy().await?;
-    // A write is stored before it is audited.
-    let writes = wait_for("the second write", PATIENCE, || async {
-        let writes =
-            scene.requests(mark).await?.iter().filter(|request| request.subresource == "status").count();
+    assert_eq!((refusal.hits(), two_status_writes_or_more(&scene).await?), (1, 2));
+    Ok(())
+}
+
+/// A write is stored before it is audited, so this waits for the second.
+async fn two_status_writes_or_more(scene: &Scene) -> Result<usize> {
+    wait_for("the second write", PATIENCE, || async {
+        let requests = scene.requests(AuditMark::default()).await?;
+        let writes = requests.iter().filter(|request| request.subresource == "status").count();
         ensure!(writes >= 2, "{writes} writes");
         Ok(writes)
     })
-    .await?;
-    assert_eq!((refusal.hits(), writes), (1, 2));
-    Ok(())
+    .await
 }
 
 #[tokio::test]
@@ -140,7 +157,17 @@ async fn a_source_that_panics_is_reported_and_restarted_while_the_others_go_on()
     wait_for("the handle", PATIENCE, || async { handle.version().ok_or(anyhow::anyhow!("no version")) })
         .await?;
 
-    // One that its own code runs is noticed too.
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_reporter_that_is_dropped_in_a_panic_is_a_failure_that_keeps_its_findings() -> Result<()> {
+    let scene = Scene::new("unwound").await?;
+    let (mut sources, _manager) = run(scene.cluster.client()?, scene.name, ["Steady"])?;
+    let steady = sources.remove(0);
+    steady.report([Finding::not_upgradeable("Wait", "")]);
+    scene.healthy().await?;
+
     let task = tokio::spawn(async move {
         let _held = steady;
         panic!("another bug");
@@ -151,13 +178,27 @@ async fn a_source_that_panics_is_reported_and_restarted_while_the_others_go_on()
 }
 
 #[tokio::test]
-async fn a_manager_continues_an_unowned_object_and_drops_a_source_that_it_lacks() -> Result<()> {
-    let scene = Scene::new("retired").await?;
+async fn a_manager_continues_an_unowned_object() -> Result<()> {
+    let scene = Scene::new("unowned").await?;
     scene
         .apply(
             "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME}, spec: {}}",
         )
         .await?;
+    let (sources, _manager) = run(scene.cluster.client()?, scene.name, ["A"])?;
+    sources[0].report([]);
+    scene.healthy().await?;
+    assert_eq!(
+        scene.kubectl(r"get co NAME -o jsonpath={.metadata.annotations.costatus\.dev/owner}").await?,
+        "library/unowned"
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_manager_drops_a_source_that_it_no_longer_has() -> Result<()> {
+    let scene = Scene::new("retired").await?;
+
     let (sources, manager) = run(scene.cluster.client()?, scene.name, ["Kept", "Retired"])?;
     sources[0].report([]);
     sources[1].report([Finding::degraded("Broken", "")]);
@@ -168,9 +209,6 @@ async fn a_manager_continues_an_unowned_object_and_drops_a_source_that_it_lacks(
     let (sources, _manager) = run(scene.cluster.client()?, scene.name, ["Kept"])?;
     sources[0].report([]);
     assert!(scene.healthy().await?.is("Theirs"));
-    assert_eq!(
-        scene.kubectl(r"get co NAME -o jsonpath={.metadata.annotations.costatus\.dev/owner}").await?,
-        "library/retired"
-    );
+
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use costatus_devcluster::bench::Fleet;
-use costatus_devcluster::{AuditEvent, AuditMark, Options, PATIENCE, wait_for};
+use costatus_devcluster::{AuditEvent, AuditMark, Operator, Options, PATIENCE, wait_for};
 
 use crate::support::{Scene, costatus, private_cluster};
 
@@ -65,48 +65,63 @@ async fn requests_until_a_renewal(scene: &Scene) -> Result<Vec<AuditEvent>> {
     .await
 }
 
-#[tokio::test]
-async fn a_change_is_one_status_write_and_no_read_and_a_storm_is_a_few_writes() -> Result<()> {
+/// A cluster with no controllers, where 51 watched workloads are ready and the operator is idle.
+async fn idle_fleet() -> Result<(Scene, Fleet, Operator)> {
     let cluster = private_cluster(Options::api_only()).await?;
     cluster.install_crds(costatus()).await?;
     let scene = Scene::on(cluster, "counts").await?;
-    let (fleet, elsewhere) =
-        (Fleet::create(cluster, "counts", 51).await?, Fleet::create(cluster, "elsewhere", 11).await?);
-    let _operator = scene.operator().await?;
+    let (fleet, operator) = (Fleet::create(cluster, "counts", 51).await?, scene.operator().await?);
     scene.config(&format!("workloads: {}", fleet.selectors())).await?;
-    // The Event is the last request that a change causes.
-    let since = async |mark, events: usize| {
-        wait_for("the Event", PATIENCE, || async {
-            let mut requests = scene.requests(mark).await?;
-            requests.retain(|request| request.verb != "watch");
-            ensure!(
-                requests.iter().filter(|request| request.resource == "events").count() >= events,
-                "{requests:?}"
-            );
-            Ok(requests
-                .into_iter()
-                .map(|request| format!("{} {}", request.verb, request.resource))
-                .collect::<Vec<_>>())
-        })
-        .await
-    };
-    since(AuditMark::default(), 2).await?;
+    requests_up_to_events(&scene, AuditMark::default(), 2).await?;
     scene.config_status("NAME", |status| status.ready_workloads == Some(51)).await?;
+    Ok((scene, fleet, operator))
+}
 
+/// The requests since `mark`, less watches. The Event is the last request that a change causes.
+async fn requests_up_to_events(scene: &Scene, mark: AuditMark, events: usize) -> Result<Vec<String>> {
+    wait_for("the Event", PATIENCE, || async {
+        let mut requests = scene.requests(mark).await?;
+        requests.retain(|request| request.verb != "watch");
+        ensure!(
+            requests.iter().filter(|request| request.resource == "events").count() >= events,
+            "{requests:?}"
+        );
+        Ok(requests.into_iter().map(|request| format!("{} {}", request.verb, request.resource)).collect())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_change_is_one_status_write_and_no_read() -> Result<()> {
+    let (scene, fleet, _operator) = idle_fleet().await?;
+    let cluster = scene.cluster;
+    let elsewhere = Fleet::create(cluster, "elsewhere", 11).await?;
     for rolling in [true, false, true] {
         let mark = cluster.audit_mark().await?;
         elsewhere.storm(20, Duration::ZERO).await?;
         fleet.set_rolling(0, rolling).await?;
         assert_eq!(
-            since(mark, 1).await?,
+            requests_up_to_events(&scene, mark, 1).await?,
             ["update clusteroperators", "patch operatorconfigs", "create events"]
         );
     }
 
+    cluster.stop_api_server().await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_storm_is_a_few_writes() -> Result<()> {
+    let (scene, fleet, _operator) = idle_fleet().await?;
+    let cluster = scene.cluster;
+    let mark = cluster.audit_mark().await?;
+    fleet.set_rolling(0, true).await?;
+    requests_up_to_events(&scene, mark, 1).await?;
+
     let (mark, start) = (cluster.audit_mark().await?, Instant::now());
     fleet.storm(400, Duration::ZERO).await?;
     fleet.set_rolling(0, false).await?;
-    let requests = since(mark, 1).await?;
+    let requests = requests_up_to_events(&scene, mark, 1).await?;
     // Each of the two statuses may be reworded once in two seconds, however long this machine takes.
     assert!(requests.len() as u64 <= 7 + start.elapsed().as_secs(), "{requests:?}");
     cluster.stop_api_server().await;

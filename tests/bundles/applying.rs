@@ -1,19 +1,23 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use costatus_devcluster::Status;
+use costatus_devcluster::{Operator, Status};
 
 use super::{config_map, holds, shows, write_workloads, written};
 use crate::support::Scene;
 
-#[tokio::test]
-async fn an_upgrade_moves_the_version_in_the_write_that_ends_progressing_and_a_broken_one_never_does()
--> Result<()> {
-    let scene = Scene::new("upgrade").await?;
-    write_workloads(&scene)?;
-    let _operator = scene.launch()?.env("RELEASE_VERSION", "1.0").start(scene.cluster).await?;
+async fn install_the_release_version(scene: &Scene) -> Result<Operator> {
+    write_workloads(scene)?;
+    let operator = scene.launch()?.env("RELEASE_VERSION", "1.0").start(scene.cluster).await?;
     scene.config("bundle: {name: b}").await?;
     assert_eq!(scene.healthy().await?.version(), Some("1.0"));
+    Ok(operator)
+}
+
+#[tokio::test]
+async fn a_broken_upgrade_never_moves_the_version() -> Result<()> {
+    let scene = Scene::new("bad-upgrade").await?;
+    let _operator = install_the_release_version(&scene).await?;
 
     let mark = scene.history.mark();
     // A pod that is Ready and has not crashed yet would count, so this one never is.
@@ -32,7 +36,13 @@ async fn an_upgrade_moves_the_version_in_the_write_that_ends_progressing_and_a_b
     scene.healthy().await?;
     scene
         .always(mark, "Available at 1.0", |status| status.is("Available") && status.version() == Some("1.0"))
-        .await?;
+        .await
+}
+
+#[tokio::test]
+async fn an_upgrade_moves_the_version_in_the_write_that_ends_progressing() -> Result<()> {
+    let scene = Scene::new("upgrade").await?;
+    let _operator = install_the_release_version(&scene).await?;
 
     let mark = scene.history.mark();
     scene.config("version: '2.0', bundle: {name: b}").await?;
@@ -127,19 +137,28 @@ async fn edits_and_deletions_are_repaired_and_other_fields_are_left_alone() -> R
         r"get deployment web -o jsonpath={.spec.replicas}{'\x20'}{.spec.template.spec.containers[0].image}",
         &ours,
     )
-    .await?;
+    .await
+}
+
+#[tokio::test]
+async fn a_deleted_record_is_written_again() -> Result<()> {
+    let scene = Scene::new("rerecord").await?;
+    scene.write("b/map.yaml", &config_map("map", "ours"))?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
 
     scene.kubectl("-n NAME-operator delete configmap applied-NAME").await?;
     shows(
         &scene,
         "-n NAME-operator get configmap applied-NAME --ignore-not-found -o name",
-        "configmap/applied-repair",
+        "configmap/applied-rerecord",
     )
     .await
 }
 
 #[tokio::test]
-async fn objects_follow_their_namespace_and_crd_and_every_failure_is_named() -> Result<()> {
+async fn objects_follow_their_namespace_and_crd() -> Result<()> {
     let scene = Scene::new("order").await?;
     scene.write(
         "b/1.yaml",
@@ -156,7 +175,16 @@ async fn objects_follow_their_namespace_and_crd_and_every_failure_is_named() -> 
     let resources: Vec<_> =
         scene.healthy().await?.related_objects.iter().map(|object| object["resource"].clone()).collect();
     assert_eq!(resources, ["operatorconfigs", "namespaces", "customresourcedefinitions"]);
-    scene.kubectl("-n NAME-new get things.order.example.com t").await?;
+    scene.kubectl("-n NAME-new get things.order.example.com t").await.map(drop)
+}
+
+#[tokio::test]
+async fn each_object_that_fails_is_named_in_its_own_config_only() -> Result<()> {
+    let scene = Scene::new("named").await?;
+    scene.write("b/shared.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-new}}")?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
 
     scene.write("other/bad.yaml", &config_map("Bad_Name", ""))?;
     scene.write("other/good.yaml", &config_map("good", "yes"))?;
@@ -166,13 +194,13 @@ async fn objects_follow_their_namespace_and_crd_and_every_failure_is_named() -> 
     )?;
     scene.write("other/shared.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-new}}")?;
     scene.config_named("NAME-other", "version: '1', bundle: {name: other}, timeouts: {error: 1s}").await?;
-    let other = scene.cluster.history("order-other").await?;
+    let other = scene.cluster.history("named-other").await?;
     let three = |status: &Status| {
         status.reason("Degraded") == "ApplyError" && status.message("Degraded").lines().count() == 3
     };
     let status = other.wait_until("three failures", costatus_devcluster::PATIENCE, three).await?;
     for cause in
-        ["order/Bad_Name: ", "Namespace order-new: it belongs to config/order;", "does not serve Unserved"]
+        ["named/Bad_Name: ", "Namespace named-new: it belongs to config/named;", "does not serve Unserved"]
     {
         assert!(status.message("Degraded").contains(cause), "{status}");
     }
@@ -231,12 +259,18 @@ async fn a_bundle_of_2000_objects_is_applied_once() -> Result<()> {
     Ok(())
 }
 
-#[tokio::test]
-async fn a_job_is_replaced_when_it_changes_and_not_run_again_when_it_expires() -> Result<()> {
-    let scene = Scene::new("job").await?;
+/// The bundle `b`, with a Job that expires as soon as it has finished.
+fn write_a_job(scene: &Scene) -> Result<()> {
     let pod = "    spec:\n      restartPolicy: Never\n      containers:\n      - name: main\n        image: job:{{ version }}\n";
     scene.write("b/job.yaml.j2", &format!("apiVersion: batch/v1\nkind: Job\nmetadata: {{name: once, namespace: NAME}}\nspec:\n  ttlSecondsAfterFinished: 0\n  template:\n{pod}"))?;
-    scene.write("b/map.yaml", &config_map("map", "x"))?;
+    scene.write("b/map.yaml", &config_map("map", "x"))
+}
+
+#[tokio::test]
+async fn a_job_is_replaced_when_it_changes() -> Result<()> {
+    let scene = Scene::new("job").await?;
+    write_a_job(&scene)?;
+
     let _operator = scene.operator().await?;
     for version in ["1", "2"] {
         scene.config(&format!("version: '{version}', bundle: {{name: b}}")).await?;
@@ -248,6 +282,16 @@ async fn a_job_is_replaced_when_it_changes_and_not_run_again_when_it_expires() -
         )
         .await?;
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_job_that_has_expired_is_not_run_again() -> Result<()> {
+    let scene = Scene::new("expired").await?;
+    write_a_job(&scene)?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '2', bundle: {name: b}").await?;
+    scene.healthy().await?;
     scene.kubectl("delete job once").await?;
     scene.config("version: '2', bundle: {name: b}, timeouts: {error: 1m}").await?;
     scene.observed().await?;
@@ -255,13 +299,13 @@ async fn a_job_is_replaced_when_it_changes_and_not_run_again_when_it_expires() -
 }
 
 #[tokio::test]
-async fn a_generation_that_cannot_be_applied_is_never_ready_and_a_fight_is_named() -> Result<()> {
+async fn a_generation_that_cannot_be_applied_is_never_ready() -> Result<()> {
     let scene = Scene::new("refused").await?;
     scene.write(
         "b/map.yaml.j2",
         &config_map("{{ values.name }}", "ours").replace("{{ values.name }}", "'{{ values.name }}'"),
     )?;
-    let mut operator = scene.operator().await?;
+    let _operator = scene.operator().await?;
     scene.config("bundle: {name: b, values: {name: map}}").await?;
     scene.observed().await?;
     scene.config("bundle: {name: b, values: {name: Not_Valid}}, timeouts: {error: 3s}").await?;
@@ -274,7 +318,16 @@ async fn a_generation_that_cannot_be_applied_is_never_ready_and_a_fight_is_named
         "{first:?}"
     );
 
-    scene.config("bundle: {name: b, values: {name: map}}, timeouts: {error: 1s}").await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_fight_over_an_object_is_a_failure_that_outlives_a_restart() -> Result<()> {
+    let scene = Scene::new("fight").await?;
+    scene.write("b/map.yaml", &config_map("map", "ours"))?;
+    let mut operator = scene.operator().await?;
+    scene.config("bundle: {name: b}, timeouts: {error: 1s}").await?;
+
     for _ in 0..8 {
         holds(&scene, "map", "ours").await?;
         scene.kubectl(r#"patch configmap map -p {"data":{"key":"theirs"}}"#).await?;
@@ -283,7 +336,7 @@ async fn a_generation_that_cannot_be_applied_is_never_ready_and_a_fight_is_named
         .until("the fight", |status| status.message("Degraded").contains("another writer keeps changing it"))
         .await?;
     operator.restart().await?;
-    scene.config("bundle: {name: b, values: {name: map}}").await?;
+    scene.config("bundle: {name: b}").await?;
     assert!(scene.observed().await?.is("Degraded"));
     Ok(())
 }

@@ -40,7 +40,22 @@ async fn an_unsafe_change_is_refused_until_its_token_allows_it_once() -> Result<
     let back = scene.degraded("UnsafeChange").await?;
     assert_ne!(token(&back)?, token(&refused)?);
 
-    // Dropping the bundle and adding it back is no way round, while its objects still exist.
+    Ok(())
+}
+
+#[tokio::test]
+async fn dropping_the_bundle_for_a_while_gets_no_unsafe_change_through() -> Result<()> {
+    let scene = Scene::new("detour").await?;
+    scene.write("b/map.yaml.j2", &config_map("map", "{{ cluster.clusterNetwork[0].cidr }}"))?;
+    scene.network("10.64.0.0/14").await?;
+    let _operator = scene.operator().await?;
+    scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
+    scene.healthy().await?;
+    scene.network(VALID).await?;
+    scene.degraded("UnsafeChange").await?;
+
+    // The workload does not exist, so the bundle's objects are not pruned meanwhile.
+
     scene.config(AGENT).await?;
     assert!(scene.observed().await?.is_not("Degraded"));
     scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
@@ -97,7 +112,26 @@ async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> R
 }
 
 #[tokio::test]
-async fn an_immutable_value_is_kept_and_a_secrets_data_is_told_to_no_one() -> Result<()> {
+async fn a_change_of_an_immutable_value_is_refused() -> Result<()> {
+    let scene = Scene::new("immutable").await?;
+    scene.write("b/bundle.yaml", "defaults: {port: 1}\nimmutable: [port]")?;
+    scene.write("b/map.yaml.j2", &config_map("map", "{{ values.port }}"))?;
+    let _operator = scene.operator().await?;
+    scene.config("bundle: {name: b}").await?;
+    scene.healthy().await?;
+    scene.config("bundle: {name: b, values: {port: 2}}").await?;
+    assert!(
+        scene
+            .degraded("UnsafeChange")
+            .await?
+            .message("Degraded")
+            .contains("spec.bundle.values.port: is immutable")
+    );
+    holds(&scene, "map", "1").await
+}
+
+#[tokio::test]
+async fn a_secrets_data_is_in_no_record_event_log_or_status() -> Result<()> {
     let scene = Scene::new("hush").await?;
     scene.write("b/bundle.yaml", "defaults: {port: 1, type: Opaque, token: hunter9}\nimmutable: [port]")?;
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: NAME}\ntype: {{ values.type }}\nstringData:\n  key: {{ values.password }}\n  auth: _auth={{ (values.token ~ ':') | b64encode }}\n";
@@ -108,13 +142,7 @@ async fn an_immutable_value_is_kept_and_a_secrets_data_is_told_to_no_one() -> Re
     scene.healthy().await?;
 
     scene.config(&config("password: hunter2, port: 2")).await?;
-    assert!(
-        scene
-            .degraded("UnsafeChange")
-            .await?
-            .message("Degraded")
-            .contains("spec.bundle.values.port: is immutable")
-    );
+    scene.degraded("UnsafeChange").await?;
     operator.restart().await?;
     scene.kubectl("delete secret s").await?;
     shows(&scene, "get secret s --ignore-not-found -o jsonpath={.data.key}", "aHVudGVyMg==").await?;

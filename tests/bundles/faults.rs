@@ -1,20 +1,31 @@
 use anyhow::{Result, ensure};
-use costatus_devcluster::{Effect, Fault, PATIENCE, Status, wait_for};
+use costatus_devcluster::{Effect, Fault, Operator, PATIENCE, Proxy, Status, wait_for};
 
 use super::{config_map, holds, shows, write_workloads};
 use crate::support::{Scene, workload};
 
-#[tokio::test]
-async fn an_upgrade_undone_by_hand_is_not_reached_and_one_that_is_only_restarted_is() -> Result<()> {
-    let scene = Scene::new("undone").await?;
+fn stuck(status: &Status) -> bool {
+    status.message("Progressing").contains("1 old pod left")
+}
+
+/// Installs version 1 of the Deployment `web`, and holds up its rollout to version 2.
+async fn stall_an_upgrade(scene: &Scene) -> Result<(Operator, Proxy)> {
     scene.write("b/web.yaml.j2", &workload("Deployment", "web", &scene.image("{{ version }}"), ""))?;
-    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
+    let running = scene.operator_behind_a_proxy(&[]).await?;
     scene.config("version: '1', bundle: {name: b}").await?;
     scene.healthy().await?;
-    let stuck = |status: &Status| status.message("Progressing").contains("1 old pod left");
+
     scene.cluster.kubelet().hold(&scene.image("2"));
     scene.config("version: '2', bundle: {name: b}").await?;
     scene.until("the stuck rollout", stuck).await?;
+
+    Ok(running)
+}
+
+#[tokio::test]
+async fn an_upgrade_undone_by_hand_is_not_reached() -> Result<()> {
+    let scene = Scene::new("undone").await?;
+    let (_operator, proxy) = stall_an_upgrade(&scene).await?;
 
     // The repair hangs, as it would behind a slow webhook.
     proxy.inject(Fault::new(Effect::Silence).method("PATCH").path("deployments/web"));
@@ -26,6 +37,14 @@ async fn an_upgrade_undone_by_hand_is_not_reached_and_one_that_is_only_restarted
     proxy.drop_connections();
     scene.until("the repair", stuck).await?;
     scene.always(0, "short of version 2", |status| status.version() != Some("2")).await?;
+    scene.cluster.kubelet().heal(&scene.image("2"));
+    scene.until("version 2", |status| status.version() == Some("2")).await.map(drop)
+}
+
+#[tokio::test]
+async fn an_upgrade_that_is_only_restarted_or_scaled_is_reached() -> Result<()> {
+    let scene = Scene::new("restarted").await?;
+    let _running = stall_an_upgrade(&scene).await?;
 
     scene.kubectl("rollout restart deployment/web").await?;
     scene.kubectl("scale deployment/web --replicas 2").await?;
@@ -79,31 +98,48 @@ async fn objects_that_cannot_be_watched_are_a_failure_however_the_watch_fails() 
     scene.healthy().await.map(drop)
 }
 
-#[tokio::test]
-async fn a_failed_delete_holds_up_the_later_steps_and_a_removal_can_be_stopped() -> Result<()> {
-    let scene = Scene::new("halted").await?;
-    write_workloads(&scene)?;
+fn config_in(state: &str) -> String {
+    format!("managementState: {state}, version: '1', bundle: {{name: b}}, timeouts: {{error: 1s}}")
+}
+
+/// Installs a bundle, and begins a removal in which the DaemonSet's delete is refused.
+async fn stall_a_removal(scene: &Scene) -> Result<(Operator, Proxy)> {
+    write_workloads(scene)?;
     scene.write("b/map.yaml", &config_map("map", "x"))?;
-    let (_operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
-    let config = |state: &str| {
-        format!("managementState: {state}, version: '1', bundle: {{name: b}}, timeouts: {{error: 1s}}")
-    };
-    scene.config(&config("Managed")).await?;
+    let (operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
+    scene.config(&config_in("Managed")).await?;
     scene.healthy().await?;
-
     proxy.inject(Fault::new(Effect::Status(403)).method("DELETE").path("daemonsets/agent"));
-    scene.config(&config("Removed")).await?;
+    scene.config(&config_in("Removed")).await?;
     scene.degraded("ApplyError").await?;
-    holds(&scene, "map", "x").await?;
+    Ok((operator, proxy))
+}
 
-    scene.config(&config("Unmanaged")).await?;
+#[tokio::test]
+async fn a_failed_delete_holds_up_the_later_steps() -> Result<()> {
+    let scene = Scene::new("halted").await?;
+    let _running = stall_a_removal(&scene).await?;
+    holds(&scene, "map", "x").await
+}
+
+#[tokio::test]
+async fn unmanaged_stops_a_removal() -> Result<()> {
+    let scene = Scene::new("stop-unmanaged").await?;
+    let _running = stall_a_removal(&scene).await?;
+    scene.config(&config_in("Unmanaged")).await?;
     let stopped = scene.config_status("NAME", |status| status.desired_workloads == Some(1)).await?;
     assert_eq!(stopped.ready_workloads, Some(1));
-    scene.until("the stop", |status| status.is_not("Progressing") && status.is_not("Degraded")).await?;
+    scene
+        .until("the stop", |status| status.is_not("Progressing") && status.is_not("Degraded"))
+        .await
+        .map(drop)
+}
 
-    // A refused config stops it too, and deleting that one does not start it again.
-    scene.config(&config("Removed")).await?;
-    scene.degraded("ApplyError").await?;
+#[tokio::test]
+async fn a_refused_config_stops_a_removal_for_good() -> Result<()> {
+    let scene = Scene::new("stop-refused").await?;
+    let _running = stall_a_removal(&scene).await?;
+
     scene.config("version: '1', bundle: {name: absent}").await?;
     scene
         .until("the refusal", |status| {
@@ -113,9 +149,14 @@ async fn a_failed_delete_holds_up_the_later_steps_and_a_removal_can_be_stopped()
     scene.kubectl("delete opc NAME").await?;
     assert!(scene.degraded("NoOperatorConfig").await?.is_not("Progressing"));
 
-    // Deleting the config does not stop one that is under way.
-    scene.config(&config("Removed")).await?;
-    scene.degraded("ApplyError").await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn deleting_the_config_does_not_stop_a_removal() -> Result<()> {
+    let scene = Scene::new("stop-deleted").await?;
+    let (_operator, proxy) = stall_a_removal(&scene).await?;
+
     scene.kubectl("delete opc NAME").await?;
     scene.until("the deletion", |status| status.message("Degraded").contains("was deleted")).await?;
     proxy.heal();
@@ -123,7 +164,7 @@ async fn a_failed_delete_holds_up_the_later_steps_and_a_removal_can_be_stopped()
 }
 
 #[tokio::test]
-async fn pruning_waits_for_a_non_critical_successor_and_blames_no_object_that_has_gone() -> Result<()> {
+async fn pruning_waits_for_a_non_critical_successor() -> Result<()> {
     let scene = Scene::new("successor").await?;
     let web = workload("Deployment", "web-{{ version }}", &scene.image("{{ version }}"), "");
     let marked = "namespace: NAME, annotations: {costatus.dev/non-critical: 'true'},";
@@ -133,7 +174,6 @@ async fn pruning_waits_for_a_non_critical_successor_and_blames_no_object_that_ha
     let config = |version| format!("version: '{version}', bundle: {{name: b}}, timeouts: {{error: 1s}}");
     scene.config(&config(1)).await?;
     scene.healthy().await?;
-    scene.kubectl(r#"patch deployment web-1 -p {"metadata":{"finalizers":["example.com/wait"]}}"#).await?;
 
     scene.cluster.kubelet().hold(&scene.image("2"));
     scene.config(&config(2)).await?;
@@ -143,6 +183,20 @@ async fn pruning_waits_for_a_non_critical_successor_and_blames_no_object_that_ha
     assert!(stuck.message("Progressing").contains("has rolled out: Deployment successor/web-1"), "{stuck}");
     assert_eq!(scene.kubectl("get deployment web-1 -o jsonpath={.metadata.deletionTimestamp}").await?, "");
     scene.cluster.kubelet().heal(&scene.image("2"));
+    shows(&scene, "get deployments -o name", "deployment.apps/web-2").await
+}
+
+#[tokio::test]
+async fn an_object_that_has_gone_is_not_blamed_while_pruning_waits() -> Result<()> {
+    let scene = Scene::new("blameless").await?;
+    let web = workload("Deployment", "web-{{ version }}", &scene.image("1"), "");
+    scene.write("b/web.yaml.j2", &web.replace("web-{{ version }}", "'web-{{ version }}'"))?;
+    let _operator = scene.operator().await?;
+    let config = |version| format!("version: '{version}', bundle: {{name: b}}, timeouts: {{error: 1s}}");
+    scene.config(&config(1)).await?;
+    scene.healthy().await?;
+    scene.kubectl(r#"patch deployment web-1 -p {"metadata":{"finalizers":["example.com/wait"]}}"#).await?;
+    scene.config(&config(2)).await?;
     scene.degraded("ApplyError").await?;
 
     scene.costatus("condition set opc/NAME MigrationProgressing=true").await?.ok()?;

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use costatus_devcluster::{Behaviour, Effect, Fault, PATIENCE};
+use costatus_devcluster::{Behaviour, Effect, Fault, Operator, PATIENCE};
 
 use super::{config_map, holds, shows, write_workloads, written};
 use crate::support::Scene;
@@ -53,16 +53,21 @@ async fn only_our_own_stale_objects_are_pruned_and_only_after_the_rollout() -> R
     scene.kubectl("get configmap/theirs pvc/data namespace/NAME-old").await.map(drop)
 }
 
-#[tokio::test]
-async fn a_kill_in_the_middle_of_an_apply_leaks_nothing_and_a_failed_discovery_prunes_nothing() -> Result<()>
-{
-    let scene = Scene::new("killed").await?;
+/// The bundle `b`. Only version 1 has the ConfigMap `brief`, and version 2 has a kind that is not served.
+fn write_three_versions(scene: &Scene) -> Result<()> {
     scene.write("b/kept.yaml", &config_map("kept", "x"))?;
     scene.write("b/brief.yaml.j2", &only_in("1", &config_map("brief", "x")))?;
     scene.write(
         "b/odd.yaml.j2",
         &only_in("2", "apiVersion: nowhere.example.com/v1\nkind: Unserved\nmetadata: {name: u}"),
-    )?;
+    )
+}
+
+#[tokio::test]
+async fn a_kill_in_the_middle_of_an_apply_leaks_nothing() -> Result<()> {
+    let scene = Scene::new("killed").await?;
+    write_three_versions(&scene)?;
+
     let (mut operator, proxy) = scene.operator_behind_a_proxy(&[]).await?;
     // The objects get made, and the operator never gets to record that.
     let unrecorded = proxy.inject(Fault::new(Effect::Silence).method("PUT").path("applied-killed"));
@@ -71,8 +76,23 @@ async fn a_kill_in_the_middle_of_an_apply_leaks_nothing_and_a_failed_discovery_p
     operator.kill();
     proxy.heal();
 
-    scene.config("version: '2', bundle: {name: b}, timeouts: {error: 1s}").await?;
+    holds(&scene, "brief", "x").await?;
+    scene.config("version: '3', bundle: {name: b}").await?;
     operator.restart().await?;
+    holds(&scene, "brief", "").await?;
+    holds(&scene, "kept", "x").await
+}
+
+#[tokio::test]
+async fn a_failed_discovery_prunes_nothing() -> Result<()> {
+    let scene = Scene::new("undiscovered").await?;
+    write_three_versions(&scene)?;
+    let _operator = scene.operator().await?;
+    scene.config("version: '1', bundle: {name: b}").await?;
+    scene.healthy().await?;
+
+    scene.config("version: '2', bundle: {name: b}, timeouts: {error: 1s}").await?;
+
     scene.degraded("ApplyError").await?;
     holds(&scene, "brief", "x").await?;
     scene.config("version: '3', bundle: {name: b}").await?;
@@ -80,14 +100,20 @@ async fn a_kill_in_the_middle_of_an_apply_leaks_nothing_and_a_failed_discovery_p
     holds(&scene, "kept", "x").await
 }
 
-#[tokio::test]
-async fn unmanaged_applies_nothing_and_removed_uninstalls_even_after_the_config_was_deleted() -> Result<()> {
-    let scene = Scene::new("states").await?;
-    write_workloads(&scene)?;
+async fn install(scene: &Scene) -> Result<Operator> {
+    write_workloads(scene)?;
     scene.write("b/map.yaml", &config_map("map", "ours"))?;
-    let mut operator = scene.operator().await?;
+    let operator = scene.operator().await?;
     scene.config("version: '1', bundle: {name: b}").await?;
     scene.healthy().await?;
+
+    Ok(operator)
+}
+
+#[tokio::test]
+async fn an_unmanaged_or_deleted_config_applies_nothing() -> Result<()> {
+    let scene = Scene::new("states").await?;
+    let mut operator = install(&scene).await?;
 
     let (mark, history_mark) = (scene.cluster.audit_mark().await?, scene.history.mark());
     scene.config("managementState: Unmanaged, version: '2', bundle: {name: b}").await?;
@@ -104,6 +130,17 @@ async fn unmanaged_applies_nothing_and_removed_uninstalls_even_after_the_config_
     scene.until("reports on the operands", |status| status.is("Progressing")).await?;
     scene.cluster.kubelet().heal(&scene.image("1"));
     assert_eq!(written(&scene, mark).await?, [""; 0]);
+    scene.always(history_mark, "Available", |status| status.is("Available")).await
+}
+
+#[tokio::test]
+async fn removed_uninstalls_even_after_the_config_was_deleted() -> Result<()> {
+    let scene = Scene::new("uninstall").await?;
+    let mut operator = install(&scene).await?;
+    let history_mark = scene.history.mark();
+    scene.kubectl("delete opc NAME").await?;
+    scene.degraded("NoOperatorConfig").await?;
+    operator.restart().await?;
 
     scene.config("managementState: Removed").await?;
     let removed = scene.until("the removal", |status| status.reason("Available") == "Removed").await?;
@@ -117,9 +154,15 @@ async fn unmanaged_applies_nothing_and_removed_uninstalls_even_after_the_config_
     scene.always(history_mark, "Available", |status| status.is("Available")).await?;
     shows(&scene, "get daemonsets,deployments,configmaps -l costatus.dev/managed -o name", "").await?;
 
-    // A new install, and this time the user lets the operands go.
+    // A new install can follow.
     scene.config("version: '3', bundle: {name: b}").await?;
-    scene.until("version 3", |status| status.version() == Some("3")).await?;
+    scene.until("version 3", |status| status.version() == Some("3")).await.map(drop)
+}
+
+#[tokio::test]
+async fn deleting_the_clusteroperator_too_leaves_the_operands_for_good() -> Result<()> {
+    let scene = Scene::new("let-go").await?;
+    let _operator = install(&scene).await?;
     scene.kubectl("delete opc NAME").await?;
     scene.degraded("NoOperatorConfig").await?;
     scene.kubectl("delete co NAME").await?;

@@ -168,7 +168,7 @@ async fn two_hundred_pods_open_with_one_write_each_while_the_kubelet_writes_too(
 }
 
 #[tokio::test]
-async fn a_gate_follows_a_cluster_operator_and_leaves_what_is_not_its_own() -> Result<()> {
+async fn a_gate_leaves_the_conditions_that_are_not_its_own() -> Result<()> {
     let scene = Scene::new("gate-others").await?;
     let _operator = scene.operator().await?;
     let (api, pods) = (gates(scene.cluster, scene.name)?, pods(&scene)?);
@@ -190,11 +190,29 @@ async fn a_gate_follows_a_cluster_operator_and_leaves_what_is_not_its_own() -> R
     web_pods(&pods, 1, "Ready", "True").await?;
     let written = writes(&scene, AuditMark::default(), "pods").await?;
     assert_eq!(written.iter().map(|it| &it.name).collect::<Vec<_>>(), ["ours", "ours"]);
+
+    api.delete(&first, &DeleteParams::default()).await?;
+    says(&api, &second, "Open", "").await
+}
+
+#[tokio::test]
+async fn a_gate_closes_when_its_cluster_operator_is_removed() -> Result<()> {
+    let scene = Scene::new("gate-removed").await?;
+    let _operator = scene.operator().await?;
+    let api = gates(scene.cluster, scene.name)?;
+    scene.apply(&gate("NAME", "waitFor: {clusterOperator: NAME}")).await?;
+    scene.workload("Deployment", "agent", "1", "").await?;
+    scene.config("workloads: [{kind: Deployment, namespace: NAME, name: agent}]").await?;
+    says(&api, scene.name, "Open", "").await?;
+
     scene.config("managementState: Removed").await?;
     scene.until("the removal", |status| status.reason("Available") == "Removed").await?;
-    says(&api, &first, "Closed", "gate-others to be Available").await?;
-    api.delete(&first, &DeleteParams::default()).await?;
-    says(&api, &second, "Open", "").await?;
+    says(&api, scene.name, "Closed", "gate-removed to be Available").await
+}
+
+#[tokio::test]
+async fn the_schema_refuses_a_condition_that_kubernetes_writes() -> Result<()> {
+    let scene = Scene::new("gate-schema").await?;
 
     let refused =
         scene.apply(&gate("NAME-c", "waitFor: {selector: {}}").replace(TYPE, "Ready")).await.unwrap_err();
@@ -202,27 +220,43 @@ async fn a_gate_follows_a_cluster_operator_and_leaves_what_is_not_its_own() -> R
     Ok(())
 }
 
+/// Creates a web pod and a ready database pod, and returns a gate between them that does not latch.
+async fn web_needs_db(pods: &Api<Pod>) -> Result<Spec> {
+    create(pods, "web", "web", gated()).await?;
+    create(pods, "db", "db", unscheduled()).await?;
+    set(pods, "db", "Ready", "True").await?;
+    let app = |name| from_value(json!({"matchLabels": {"app": name}}));
+    Ok(Spec::new(app("web")?, TYPE, WaitFor::pods(app("db")?, 1)).latch(false))
+}
+
 #[tokio::test]
-async fn the_library_writes_nothing_while_blind_and_does_not_count_a_terminating_pod() -> Result<()> {
+async fn the_library_writes_nothing_while_it_cannot_watch() -> Result<()> {
     let scene = Scene::new("gate-library").await?;
     let (pods, proxy) = (pods(&scene)?, scene.cluster.proxy()?);
-    create(&pods, "web", "web", gated()).await?;
-    create(&pods, "db", "db", unscheduled()).await?;
-    set(&pods, "db", "Ready", "True").await?;
-    let app = |name| from_value(json!({"matchLabels": {"app": name}}));
-    let spec = Spec::new(app("web")?, TYPE, WaitFor::pods(app("db")?, 1)).latch(false);
+    let spec = web_needs_db(&pods).await?;
     let broken = proxy.inject(Fault::new(Effect::Status(500)).watches());
     let gate = Gate::new(proxy.client_as(&Identity::admin(scene.name))?, scene.name, &spec)?;
     let (sender, mut reports) = tokio::sync::watch::channel(Report::default());
     let _task = AbortOnDropHandle::new(tokio::spawn(
         gate.run(move |report| drop(sender.send_replace(report.clone()))),
     ));
-    let blind =
+    let failed =
         reports.wait_for(|report| report.problem.as_ref().is_some_and(|it| it.cause == Cause::WatchError));
-    tokio::time::timeout(PATIENCE, blind).await??;
+    tokio::time::timeout(PATIENCE, failed).await??;
     broken.wait_for_hits(3).await?;
     assert!(writes(&scene, AuditMark::default(), "pods").await?.is_empty());
     proxy.heal();
+    web_pods(&pods, 1, "Ready", "True").await?;
+
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_terminating_pod_does_not_count_as_ready() -> Result<()> {
+    let scene = Scene::new("gate-terminating").await?;
+    let pods = pods(&scene)?;
+    let gate = Gate::new(scene.cluster.client()?, scene.name, &web_needs_db(&pods).await?)?;
+    let _task = AbortOnDropHandle::new(tokio::spawn(gate.run(|_| {})));
     web_pods(&pods, 1, "Ready", "True").await?;
 
     let linger = Patch::Merge(json!({"metadata": {"finalizers": ["example.com/linger"]}}));

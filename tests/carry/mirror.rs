@@ -134,21 +134,24 @@ async fn a_mirror_names_each_obstacle_and_goes_on_when_it_is_removed() -> Result
     api.delete(&first, &DeleteParams::default()).await?;
     says(&api, &second, "AsExpected", "").await?;
     scene.kubectl("delete crd databases.NAME.example.com").await?;
-    says(&api, &second, "ParentNotInstalled", "install its CRD").await?;
+    says(&api, &second, "ParentNotInstalled", "install its CRD").await
+}
+
+#[tokio::test]
+async fn the_schema_refuses_a_field_outside_the_status() -> Result<()> {
+    let scene = Scene::new("mirror-schema").await?;
 
     let outside = scene.apply(&mirror("NAME-c", "NAME.example.com/v1", "spec.replicas")).await.unwrap_err();
     assert!(format!("{outside:#}").contains("spec.fields[0].to"), "{outside:#}");
     Ok(())
 }
 
-#[tokio::test]
-async fn the_library_sums_owned_children_and_restores_its_field_without_a_hot_loop() -> Result<()> {
-    let scene = Scene::new("mirror-library").await?;
+/// Creates the Database `orders` with two Deployments that it owns, beside one that it does not. Returns its mirror.
+async fn owned_children(scene: &Scene) -> Result<Spec> {
     // With no status subresource, the object itself is patched.
     scene.apply(&database_crd()?.replace("    subresources:\n      status: {}\n", "")).await?;
     scene.apply(&database("orders")).await?;
-    let api = databases(&scene)?;
-    let uid = api.get("orders").await?.metadata.uid.context("a UID")?;
+    let uid = databases(scene)?.get("orders").await?.metadata.uid.context("a UID")?;
     let owned = format!(
         "ownerReferences: [{{apiVersion: NAME.example.com/v1, kind: Database, name: orders, uid: {uid}}}],"
     );
@@ -157,10 +160,17 @@ async fn the_library_sums_owned_children_and_restores_its_field_without_a_hot_lo
         scene.apply(&yaml.replace("namespace: NAME,", &format!("namespace: NAME, {owner}"))).await?;
     }
 
+    Ok(Spec::new(&scene.fill("NAME.example.com/v1"), "Database", WorkloadKind::Deployment)
+        .field(READY, READY))
+}
+
+#[tokio::test]
+async fn the_library_sums_owned_children_once_it_can_write() -> Result<()> {
+    let scene = Scene::new("mirror-library").await?;
+    let spec = owned_children(&scene).await?;
     let proxy = scene.cluster.proxy()?;
     proxy.inject(Fault::new(Effect::Status(500)).writes());
-    let spec = Spec::new(&scene.fill("NAME.example.com/v1"), "Database", WorkloadKind::Deployment)
-        .field(READY, READY);
+
     let mirror = Mirror::new(proxy.client_as(&Identity::admin(scene.name))?, &spec)?.within(scene.name)?;
     let (sender, mut reports) = tokio::sync::watch::channel(Report::default());
     let _task = AbortOnDropHandle::new(tokio::spawn(
@@ -172,6 +182,20 @@ async fn the_library_sums_owned_children_and_restores_its_field_without_a_hot_lo
     proxy.heal();
     has_status(&scene, "orders", json!({"readyReplicas": 2})).await?;
 
+    let requests = scene.requests(AuditMark::default()).await?;
+    assert!(requests.iter().all(|it| it.resource.is_empty() || it.namespace == scene.name), "{requests:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_field_that_is_erased_is_restored_without_a_hot_loop() -> Result<()> {
+    let scene = Scene::new("mirror-erased").await?;
+    let (spec, api) = (owned_children(&scene).await?, databases(&scene)?);
+    let mirror =
+        Mirror::new(scene.cluster.client_as(&Identity::admin(scene.name))?, &spec)?.within(scene.name)?;
+    let _task = AbortOnDropHandle::new(tokio::spawn(mirror.run(|_| {})));
+    has_status(&scene, "orders", json!({"readyReplicas": 2})).await?;
+
     let (mark, start) = (scene.cluster.audit_mark().await?, Instant::now());
     let theirs = Patch::Merge(json!({"status": {"phase": "Up", "readyReplicas": null}}));
     for _ in 0..60 {
@@ -181,7 +205,6 @@ async fn the_library_sums_owned_children_and_restores_its_field_without_a_hot_lo
     has_status(&scene, "orders", json!({"phase": "Up", "readyReplicas": 2})).await?;
     let landed = writes(&scene, mark, "databases").await?.iter().filter(|it| it.code == 200).count();
     assert!(landed as u64 <= 6 + start.elapsed().as_secs() / 2, "{landed} writes in {:?}", start.elapsed());
-    let requests = scene.requests(AuditMark::default()).await?;
-    assert!(requests.iter().all(|it| it.resource.is_empty() || it.namespace == scene.name), "{requests:?}");
+
     Ok(())
 }

@@ -61,6 +61,12 @@ async fn unusable_tls_settings_stop_the_start_and_name_the_cause() -> Result<()>
         assert_eq!(operator.wait_exit().await?.code(), Some(2), "{flags}");
         assert!(operator.logs().contains(&fill(cause)), "{flags}: {}", operator.logs());
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn tokens_in_clear_text_stop_the_start() -> Result<()> {
+    let scene = Scene::new("clear-text").await?;
     // With no kubeconfig it could not come to listen, even if the check were lost.
     let clear = scene.costatus("run --metrics-auth --listen [::]:9744 --kubeconfig none").await?;
     assert!(clear.code == Some(2) && clear.stderr.contains("tokens in clear text"), "{clear:?}");
@@ -68,7 +74,7 @@ async fn unusable_tls_settings_stop_the_start_and_name_the_cause() -> Result<()>
 }
 
 #[tokio::test]
-async fn slow_and_oversized_requests_are_cut_off_and_probes_still_pass() -> Result<()> {
+async fn an_oversized_request_is_refused() -> Result<()> {
     let scene = Scene::new("cut-off").await?;
     let operator = scene.operator().await?;
     let long = format!("GET /metrics HTTP/1.1\r\nX-Long: {}", "a".repeat(32 * 1024));
@@ -78,6 +84,13 @@ async fn slow_and_oversized_requests_are_cut_off_and_probes_still_pass() -> Resu
         assert!(rest_of(stream).await?.starts_with("HTTP/1.1 413"), "{framing}");
     }
 
+    Ok(())
+}
+
+#[tokio::test]
+async fn stalled_requests_keep_out_no_probe() -> Result<()> {
+    let scene = Scene::new("stalled").await?;
+    let operator = scene.operator().await?;
     let mut stalled = Vec::new();
     for _ in 0..150 {
         stalled.push(send(&operator, "GET /metrics HTTP/1.1\r\n").await?);

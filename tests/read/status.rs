@@ -89,7 +89,7 @@ async fn other_operators_are_listed_and_followed_and_their_text_stays_text() -> 
 }
 
 #[tokio::test]
-async fn a_timeline_catches_up_after_an_outage_and_yaml_says_what_json_does() -> Result<()> {
+async fn a_timeline_catches_up_after_an_outage() -> Result<()> {
     let scene = Scene::new("timeline").await?;
     let proxy = scene.cluster.proxy()?;
     let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
@@ -105,6 +105,17 @@ async fn a_timeline_catches_up_after_an_outage_and_yaml_says_what_json_does() ->
     proxy.heal();
     watch.says("Degraded=True (Meanwhile)").await?;
     assert_eq!(watch.seen.matches("state=").count(), 1, "{}", watch.seen);
+    Ok(())
+}
+
+#[tokio::test]
+async fn yaml_says_what_json_does() -> Result<()> {
+    let scene = Scene::new("formats").await?;
+    let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
+    scene.apply(&format!("{{{kind}, metadata: {{name: NAME}}, spec: {{}}}}")).await?;
+    // Unquoted, YAML 1.1 would read this message as a boolean.
+    scene.costatus("condition set co/NAME Available=true --message no").await?.ok()?;
+    scene.costatus("condition set co/NAME Degraded=true --reason Meanwhile").await?.ok()?;
 
     let json: Value = serde_json::from_str(&scene.costatus("status NAME -o json").await?.stdout)?;
     let yaml: Value = serde_saphyr::from_str(&scene.costatus("status NAME -o yaml").await?.stdout)?;

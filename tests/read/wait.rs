@@ -1,5 +1,5 @@
 use anyhow::Result;
-use costatus_devcluster::{Behaviour, Effect, Fault};
+use costatus_devcluster::{Behaviour, Effect, Fault, Operator};
 
 use super::Running;
 use crate::support::{Scene, VALID, workload};
@@ -75,44 +75,73 @@ async fn another_operators_object_is_judged_alone_until_a_config_wants_its_name(
     Ok(())
 }
 
-#[tokio::test]
-async fn a_status_that_is_behind_or_held_is_waited_out() -> Result<()> {
-    let scene = Scene::new("behind").await?;
-    let wait =
-        |flags: &str| Running::start(scene.cluster.kubeconfig(), format!("wait behind {flags}").trim());
-    let spec = |state: &str, version| {
-        format!("managementState: {state}, clusterConfig: {{name: NAME}}, {}", config(version))
-    };
+fn wait(scene: &Scene, flags: &str) -> Result<Running> {
+    Running::start(scene.cluster.kubeconfig(), format!("wait {} {flags}", scene.name).trim())
+}
+
+fn spec(state: &str, version: &str) -> String {
+    format!("managementState: {state}, clusterConfig: {{name: NAME}}, {}", config(version))
+}
+
+async fn install(scene: &Scene) -> Result<Operator> {
     scene.write("app/web.yaml", &workload("Deployment", "web", &scene.image("1"), ""))?;
     scene.network(VALID).await?;
-    let mut operator = scene.operator().await?;
+    let operator = scene.operator().await?;
     scene.config(&spec("Managed", "1")).await?;
-    wait("")?.ends(0).await?;
+    wait(scene, "")?.ends(0).await?;
+    Ok(operator)
+}
 
+#[tokio::test]
+async fn a_status_that_is_behind_is_waited_out() -> Result<()> {
+    let scene = Scene::new("behind").await?;
+    let mut operator = install(&scene).await?;
     scene.network("172.30.0.0/15").await?;
-    assert!(wait("")?.ends(1).await?.starts_with("behind has failed Degraded, InvalidClusterConfig"));
-    wait("--version 2")?.says("its target is version 1, not 2 yet").await?;
+    assert!(wait(&scene, "")?.ends(1).await?.starts_with("behind has failed Degraded, InvalidClusterConfig"));
+    wait(&scene, "--version 2")?.says("its target is version 1, not 2 yet").await?;
     operator.freeze()?;
     scene.network(VALID).await?;
-    let stale = wait("--timeout 10s")?.ends(1).await?;
+    let stale = wait(&scene, "--timeout 10s")?.ends(1).await?;
     assert!(stale.starts_with("behind is not ready after 10s the operator has not taken in"), "{stale}");
     operator.thaw()?;
-    wait("")?.ends(0).await?;
+    wait(&scene, "")?.ends(0).await?;
 
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_held_version_is_waited_out() -> Result<()> {
+    let scene = Scene::new("holding").await?;
+    let _operator = install(&scene).await?;
     scene.config(&spec("Unmanaged", "2")).await?;
-    let mut held = wait("")?;
+    let mut held = wait(&scene, "")?;
     held.says("Held: ").await?;
     scene.config(&spec("Removed", "2")).await?;
-    assert_eq!(held.ends(0).await?, "behind is removed");
+    assert_eq!(held.ends(0).await?, "holding is removed");
 
     scene.config(&spec("Managed", "3")).await?;
-    wait("--version 3")?.ends(0).await?;
+    wait(&scene, "--version 3")?.ends(0).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_deleted_config_whose_operands_run_is_a_failure() -> Result<()> {
+    let scene = Scene::new("orphaned").await?;
+    let _operator = install(&scene).await?;
     scene.kubectl("delete opc NAME").await?;
-    assert!(wait("")?.ends(1).await?.contains("NoOperatorConfig"));
+    assert!(wait(&scene, "")?.ends(1).await?.contains("NoOperatorConfig"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_cluster_that_is_still_away_at_the_timeout_is_exit_status_2() -> Result<()> {
+    let scene = Scene::new("unreached").await?;
 
     let proxy = scene.cluster.proxy()?;
-    proxy.inject(Fault::new(Effect::Status(503)).path("/behind"));
-    Running::start(&proxy.kubeconfig_for("behind-user")?, "wait behind --timeout 2s")?.ends(2).await.map(drop)
+    proxy.inject(Fault::new(Effect::Status(503)).path("/unreached"));
+    Running::start(&proxy.kubeconfig_for("unreached-user")?, "wait unreached --timeout 2s")?
+        .ends(2)
+        .await
+        .map(drop)
 }
 
 #[tokio::test]

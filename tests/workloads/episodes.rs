@@ -149,31 +149,43 @@ async fn the_version_waits_for_an_old_pod_that_drains() -> Result<()> {
     scene.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await.map(drop)
 }
 
-#[tokio::test]
-async fn a_long_name_a_finalizer_and_too_few_members_hide_nothing() -> Result<()> {
-    let scene = Scene::new("hidden").await?;
+/// Watches one entry of `workloads`, and waits until Degraded names `cause`.
+async fn fails_with(scene: &Scene, workload: &str, cause: &str) -> Result<()> {
     let _operator = scene.operator().await?;
+    scene.config(&format!("timeouts: {{error: 1s}}, workloads: [{workload}]")).await?;
+    scene.until(cause, |status| status.message("Degraded").contains(cause)).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_long_name_hides_no_crash_loop() -> Result<()> {
+    let scene = Scene::new("long-name").await?;
     let long = crate::support::workload("Deployment", "long", &scene.image("crashloop"), "");
     scene.apply(&long.replace("{name: long,", &format!("{{name: {},", "n".repeat(250)))).await?;
+    fails_with(&scene, "{kind: Deployment, namespace: NAME, selector: {}}", "is crash-looping").await?;
+    scene.kubectl("delete deployment --all").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_finalizer_hides_no_deletion() -> Result<()> {
+    let scene = Scene::new("hidden").await?;
     scene.workload("DaemonSet", "held", "1", "").await?;
     scene
         .kubectl(r#"patch daemonset/held --type=merge -p {"metadata":{"finalizers":["example.com/hold"]}}"#)
         .await?;
     scene.kubectl("delete daemonset/held").await?;
-    scene.workload("StatefulSet", "db", "1", "").await?;
-    let workloads = "{kind: Deployment, namespace: NAME, selector: {}}, {kind: DaemonSet, namespace: NAME, name: held}, \
-                     {kind: StatefulSet, namespace: NAME, selector: {}, minCount: 2}";
-    scene.config(&format!("timeouts: {{error: 1s}}, workloads: [{workloads}]")).await?;
-    let causes =
-        ["is crash-looping", "hidden/held is being deleted", "matches 1 of the 2 workloads that it needs"];
-    scene
-        .until("all three", |status| causes.iter().all(|cause| status.message("Degraded").contains(cause)))
-        .await?;
-    scene.kubectl("delete deployment --all").await.map(drop)
+    fails_with(&scene, "{kind: DaemonSet, namespace: NAME, name: held}", "hidden/held is being deleted").await
 }
 
 #[tokio::test]
-async fn scaling_and_a_new_node_end_no_hang_and_a_dead_node_is_named() -> Result<()> {
+async fn a_selector_that_matches_too_few_is_a_failure() -> Result<()> {
+    let scene = Scene::new("too-few").await?;
+    scene.workload("StatefulSet", "db", "1", "").await?;
+    let selector = "{kind: StatefulSet, namespace: NAME, selector: {}, minCount: 2}";
+    fails_with(&scene, selector, "matches 1 of the 2 workloads that it needs").await
+}
+
+#[tokio::test]
+async fn neither_scaling_nor_a_new_node_ends_a_hang() -> Result<()> {
     let cluster = private_cluster(Options::default()).await?;
     cluster.install_crds(costatus()).await?;
     let (scene, kubelet) = (Scene::on(cluster, "nodes").await?, cluster.kubelet());
@@ -200,6 +212,20 @@ async fn scaling_and_a_new_node_end_no_hang_and_a_dead_node_is_named() -> Result
     scene.until("more pods", grown).await?;
     scene.always(mark, "hung", hung).await?;
     kubelet.heal(&scene.image("2"));
+    scene.healthy().await?;
+
+    cluster.stop_api_server().await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_dead_node_is_a_note_until_a_daemonset_has_no_other() -> Result<()> {
+    let cluster = private_cluster(Options::default().nodes(4)).await?;
+    cluster.install_crds(costatus()).await?;
+    let (scene, kubelet) = (Scene::on(cluster, "dead-nodes").await?, cluster.kubelet());
+    let _operator = scene.operator().await?;
+    scene.workload("DaemonSet", "agent", "1", "").await?;
+    scene.config(AGENT).await?;
     scene.healthy().await?;
 
     // Only a change to one of its pods makes a DaemonSet's controller count them again.
