@@ -1,4 +1,4 @@
-//! `condition`, `patch`, `export` and `restore`, and the frame that all commands share.
+//! `condition`, `patch`, `export` and `restore`, and what all commands share.
 
 /// Compares what a [`Session`] has printed with its snapshot.
 macro_rules! assert_transcript {
@@ -13,8 +13,8 @@ macro_rules! assert_transcript {
     };
 }
 
+mod cli;
 mod condition;
-mod frame;
 mod patch;
 mod relay;
 mod restore;

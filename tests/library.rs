@@ -10,7 +10,7 @@ use costatus_devcluster::{AuditMark, Effect, Fault, Identity, Operator, Options,
 use costatus_manager::{Error, Finding, Reporter, StatusManager};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::{Scene, costatus, private_cluster, program};
+use crate::support::{TestEnv, costatus, private_cluster, program};
 
 fn run<const N: usize>(
     client: kube::Client,
@@ -25,27 +25,27 @@ fn run<const N: usize>(
 
 #[tokio::test]
 async fn the_example_operator_reports_its_three_sources() -> Result<()> {
-    let scene = Scene::new("sample").await?;
-    let _running = Operator::command([program("operator")]).bare().args([scene.name]).spawn(scene.cluster)?;
-    let unlicensed = scene.degraded("NoLicence").await?;
+    let env = TestEnv::new("sample").await?;
+    let _running = Operator::command([program("operator")]).bare().args([env.name]).spawn(env.cluster)?;
+    let unlicensed = env.degraded("NoLicence").await?;
     assert_eq!(unlicensed.reason("Available"), "Startup");
-    scene.workload("DaemonSet", "agent", "1", "").await?;
-    assert!(scene.until("the install", |status| status.is("Available")).await?.is("Degraded"));
-    scene.kubectl("create configmap settings --from-literal=licence=x --from-literal=format=v1").await?;
+    env.workload("DaemonSet", "agent", "1", "").await?;
+    assert!(env.until("the install", |status| status.is("Available")).await?.is("Degraded"));
+    env.kubectl("create configmap settings --from-literal=licence=x --from-literal=format=v1").await?;
     let status =
-        scene.until("both of its own", |status| status.is_healthy() && status.is_not("Upgradeable")).await?;
+        env.until("both of its own", |status| status.is_healthy() && status.is_not("Upgradeable")).await?;
     assert_eq!(status.version(), Some("1.0.0"));
     Ok(())
 }
 
 #[tokio::test]
 async fn the_same_findings_in_any_order_are_one_write() -> Result<()> {
-    let scene = Scene::new("once").await?;
-    let (sources, _manager) = run(scene.cluster.client_as(&Identity::admin(scene.name))?, scene.name, ["A"])?;
+    let env = TestEnv::new("once").await?;
+    let (sources, _manager) = run(env.cluster.client_as(&Identity::admin(env.name))?, env.name, ["A"])?;
     let mut findings: Vec<_> =
         (0..7).map(|n| Finding::degraded("Broken", n.to_string()).about(n.to_string())).collect();
     sources[0].report(findings.clone());
-    scene.degraded("Broken").await?;
+    env.degraded("Broken").await?;
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..100 {
         random.shuffle(&mut findings);
@@ -55,30 +55,30 @@ async fn the_same_findings_in_any_order_are_one_write() -> Result<()> {
 
     // The recovery is a second write, and comes after any that the shuffles caused.
     sources[0].report([]);
-    scene.healthy().await?;
-    assert_eq!(two_status_writes_or_more(&scene).await?, 2);
+    env.healthy().await?;
+    assert_eq!(two_status_writes_or_more(&env).await?, 2);
     Ok(())
 }
 
 #[tokio::test]
 async fn a_refused_write_still_lands() -> Result<()> {
-    let scene = Scene::new("rewritten").await?;
-    let proxy = scene.cluster.proxy()?;
-    let (sources, _manager) = run(proxy.client_as(&Identity::admin(scene.name))?, scene.name, ["A"])?;
+    let env = TestEnv::new("rewritten").await?;
+    let proxy = env.cluster.proxy()?;
+    let (sources, _manager) = run(proxy.client_as(&Identity::admin(env.name))?, env.name, ["A"])?;
     sources[0].report([Finding::degraded("Broken", "")]);
-    scene.degraded("Broken").await?;
+    env.degraded("Broken").await?;
 
     let refusal = proxy.inject(Fault::new(Effect::Status(500)).writes().times(1));
     sources[0].report([]);
-    scene.healthy().await?;
-    assert_eq!((refusal.hits(), two_status_writes_or_more(&scene).await?), (1, 2));
+    env.healthy().await?;
+    assert_eq!((refusal.hits(), two_status_writes_or_more(&env).await?), (1, 2));
     Ok(())
 }
 
 /// A write is stored before it is audited, so this waits for the second.
-async fn two_status_writes_or_more(scene: &Scene) -> Result<usize> {
+async fn two_status_writes_or_more(env: &TestEnv) -> Result<usize> {
     wait_for("the second write", PATIENCE, || async {
-        let requests = scene.requests(AuditMark::default()).await?;
+        let requests = env.requests(AuditMark::default()).await?;
         let writes = requests.iter().filter(|request| request.subresource == "status").count();
         ensure!(writes >= 2, "{writes} writes");
         Ok(writes)
@@ -92,29 +92,29 @@ async fn a_condition_added_between_our_read_and_write_survives_in_a_map_and_in_a
     let cluster = private_cluster(Options::api_only()).await?;
     cluster.install_crds(costatus()).await?;
     for name in ["map", "atomic"] {
-        let scene = Scene::on(cluster, name).await?;
+        let env = TestEnv::on(cluster, name).await?;
         if name == "atomic" {
-            make_conditions_atomic(&scene).await?;
+            make_conditions_atomic(&env).await?;
         }
         let (proxy, mark) = (cluster.proxy()?, cluster.audit_mark().await?);
         // With no watch, the manager can learn of the other writer only from the conflict.
         proxy.inject(Fault::new(Effect::Silence).watches());
         let (sources, _manager) = run(proxy.client_as(&Identity::admin(name))?, name, ["A"])?;
         sources[0].report([]);
-        scene.healthy().await?;
-        scene.costatus("condition set co/NAME Theirs=True").await?.ok()?;
+        env.healthy().await?;
+        env.costatus("condition set co/NAME Theirs=True").await?.ok()?;
         sources[0].report([Finding::degraded("Broken", "")]);
-        assert!(scene.degraded("Broken").await?.is("Theirs"));
-        assert!(scene.requests(mark).await?.iter().any(|request| request.code == 409));
+        assert!(env.degraded("Broken").await?.is("Theirs"));
+        assert!(env.requests(mark).await?.iter().any(|request| request.code == 409));
     }
     cluster.stop_api_server().await;
     Ok(())
 }
 
 /// As OpenShift served them up to 4.18.
-async fn make_conditions_atomic(scene: &Scene) -> Result<()> {
+async fn make_conditions_atomic(env: &TestEnv) -> Result<()> {
     if let Some(folder) = std::env::var_os("COSTATUS_UPSTREAM_CRDS") {
-        return scene
+        return env
             .cluster
             .apply(&std::fs::read_to_string(
                 Path::new(&folder).join("clusteroperators-atomic-conditions.yaml"),
@@ -127,16 +127,15 @@ async fn make_conditions_atomic(scene: &Scene) -> Result<()> {
         )
     };
     let patch = format!("[{},{}]", remove("type"), remove("map-keys"));
-    scene
-        .kubectl(&format!("patch crd clusteroperators.config.openshift.io --type=json -p {patch}"))
+    env.kubectl(&format!("patch crd clusteroperators.config.openshift.io --type=json -p {patch}"))
         .await
         .map(drop)
 }
 
 #[tokio::test]
 async fn a_source_that_panics_is_reported_and_restarted_while_the_others_go_on() -> Result<()> {
-    let scene = Scene::new("panics").await?;
-    let mut manager = StatusManager::new(scene.cluster.client()?, scene.name, "1")?;
+    let env = TestEnv::new("panics").await?;
+    let mut manager = StatusManager::new(env.cluster.client()?, env.name, "1")?;
     let steady = manager.source("Steady")?;
     assert_eq!(manager.source("Steady").err(), Some(Error::DuplicateSource("Steady".into())));
     let mended = Arc::new(AtomicBool::new(false));
@@ -149,11 +148,11 @@ async fn a_source_that_panics_is_reported_and_restarted_while_the_others_go_on()
     let handle = manager.handle();
     let _manager = AbortOnDropHandle::new(tokio::spawn(manager.run()));
     steady.report([]);
-    assert!(scene.degraded("InternalError").await?.message("Degraded").ends_with("a bug"));
+    assert!(env.degraded("InternalError").await?.message("Degraded").ends_with("a bug"));
     steady.report([Finding::not_upgradeable("Wait", "")]);
-    scene.until("the other source", |status| status.is_not("Upgradeable") && status.is("Degraded")).await?;
+    env.until("the other source", |status| status.is_not("Upgradeable") && status.is("Degraded")).await?;
     mended.store(true, Ordering::SeqCst);
-    scene.healthy().await?;
+    env.healthy().await?;
     wait_for("the handle", PATIENCE, || async { handle.version().ok_or(anyhow::anyhow!("no version")) })
         .await?;
 
@@ -162,34 +161,33 @@ async fn a_source_that_panics_is_reported_and_restarted_while_the_others_go_on()
 
 #[tokio::test]
 async fn a_reporter_that_is_dropped_in_a_panic_is_a_failure_that_keeps_its_findings() -> Result<()> {
-    let scene = Scene::new("unwound").await?;
-    let (mut sources, _manager) = run(scene.cluster.client()?, scene.name, ["Steady"])?;
+    let env = TestEnv::new("unwound").await?;
+    let (mut sources, _manager) = run(env.cluster.client()?, env.name, ["Steady"])?;
     let steady = sources.remove(0);
     steady.report([Finding::not_upgradeable("Wait", "")]);
-    scene.healthy().await?;
+    env.healthy().await?;
 
     let task = tokio::spawn(async move {
         let _held = steady;
         panic!("another bug");
     });
     assert!(task.await.is_err());
-    assert!(scene.degraded("InternalError").await?.is_not("Upgradeable"));
+    assert!(env.degraded("InternalError").await?.is_not("Upgradeable"));
     Ok(())
 }
 
 #[tokio::test]
 async fn a_manager_continues_an_unowned_object() -> Result<()> {
-    let scene = Scene::new("unowned").await?;
-    scene
-        .apply(
-            "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME}, spec: {}}",
-        )
-        .await?;
-    let (sources, _manager) = run(scene.cluster.client()?, scene.name, ["A"])?;
+    let env = TestEnv::new("unowned").await?;
+    env.apply(
+        "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME}, spec: {}}",
+    )
+    .await?;
+    let (sources, _manager) = run(env.cluster.client()?, env.name, ["A"])?;
     sources[0].report([]);
-    scene.healthy().await?;
+    env.healthy().await?;
     assert_eq!(
-        scene.kubectl(r"get co NAME -o jsonpath={.metadata.annotations.costatus\.dev/owner}").await?,
+        env.kubectl(r"get co NAME -o jsonpath={.metadata.annotations.costatus\.dev/owner}").await?,
         "library/unowned"
     );
     Ok(())
@@ -197,18 +195,18 @@ async fn a_manager_continues_an_unowned_object() -> Result<()> {
 
 #[tokio::test]
 async fn a_manager_drops_a_source_that_it_no_longer_has() -> Result<()> {
-    let scene = Scene::new("retired").await?;
+    let env = TestEnv::new("retired").await?;
 
-    let (sources, manager) = run(scene.cluster.client()?, scene.name, ["Kept", "Retired"])?;
+    let (sources, manager) = run(env.cluster.client()?, env.name, ["Kept", "Retired"])?;
     sources[0].report([]);
     sources[1].report([Finding::degraded("Broken", "")]);
-    scene.degraded("Broken").await?;
-    scene.costatus("condition set co/NAME Theirs=True").await?.ok()?;
+    env.degraded("Broken").await?;
+    env.costatus("condition set co/NAME Theirs=True").await?.ok()?;
     drop(manager);
 
-    let (sources, _manager) = run(scene.cluster.client()?, scene.name, ["Kept"])?;
+    let (sources, _manager) = run(env.cluster.client()?, env.name, ["Kept"])?;
     sources[0].report([]);
-    assert!(scene.healthy().await?.is("Theirs"));
+    assert!(env.healthy().await?.is("Theirs"));
 
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! End-to-end tests: the built binary against a real API server. One test binary keeps linking quick.
 
 mod bundles;
-mod carry;
 mod compat;
 mod configs;
 mod deploy;
@@ -11,6 +10,7 @@ mod faults;
 mod library;
 mod load;
 mod merging;
+mod mirrors_and_gates;
 mod node;
 mod read;
 mod support;

@@ -1,11 +1,11 @@
 //! Tests on a real kubelet. They need root, so they are ignored unless `make test-node` runs them. The simulated
-//! half of `scenes` runs with the other tests.
+//! half of `conformance` runs with the other tests.
 
 mod causes;
+mod conformance;
 mod install;
 mod recording;
 mod sandbox;
-mod scenes;
 mod upgrade;
 
 use anyhow::Result;

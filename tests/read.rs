@@ -73,7 +73,7 @@ impl Running {
     async fn says(&mut self, words: &str) -> Result<()> {
         loop {
             let line = timeout(PATIENCE, self.lines.next_line()).await.ok().transpose()?.flatten();
-            let line = line.with_context(|| format!("it never said {words:?}, only:\n{}", self.seen))?;
+            let line = line.with_context(|| format!("it never printed {words:?}, only:\n{}", self.seen))?;
             self.seen = format!("{}{line}\n", self.seen);
             if line.contains(words) {
                 return Ok(());

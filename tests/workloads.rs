@@ -5,17 +5,17 @@ mod episodes;
 use anyhow::Result;
 use costatus_devcluster::{Behaviour, Options, Status};
 
-use crate::support::{AGENT, Scene, costatus, private_cluster};
+use crate::support::{AGENT, TestEnv, costatus, private_cluster};
 
-/// Part of a config: it watches every workload in the scene's namespace, and needs one of each kind.
+/// Part of a config: it watches every workload in the test's namespace, and needs one of each kind.
 const EVERY_KIND: &str = "workloads: [{kind: DaemonSet, namespace: NAME, selector: {}}, \
                           {kind: StatefulSet, namespace: NAME, selector: {}}, \
                           {kind: Deployment, namespace: NAME, selector: {}}]";
 
 /// Each is named after its kind and `tag`.
-async fn one_of_each_kind(scene: &Scene, tag: &str) -> Result<()> {
+async fn one_of_each_kind(env: &TestEnv, tag: &str) -> Result<()> {
     for kind in ["DaemonSet", "StatefulSet", "Deployment"] {
-        scene.workload(kind, &format!("{}-{tag}", kind.to_lowercase()), tag, "").await?;
+        env.workload(kind, &format!("{}-{tag}", kind.to_lowercase()), tag, "").await?;
     }
     Ok(())
 }
@@ -32,34 +32,33 @@ fn is_in(phase: &str, source: &str, key: &str) -> impl Fn(&Status) -> bool {
 async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() -> Result<()> {
     let cluster = private_cluster(Options::default()).await?;
     cluster.install_crds(costatus()).await?;
-    let (scene, kubelet) = (Scene::on(cluster, "calm").await?, cluster.kubelet());
-    let mut operator = scene.operator().await?;
-    scene.workload("DaemonSet", "agent", "1", "").await?;
-    scene.workload("StatefulSet", "db", "1", "replicas: 3").await?;
-    scene.workload("Deployment", "web", "1", "replicas: 2").await?;
+    let (env, kubelet) = (TestEnv::on(cluster, "calm").await?, cluster.kubelet());
+    let mut operator = env.operator().await?;
+    env.workload("DaemonSet", "agent", "1", "").await?;
+    env.workload("StatefulSet", "db", "1", "replicas: 3").await?;
+    env.workload("Deployment", "web", "1", "replicas: 2").await?;
     let all = ["DaemonSet", "StatefulSet", "Deployment"]
         .map(|kind| format!("{{kind: {kind}, namespace: NAME, selector: {{}}}}"));
-    scene.config(&format!("version: '1', timeouts: {{error: 1s}}, workloads: [{}]", all.join(", "))).await?;
-    let healthy = scene.healthy().await?;
-    let mark = scene.history.mark();
+    env.config(&format!("version: '1', timeouts: {{error: 1s}}, workloads: [{}]", all.join(", "))).await?;
+    let healthy = env.healthy().await?;
+    let mark = env.history.mark();
 
     kubelet.set_node_up("node-1", false).await?;
-    scene
-        .until("the dead node", |status| {
-            status.message("Progressing").contains("node-1 is not ready: its node has stopped")
-        })
-        .await?;
+    env.until("the dead node", |status| {
+        status.message("Progressing").contains("node-1 is not ready: its node has stopped")
+    })
+    .await?;
     operator.restart().await?;
     kubelet.reboot_node("node-1", std::time::Duration::ZERO).await?;
-    kubelet.set_image(&scene.image("1"), Behaviour::StartsAfter(costatus_devcluster::PATIENCE));
+    kubelet.set_image(&env.image("1"), Behaviour::StartsAfter(costatus_devcluster::PATIENCE));
     kubelet.add_node("node-4").await?;
-    scene.kubectl("scale deployment/web statefulset/db --replicas 4").await?;
-    scene.until("a short Deployment", is_in("Short", "Deployments", "calm/web")).await?;
+    env.kubectl("scale deployment/web statefulset/db --replicas 4").await?;
+    env.until("a short Deployment", is_in("Short", "Deployments", "calm/web")).await?;
     operator.restart().await?;
-    kubelet.heal(&scene.image("1"));
-    scene.config_status("NAME", |status| status.ready_workloads == Some(3)).await?;
-    scene.kubectl("scale statefulset/db --replicas 1").await?;
-    scene.kubectl("delete pod db-0").await?;
+    kubelet.heal(&env.image("1"));
+    env.config_status("NAME", |status| status.ready_workloads == Some(3)).await?;
+    env.kubectl("scale statefulset/db --replicas 1").await?;
+    env.kubectl("delete pod db-0").await?;
 
     cluster.stop_api_server().await;
     costatus_devcluster::wait_for("the operator to notice", costatus_devcluster::PATIENCE, || async {
@@ -69,32 +68,31 @@ async fn a_reboot_a_new_node_a_scale_up_and_an_api_outage_change_no_condition() 
     .await?;
     assert_eq!(operator.get("/healthz").await?.0, 200);
     cluster.start_api_server().await?;
-    scene.config(&format!("version: '1', workloads: [{}]", all[..2].join(", "))).await?;
-    scene
-        .config_status("NAME", |status| {
-            (status.ready_workloads, status.desired_workloads) == (Some(2), Some(2))
-        })
-        .await?;
+    env.config(&format!("version: '1', workloads: [{}]", all[..2].join(", "))).await?;
+    env.config_status("NAME", |status| {
+        (status.ready_workloads, status.desired_workloads) == (Some(2), Some(2))
+    })
+    .await?;
     let verdicts = |status: &Status| {
         let all = status.conditions.iter().cloned();
         all.map(|it| (it.type_, it.status, it.reason, it.last_transition_time)).collect::<Vec<_>>()
     };
-    scene.always(mark, "as it was", |status| verdicts(status) == verdicts(&healthy)).await?;
+    env.always(mark, "as it was", |status| verdicts(status) == verdicts(&healthy)).await?;
     cluster.stop_api_server().await;
     Ok(())
 }
 
 #[tokio::test]
 async fn each_kind_of_failing_pod_is_named_with_its_node_and_cause() -> Result<()> {
-    let scene = Scene::new("causes").await?;
-    let _operator = scene.operator().await?;
-    scene.cluster.kubelet().set_image(&scene.image("config"), Behaviour::ConfigError);
-    scene.workload("DaemonSet", "agent", "crashloop", "").await?;
-    scene.workload("StatefulSet", "db", "config", "").await?;
-    scene.workload("Deployment", "pull", "missing", "").await?;
-    let init = format!("    initContainers: [{{name: setup, image: '{}'}}]", scene.image("crashloop"));
-    scene.workload("Deployment", "init", "1", &init).await?;
-    scene.config(&format!("timeouts: {{error: 1s}}, {EVERY_KIND}")).await?;
+    let env = TestEnv::new("causes").await?;
+    let _operator = env.operator().await?;
+    env.cluster.kubelet().set_image(&env.image("config"), Behaviour::ConfigError);
+    env.workload("DaemonSet", "agent", "crashloop", "").await?;
+    env.workload("StatefulSet", "db", "config", "").await?;
+    env.workload("Deployment", "pull", "missing", "").await?;
+    let init = format!("    initContainers: [{{name: setup, image: '{}'}}]", env.image("crashloop"));
+    env.workload("Deployment", "init", "1", &init).await?;
+    env.config(&format!("timeouts: {{error: 1s}}, {EVERY_KIND}")).await?;
 
     let causes = [
         "is crash-looping (container main",
@@ -105,73 +103,69 @@ async fn each_kind_of_failing_pod_is_named_with_its_node_and_cause() -> Result<(
     let named = |status: &Status| {
         status.message("Degraded").lines().filter(|line| line.contains(" on node node-")).count() == 4
     };
-    let status = scene
+    let status = env
         .until("all four", |status| {
             named(status) && causes.iter().all(|cause| status.message("Degraded").contains(cause))
         })
         .await?;
     assert_eq!(status.reason("Available"), "Startup");
     assert!(status.message("Degraded").contains("pod db-0 on node"), "{status}");
-    scene.degraded("PodsFailing").await.map(drop)
+    env.degraded("PodsFailing").await.map(drop)
 }
 
 #[tokio::test]
 async fn the_install_waits_for_a_missing_workload_and_not_for_those_that_cannot_run() -> Result<()> {
-    let scene = Scene::new("waits").await?;
-    let _operator = scene.operator().await?;
+    let env = TestEnv::new("waits").await?;
+    let _operator = env.operator().await?;
     let nowhere = "    nodeSelector: {planet: mars}";
-    scene.workload("DaemonSet", "idle", "1", nowhere).await?;
-    scene.workload("Deployment", "extra", "1", nowhere).await?;
+    env.workload("DaemonSet", "idle", "1", nowhere).await?;
+    env.workload("Deployment", "extra", "1", nowhere).await?;
     let config = |more: &str| {
         let some = "{kind: DaemonSet, namespace: NAME, name: idle}, {kind: Deployment, namespace: NAME, name: extra, critical: false}";
         format!(
             "version: '1', timeouts: {{error: 1s, outage: 1s}}, workloads: [{some}, {{kind: Deployment, namespace: NAME, name: web}}{more}]"
         )
     };
-    scene.config(&config(", {kind: StatefulSet, namespace: NAME-absent, name: db}")).await?;
-    let status =
-        scene.until("both missing", |status| status.message("Degraded").lines().count() == 2).await?;
+    env.config(&config(", {kind: StatefulSet, namespace: NAME-absent, name: db}")).await?;
+    let status = env.until("both missing", |status| status.message("Degraded").lines().count() == 2).await?;
     assert_eq!([status.reason("Degraded"), status.reason("Available")], ["WorkloadMissing", "Startup"]);
     assert_eq!(
         status.message("Degraded"),
         "Deployments: waits/web does not exist\nStatefulSets: waits-absent/db does not exist (its namespace does not exist)"
     );
 
-    scene.config(&config("")).await?;
-    scene.workload("Deployment", "web", "1", "").await?;
+    env.config(&config("")).await?;
+    env.workload("Deployment", "web", "1", "").await?;
     let waiting = |status: &Status| status.message("Progressing").contains("is unschedulable");
-    let status = scene
+    let status = env
         .until("the install", |status| status.is("Available") && status.is_not("Degraded") && waiting(status))
         .await?;
     assert!(status.is("Progressing") && status.version() == Some("1"), "{status}");
 
-    scene.kubectl("delete deployment web").await?;
-    scene.until("an outage", |status| status.reason("Available") == "WorkloadUnavailable").await.map(drop)
+    env.kubectl("delete deployment web").await?;
+    env.until("an outage", |status| status.reason("Available") == "WorkloadUnavailable").await.map(drop)
 }
 
 #[tokio::test]
 async fn a_partition_on_delete_and_a_pause_hold_the_version() -> Result<()> {
-    let scene = Scene::new("stopped").await?;
-    let _operator = scene.operator().await?;
+    let env = TestEnv::new("stopped").await?;
+    let _operator = env.operator().await?;
     let deploy = async |tag: &str, stops: bool| -> Result<()> {
         let stop = |text: &'static str| if stops { text } else { "" };
-        scene
-            .workload(
-                "StatefulSet",
-                "parted",
-                tag,
-                &format!("replicas: 3\n  {}", stop("updateStrategy: {rollingUpdate: {partition: 2}}")),
-            )
-            .await?;
-        scene
-            .workload("StatefulSet", "manual", tag, "replicas: 2\n  updateStrategy: {type: OnDelete}")
-            .await?;
-        scene.workload("Deployment", "paused", tag, stop("paused: true")).await?;
+        env.workload(
+            "StatefulSet",
+            "parted",
+            tag,
+            &format!("replicas: 3\n  {}", stop("updateStrategy: {rollingUpdate: {partition: 2}}")),
+        )
+        .await?;
+        env.workload("StatefulSet", "manual", tag, "replicas: 2\n  updateStrategy: {type: OnDelete}").await?;
+        env.workload("Deployment", "paused", tag, stop("paused: true")).await?;
         let all = "{kind: StatefulSet, namespace: NAME, selector: {}}, {kind: Deployment, namespace: NAME, name: paused}";
-        scene.config(&format!("version: '{tag}', workloads: [{all}]")).await
+        env.config(&format!("version: '{tag}', workloads: [{all}]")).await
     };
     deploy("1", false).await?;
-    scene.healthy().await?;
+    env.healthy().await?;
     deploy("2", true).await?;
     let counts = [
         "manual is updated OnDelete with 2 old pods",
@@ -182,39 +176,38 @@ async fn a_partition_on_delete_and_a_pause_hold_the_version() -> Result<()> {
         status.reason("Progressing") == "Held"
             && counts.iter().all(|count| status.message("Progressing").contains(count))
     };
-    assert_eq!(scene.until("all three held", held).await?.version(), Some("1"));
-    scene
-        .config_status("NAME", |status| {
-            status.conditions.iter().any(|c| c.type_ == "Ready" && c.reason == "Held")
-        })
-        .await?;
+    assert_eq!(env.until("all three held", held).await?.version(), Some("1"));
+    env.config_status("NAME", |status| {
+        status.conditions.iter().any(|c| c.type_ == "Ready" && c.reason == "Held")
+    })
+    .await?;
 
     deploy("2", false).await?;
-    scene.kubectl("delete pod -l app=manual").await?;
-    scene.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await?;
-    scene.always(0, "free of failure", |status| status.is_not("Degraded")).await
+    env.kubectl("delete pod -l app=manual").await?;
+    env.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await?;
+    env.always(0, "free of failure", |status| status.is_not("Degraded")).await
 }
 
 #[tokio::test]
 async fn a_stuck_rollout_is_hung_with_no_event_and_stays_so_across_a_restart() -> Result<()> {
-    let scene = Scene::new("hung").await?;
-    let mut operator = scene.operator().await?;
-    scene.workload("DaemonSet", "agent", "1", "").await?;
-    scene.config(AGENT).await?;
-    scene.healthy().await?;
-    scene.stall_the_agents_rollout().await?;
-    scene.config(&format!("timeouts: {{rollout: 3s}}, {AGENT}")).await?;
-    let hung = scene.degraded("RolloutHung").await?;
+    let env = TestEnv::new("hung").await?;
+    let mut operator = env.operator().await?;
+    env.workload("DaemonSet", "agent", "1", "").await?;
+    env.config(AGENT).await?;
+    env.healthy().await?;
+    env.stall_the_agents_rollout().await?;
+    env.config(&format!("timeouts: {{rollout: 3s}}, {AGENT}")).await?;
+    let hung = env.degraded("RolloutHung").await?;
     assert!(
         hung.message("Degraded").contains("makes no progress: 1 of 3 pods updated, 2 available; pod agent-"),
         "{hung}"
     );
 
-    let mark = scene.history.mark();
+    let mark = env.history.mark();
     operator.restart().await?;
-    scene.config(&format!("timeouts: {{rollout: 1h}}, {AGENT}")).await?;
-    scene.observed().await?;
-    scene.always(mark, "Degraded", |status| status.is("Degraded")).await?;
-    scene.cluster.kubelet().heal(&scene.image("2"));
-    scene.healthy().await.map(drop)
+    env.config(&format!("timeouts: {{rollout: 1h}}, {AGENT}")).await?;
+    env.observed().await?;
+    env.always(mark, "Degraded", |status| status.is("Degraded")).await?;
+    env.cluster.kubelet().heal(&env.image("2"));
+    env.healthy().await.map(drop)
 }

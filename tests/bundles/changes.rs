@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use costatus_devcluster::Status;
 
 use super::{config_map, holds, shows};
-use crate::support::{AGENT, Scene, VALID};
+use crate::support::{AGENT, TestEnv, VALID};
 
 fn token(status: &Status) -> Result<String> {
     let mut words = status.message("Degraded").split_whitespace();
@@ -14,15 +14,15 @@ fn token(status: &Status) -> Result<String> {
 
 #[tokio::test]
 async fn an_unsafe_change_is_refused_until_its_token_allows_it_once() -> Result<()> {
-    let scene = Scene::new("unsafe").await?;
-    scene.write("b/map.yaml.j2", &config_map("map", "{{ cluster.clusterNetwork[0].cidr }}"))?;
-    scene.network(VALID).await?;
-    let mut operator = scene.operator().await?;
-    scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
-    holds(&scene, "map", VALID).await?;
+    let env = TestEnv::new("unsafe").await?;
+    env.write("b/map.yaml.j2", &config_map("map", "{{ cluster.clusterNetwork[0].cidr }}"))?;
+    env.network(VALID).await?;
+    let mut operator = env.operator().await?;
+    env.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
+    holds(&env, "map", VALID).await?;
 
-    scene.network("10.64.0.0/14").await?;
-    let refused = scene.degraded("UnsafeChange").await?;
+    env.network("10.64.0.0/14").await?;
+    let refused = env.degraded("UnsafeChange").await?;
     assert!(
         refused
             .message("Degraded")
@@ -30,14 +30,14 @@ async fn an_unsafe_change_is_refused_until_its_token_allows_it_once() -> Result<
         "{refused}"
     );
     operator.restart().await?;
-    scene.kubectl("delete configmap map").await?;
-    holds(&scene, "map", VALID).await?;
+    env.kubectl("delete configmap map").await?;
+    holds(&env, "map", VALID).await?;
 
-    scene.kubectl(&format!("annotate opc NAME {}", token(&refused)?)).await?;
-    holds(&scene, "map", "10.64.0.0/14").await?;
-    scene.healthy().await?;
-    scene.network(VALID).await?;
-    let back = scene.degraded("UnsafeChange").await?;
+    env.kubectl(&format!("annotate opc NAME {}", token(&refused)?)).await?;
+    holds(&env, "map", "10.64.0.0/14").await?;
+    env.healthy().await?;
+    env.network(VALID).await?;
+    let back = env.degraded("UnsafeChange").await?;
     assert_ne!(token(&back)?, token(&refused)?);
 
     Ok(())
@@ -45,28 +45,28 @@ async fn an_unsafe_change_is_refused_until_its_token_allows_it_once() -> Result<
 
 #[tokio::test]
 async fn dropping_the_bundle_for_a_while_gets_no_unsafe_change_through() -> Result<()> {
-    let scene = Scene::new("detour").await?;
-    scene.write("b/map.yaml.j2", &config_map("map", "{{ cluster.clusterNetwork[0].cidr }}"))?;
-    scene.network("10.64.0.0/14").await?;
-    let _operator = scene.operator().await?;
-    scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
-    scene.healthy().await?;
-    scene.network(VALID).await?;
-    scene.degraded("UnsafeChange").await?;
+    let env = TestEnv::new("detour").await?;
+    env.write("b/map.yaml.j2", &config_map("map", "{{ cluster.clusterNetwork[0].cidr }}"))?;
+    env.network("10.64.0.0/14").await?;
+    let _operator = env.operator().await?;
+    env.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
+    env.healthy().await?;
+    env.network(VALID).await?;
+    env.degraded("UnsafeChange").await?;
 
     // The workload does not exist, so the bundle's objects are not pruned meanwhile.
 
-    scene.config(AGENT).await?;
-    assert!(scene.observed().await?.is_not("Degraded"));
-    scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
-    scene.degraded("UnsafeChange").await?;
-    holds(&scene, "map", "10.64.0.0/14").await
+    env.config(AGENT).await?;
+    assert!(env.observed().await?.is_not("Degraded"));
+    env.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
+    env.degraded("UnsafeChange").await?;
+    holds(&env, "map", "10.64.0.0/14").await
 }
 
 #[tokio::test]
 async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> Result<()> {
-    let scene = Scene::new("ranges").await?;
-    scene.write(
+    let env = TestEnv::new("ranges").await?;
+    env.write(
         "b/map.yaml.j2",
         &config_map("map", "{{ cluster.clusterNetwork | map(attribute='cidr') | join(' ') }}"),
     )?;
@@ -77,12 +77,12 @@ async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> R
             "networkType: {type_}, clusterNetwork: [{}], serviceNetwork: [{services}]",
             pods.join(",")
         );
-        scene.apply(&format!("{{apiVersion: config.openshift.io/v1, kind: Network, metadata: {{name: NAME}}, spec: {{{spec}}}}}")).await
+        env.apply(&format!("{{apiVersion: config.openshift.io/v1, kind: Network, metadata: {{name: NAME}}, spec: {{{spec}}}}}")).await
     };
     let (first, second, wide, services) =
         (("10.0.0.0/14", 23), ("10.64.0.0/14", 23), ("10.0.0.0/13", 23), "172.30.0.0/16");
-    let _operator = scene.operator().await?;
-    scene.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
+    let _operator = env.operator().await?;
+    env.config("clusterConfig: {name: NAME}, bundle: {name: b}").await?;
     for (pods, services) in [
         (&[first, second][..], services),
         (&[first, second, ("fd01::/48", 64)], "172.30.0.0/16, 'fd02::/112'"),
@@ -90,7 +90,7 @@ async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> R
         (&[wide, second], services),
     ] {
         network("A", pods, services).await?;
-        holds(&scene, "map", &pods.iter().map(|(cidr, _)| *cidr).collect::<Vec<_>>().join(" ")).await?;
+        holds(&env, "map", &pods.iter().map(|(cidr, _)| *cidr).collect::<Vec<_>>().join(" ")).await?;
     }
     for (type_, pods, services, named) in [
         ("B", &[wide, second][..], services, "networkType"),
@@ -102,73 +102,69 @@ async fn every_safe_network_change_is_applied_and_every_unsafe_one_is_not() -> R
         ("A", &[wide], services, "to [10.0.0.0/13]"),
     ] {
         network(type_, pods, services).await?;
-        scene
-            .until(named, |status| {
-                status.reason("Degraded") == "UnsafeChange" && status.message("Degraded").contains(named)
-            })
-            .await?;
+        env.until(named, |status| {
+            status.reason("Degraded") == "UnsafeChange" && status.message("Degraded").contains(named)
+        })
+        .await?;
     }
-    holds(&scene, "map", "10.0.0.0/13 10.64.0.0/14").await
+    holds(&env, "map", "10.0.0.0/13 10.64.0.0/14").await
 }
 
 #[tokio::test]
 async fn a_change_of_an_immutable_value_is_refused() -> Result<()> {
-    let scene = Scene::new("immutable").await?;
-    scene.write("b/bundle.yaml", "defaults: {port: 1}\nimmutable: [port]")?;
-    scene.write("b/map.yaml.j2", &config_map("map", "{{ values.port }}"))?;
-    let _operator = scene.operator().await?;
-    scene.config("bundle: {name: b}").await?;
-    scene.healthy().await?;
-    scene.config("bundle: {name: b, values: {port: 2}}").await?;
+    let env = TestEnv::new("immutable").await?;
+    env.write("b/bundle.yaml", "defaults: {port: 1}\nimmutable: [port]")?;
+    env.write("b/map.yaml.j2", &config_map("map", "{{ values.port }}"))?;
+    let _operator = env.operator().await?;
+    env.config("bundle: {name: b}").await?;
+    env.healthy().await?;
+    env.config("bundle: {name: b, values: {port: 2}}").await?;
     assert!(
-        scene
-            .degraded("UnsafeChange")
+        env.degraded("UnsafeChange")
             .await?
             .message("Degraded")
             .contains("spec.bundle.values.port: is immutable")
     );
-    holds(&scene, "map", "1").await
+    holds(&env, "map", "1").await
 }
 
 #[tokio::test]
 async fn a_secrets_data_is_in_no_record_event_log_or_status() -> Result<()> {
-    let scene = Scene::new("hush").await?;
-    scene.write("b/bundle.yaml", "defaults: {port: 1, type: Opaque, token: hunter9}\nimmutable: [port]")?;
+    let env = TestEnv::new("hush").await?;
+    env.write("b/bundle.yaml", "defaults: {port: 1, type: Opaque, token: hunter9}\nimmutable: [port]")?;
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: NAME}\ntype: {{ values.type }}\nstringData:\n  key: {{ values.password }}\n  auth: _auth={{ (values.token ~ ':') | b64encode }}\n";
-    scene.write("b/secret.yaml.j2", &format!("{{% if values.type != 'None' %}}\n{secret}{{% endif %}}\n"))?;
+    env.write("b/secret.yaml.j2", &format!("{{% if values.type != 'None' %}}\n{secret}{{% endif %}}\n"))?;
     let config = |values: &str| format!("timeouts: {{error: 1s}}, bundle: {{name: b, values: {{{values}}}}}");
-    let mut operator = scene.operator().await?;
-    scene.config(&config("password: hunter2")).await?;
-    scene.healthy().await?;
+    let mut operator = env.operator().await?;
+    env.config(&config("password: hunter2")).await?;
+    env.healthy().await?;
 
-    scene.config(&config("password: hunter2, port: 2")).await?;
-    scene.degraded("UnsafeChange").await?;
+    env.config(&config("password: hunter2, port: 2")).await?;
+    env.degraded("UnsafeChange").await?;
     operator.restart().await?;
-    scene.kubectl("delete secret s").await?;
-    shows(&scene, "get secret s --ignore-not-found -o jsonpath={.data.key}", "aHVudGVyMg==").await?;
+    env.kubectl("delete secret s").await?;
+    shows(&env, "get secret s --ignore-not-found -o jsonpath={.data.key}", "aHVudGVyMg==").await?;
     // Now nothing has the accepted password any more.
     operator.kill();
-    scene.config(&config("password: hunter3, port: 2")).await?;
+    env.config(&config("password: hunter3, port: 2")).await?;
     operator.restart().await?;
-    scene
-        .until("the suspension", |status| status.message("Degraded").contains("repair is suspended"))
-        .await?;
-    scene.config(&config("password: hunter3, type: kubernetes.io/dockerconfigjson")).await?;
-    scene.degraded("ApplyError").await?;
+    env.until("the suspension", |status| status.message("Degraded").contains("repair is suspended")).await?;
+    env.config(&config("password: hunter3, type: kubernetes.io/dockerconfigjson")).await?;
+    env.degraded("ApplyError").await?;
 
-    let read_record = || scene.kubectl("-n NAME-operator get configmap applied-NAME -o yaml");
+    let read_record = || env.kubectl("-n NAME-operator get configmap applied-NAME -o yaml");
     let mut record = read_record().await?;
-    scene.config(&config("password: hunter3, type: None")).await?;
-    scene.observed().await?;
+    env.config(&config("password: hunter3, type: None")).await?;
+    env.observed().await?;
     record += &read_record().await?;
     let events =
-        scene.kubectl("-n default get events --field-selector involvedObject.name=NAME -o yaml").await?;
-    let told = format!("{record}{events}{}{:?}", operator.logs(), scene.history.since(0));
+        env.kubectl("-n default get events --field-selector involvedObject.name=NAME -o yaml").await?;
+    let visible = format!("{record}{events}{}{:?}", operator.logs(), env.history.since(0));
     assert!(
-        told.contains("spec.bundle.values.password")
-            && !told.contains("hunter")
-            && !told.contains("aHVudGVy"),
-        "{told}"
+        visible.contains("spec.bundle.values.password")
+            && !visible.contains("hunter")
+            && !visible.contains("aHVudGVy"),
+        "{visible}"
     );
     Ok(())
 }

@@ -10,80 +10,80 @@ use jiff::Timestamp;
 
 use super::last_release;
 use super::scenario::{self, Scenario};
-use crate::support::{OVERLAPPING, Scene, VALID, costatus, timers, workload};
+use crate::support::{OVERLAPPING, TestEnv, VALID, costatus, timers, workload};
 
 #[tokio::test]
 #[ignore = "run by make check-compat"]
 async fn a_takeover_in_a_failure_moves_no_time() -> Result<()> {
-    let scene = Scene::new("takeover-failure").await?;
-    write_the_bundle(&scene)?;
-    scene.network(VALID).await?;
+    let env = TestEnv::new("takeover-failure").await?;
+    write_the_bundle(&env)?;
+    env.network(VALID).await?;
     let config = |version: &str, outage: &str| {
         let timeouts = format!("timeouts: {{error: 2s, outage: {outage}}}");
         format!("version: '{version}', clusterConfig: {{name: NAME}}, bundle: {{name: b}}, {timeouts}")
     };
-    let mut released = scene.launch_of(last_release().await?)?.start(scene.cluster).await?;
-    scene.config(&config("1", "1h")).await?;
-    scene.healthy().await?;
+    let mut released = env.launch_of(last_release().await?)?.start(env.cluster).await?;
+    env.config(&config("1", "1h")).await?;
+    env.healthy().await?;
     let never_ready = Behaviour::CrashesAfter { run: Duration::ZERO, exit_code: 1 };
-    scene.cluster.kubelet().set_image(&scene.image("2"), never_ready);
-    scene.config(&config("2", "1h")).await?;
-    scene.degraded("PodsFailing").await?;
-    scene.network(OVERLAPPING).await?;
-    let before = scene.until("both failures", |status| status.blames("ClusterConfig")).await?;
+    env.cluster.kubelet().set_image(&env.image("2"), never_ready);
+    env.config(&config("2", "1h")).await?;
+    env.degraded("PodsFailing").await?;
+    env.network(OVERLAPPING).await?;
+    let before = env.until("both failures", |status| status.blames("ClusterConfig")).await?;
 
     released.kill();
-    let (mark, audit) = (scene.history.mark(), scene.cluster.audit_mark().await?);
-    let today = start_a_second_later(scene.operator()).await?;
+    let (mark, audit) = (env.history.mark(), env.cluster.audit_mark().await?);
+    let today = start_a_second_later(env.operator()).await?;
     wait_for_a_reconcile(&today).await?;
-    scene.config(&config("2", "2h")).await?;
-    let after = scene.observed().await?;
+    env.config(&config("2", "2h")).await?;
+    let after = env.observed().await?;
     assert!(after.blames("ClusterConfig") && after.blames("DaemonSets"), "{after}");
-    scene.always(mark, "as it was", |status| without_messages(status) == without_messages(&before)).await?;
-    assert_eq!(operand_writes(scene.cluster, scene.name, audit).await?, [""; 0]);
+    env.always(mark, "as it was", |status| without_messages(status) == without_messages(&before)).await?;
+    assert_eq!(operand_writes(env.cluster, env.name, audit).await?, [""; 0]);
 
     // Each of the release's findings ends with its own cause.
-    scene.network(VALID).await?;
-    let one = scene.until("one failure", |status| !status.blames("ClusterConfig")).await?;
+    env.network(VALID).await?;
+    let one = env.until("one failure", |status| !status.blames("ClusterConfig")).await?;
     assert_eq!(without_messages(&one), without_messages(&before));
-    scene.cluster.kubelet().heal(&scene.image("2"));
-    scene.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await.map(drop)
+    env.cluster.kubelet().heal(&env.image("2"));
+    env.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await.map(drop)
 }
 
 #[tokio::test]
 #[ignore = "run by make check-compat"]
 async fn a_takeover_in_an_upgrade_applies_nothing_again() -> Result<()> {
-    let scene = Scene::new("takeover-upgrade").await?;
-    write_the_bundle(&scene)?;
+    let env = TestEnv::new("takeover-upgrade").await?;
+    write_the_bundle(&env)?;
     let config = |version: &str, rollout: &str| {
         format!("version: '{version}', bundle: {{name: b}}, timeouts: {{rollout: {rollout}}}")
     };
-    let released = scene.launch_of(last_release().await?)?.args(["--leader-elect"]);
-    let released = released.kubeconfig(scene.cluster.kubeconfig_for("takeover-released")?);
-    let mut released = released.start(scene.cluster).await?;
-    scene.config(&config("1", "1h")).await?;
-    scene.healthy().await?;
-    scene.cluster.kubelet().hold(&scene.image("2"));
-    scene.config(&config("2", "1h")).await?;
-    scene.until("the first new pod", |status| status.message("Progressing").contains("1 of 3 pods")).await?;
-    let before = scene.observed().await?;
+    let released = env.launch_of(last_release().await?)?.args(["--leader-elect"]);
+    let released = released.kubeconfig(env.cluster.kubeconfig_for("takeover-released")?);
+    let mut released = released.start(env.cluster).await?;
+    env.config(&config("1", "1h")).await?;
+    env.healthy().await?;
+    env.cluster.kubelet().hold(&env.image("2"));
+    env.config(&config("2", "1h")).await?;
+    env.until("the first new pod", |status| status.message("Progressing").contains("1 of 3 pods")).await?;
+    let before = env.observed().await?;
 
     // As in a rolling update of the operator: the new replica stands by until the old one hands over the Lease.
-    let (mark, audit) = (scene.history.mark(), scene.cluster.audit_mark().await?);
-    let today = start_a_second_later(scene.launch()?.args(["--leader-elect"]).start(scene.cluster)).await?;
+    let (mark, audit) = (env.history.mark(), env.cluster.audit_mark().await?);
+    let today = start_a_second_later(env.launch()?.args(["--leader-elect"]).start(env.cluster)).await?;
     assert!(today.metrics().await?.contains("\ncostatus_leader 0"));
     assert!(released.terminate().await?.success());
     wait_for_a_reconcile(&today).await?;
-    scene.config(&config("2", "2h")).await?;
-    scene.observed().await?;
-    scene.always(mark, "as it was", |status| without_messages(status) == without_messages(&before)).await?;
-    assert_eq!(operand_writes(scene.cluster, scene.name, audit).await?, [""; 0]);
+    env.config(&config("2", "2h")).await?;
+    env.observed().await?;
+    env.always(mark, "as it was", |status| without_messages(status) == without_messages(&before)).await?;
+    assert_eq!(operand_writes(env.cluster, env.name, audit).await?, [""; 0]);
 
     // The prune that the release had put off is all that is left to do.
-    scene.cluster.kubelet().heal(&scene.image("2"));
-    scene.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await?;
+    env.cluster.kubelet().heal(&env.image("2"));
+    env.until("version 2", |status| status.is_healthy() && status.version() == Some("2")).await?;
     let writes = wait_for("the prune", PATIENCE, || async {
-        let writes = operand_writes(scene.cluster, scene.name, audit).await?;
+        let writes = operand_writes(env.cluster, env.name, audit).await?;
         ensure!(!writes.is_empty(), "no write");
         Ok(writes)
     });
@@ -147,13 +147,13 @@ async fn a_takeover_changes_nothing_whatever_the_reason() -> Result<()> {
 }
 
 /// The bundle `b`: a DaemonSet and a ConfigMap that change with the version, and a Secret that does not.
-fn write_the_bundle(scene: &Scene) -> Result<()> {
-    scene.write("b/agent.yaml.j2", &workload("DaemonSet", "agent", &scene.image("{{ version }}"), ""))?;
+fn write_the_bundle(env: &TestEnv) -> Result<()> {
+    env.write("b/agent.yaml.j2", &workload("DaemonSet", "agent", &env.image("{{ version }}"), ""))?;
     let object = |kind: &str, name: &str| {
         format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n  namespace: NAME\n")
     };
-    scene.write("b/map.yaml.j2", &object("ConfigMap", "in-version-{{ version }}"))?;
-    scene.write("b/secret.yaml", &(object("Secret", "login") + "stringData: {password: example}\n"))
+    env.write("b/map.yaml.j2", &object("ConfigMap", "in-version-{{ version }}"))?;
+    env.write("b/secret.yaml", &(object("Secret", "login") + "stringData: {password: example}\n"))
 }
 
 /// Transition times are in whole seconds, so one that starts again differs only after this.

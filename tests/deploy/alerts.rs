@@ -18,8 +18,8 @@ async fn passes_promtool(tests: &str) -> Result<()> {
     std::fs::write(folder.path().join("rules.json"), rules()?.to_string())?;
     std::fs::write(folder.path().join("tests.yaml"), tests)?;
     let mut promtool = Command::new(prometheus_program("promtool").await?);
-    let said = output(promtool.current_dir(&folder).args(["test", "rules", "tests.yaml"]), "").await?;
-    assert!(said.contains("SUCCESS"), "{said}");
+    let printed = output(promtool.current_dir(&folder).args(["test", "rules", "tests.yaml"]), "").await?;
+    assert!(printed.contains("SUCCESS"), "{printed}");
     Ok(())
 }
 

@@ -9,11 +9,11 @@ use tokio::net::TcpStream;
 
 use super::tls::Issued;
 use super::token;
-use crate::support::Scene;
+use crate::support::TestEnv;
 
 #[tokio::test]
 async fn a_rotated_certificate_is_served_and_a_broken_one_is_not() -> Result<()> {
-    let scene = Scene::new("rotated").await?;
+    let env = TestEnv::new("rotated").await?;
     let (folder, old, new) = (tempfile::tempdir()?, Issued::new()?, Issued::new()?);
     let path = |name: &str| folder.path().join(name);
     // The kubelet replaces a Secret's files by swapping one link.
@@ -23,7 +23,7 @@ async fn a_rotated_certificate_is_served_and_a_broken_one_is_not() -> Result<()>
     new.write(&path("new"))?;
     swap("old")?;
     let files = ["--tls-cert".into(), path("data/tls.crt"), "--tls-key".into(), path("data/tls.key")];
-    let operator = scene.launch()?.args(files).spawn(scene.cluster)?;
+    let operator = env.launch()?.args(files).spawn(env.cluster)?;
     let port = operator.port();
     old.served(port).await?;
     let silent = TcpStream::connect(("127.0.0.1", port)).await?;
@@ -42,12 +42,12 @@ async fn a_rotated_certificate_is_served_and_a_broken_one_is_not() -> Result<()>
 
 #[tokio::test]
 async fn unusable_tls_settings_stop_the_start_and_name_the_cause() -> Result<()> {
-    let scene = Scene::new("unusable").await?;
+    let env = TestEnv::new("unusable").await?;
     let issued = Issued::new()?;
-    scene.write("cert", &issued.cert)?;
-    scene.write("key", &issued.key)?;
-    scene.write("other", &Issued::new()?.key)?;
-    scene.write("huge", &"a".repeat(2 << 20))?;
+    env.write("cert", &issued.cert)?;
+    env.write("key", &issued.key)?;
+    env.write("other", &Issued::new()?.key)?;
+    env.write("huge", &"a".repeat(2 << 20))?;
     for (flags, cause) in [
         ("--tls-cert @cert", "--tls-key"),
         ("--tls-cert @none --tls-key @key", "cannot read @none"),
@@ -56,8 +56,8 @@ async fn unusable_tls_settings_stop_the_start_and_name_the_cause() -> Result<()>
         ("--tls-cert @cert --tls-key @other", "@other is not the key of @cert"),
         ("--tls-cert @huge --tls-key @key", "@huge is over 1 MiB"),
     ] {
-        let fill = |text: &str| text.replace('@', &format!("{}/", scene.bundles().display()));
-        let mut operator = scene.launch()?.args(flags.split(' ').map(fill)).spawn(scene.cluster)?;
+        let fill = |text: &str| text.replace('@', &format!("{}/", env.bundles().display()));
+        let mut operator = env.launch()?.args(flags.split(' ').map(fill)).spawn(env.cluster)?;
         assert_eq!(operator.wait_exit().await?.code(), Some(2), "{flags}");
         assert!(operator.logs().contains(&fill(cause)), "{flags}: {}", operator.logs());
     }
@@ -66,17 +66,17 @@ async fn unusable_tls_settings_stop_the_start_and_name_the_cause() -> Result<()>
 
 #[tokio::test]
 async fn tokens_in_clear_text_stop_the_start() -> Result<()> {
-    let scene = Scene::new("clear-text").await?;
+    let env = TestEnv::new("clear-text").await?;
     // With no kubeconfig it could not come to listen, even if the check were lost.
-    let clear = scene.costatus("run --metrics-auth --listen [::]:9744 --kubeconfig none").await?;
+    let clear = env.costatus("run --metrics-auth --listen [::]:9744 --kubeconfig none").await?;
     assert!(clear.code == Some(2) && clear.stderr.contains("tokens in clear text"), "{clear:?}");
     Ok(())
 }
 
 #[tokio::test]
 async fn an_oversized_request_is_refused() -> Result<()> {
-    let scene = Scene::new("cut-off").await?;
-    let operator = scene.operator().await?;
+    let env = TestEnv::new("cut-off").await?;
+    let operator = env.operator().await?;
     let long = format!("GET /metrics HTTP/1.1\r\nX-Long: {}", "a".repeat(32 * 1024));
     assert!(rest_of(send(&operator, &long[..32 * 1024]).await?).await?.starts_with("HTTP/1.1 431"));
     for framing in ["Content-Length: 1000000000", "Transfer-Encoding: chunked"] {
@@ -89,8 +89,8 @@ async fn an_oversized_request_is_refused() -> Result<()> {
 
 #[tokio::test]
 async fn stalled_requests_keep_out_no_probe() -> Result<()> {
-    let scene = Scene::new("stalled").await?;
-    let operator = scene.operator().await?;
+    let env = TestEnv::new("stalled").await?;
+    let operator = env.operator().await?;
     let mut stalled = Vec::new();
     for _ in 0..150 {
         stalled.push(send(&operator, "GET /metrics HTTP/1.1\r\n").await?);
@@ -104,15 +104,14 @@ async fn stalled_requests_keep_out_no_probe() -> Result<()> {
 
 #[tokio::test]
 async fn a_token_is_reviewed_once_and_never_passed_unchecked() -> Result<()> {
-    let scene = Scene::new("reviewed").await?;
+    let env = TestEnv::new("reviewed").await?;
     let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NAME}, \
                 rules: [{nonResourceURLs: [/metrics], verbs: [get]}]}";
-    scene.apply(role).await?;
-    scene
-        .kubectl("create clusterrolebinding NAME --clusterrole NAME --group system:serviceaccounts:NAME")
+    env.apply(role).await?;
+    env.kubectl("create clusterrolebinding NAME --clusterrole NAME --group system:serviceaccounts:NAME")
         .await?;
-    let good = token(scene.cluster, scene.name, "default").await?;
-    let (operator, proxy) = scene.operator_behind_a_proxy(&["--metrics-auth"]).await?;
+    let good = token(env.cluster, env.name, "default").await?;
+    let (operator, proxy) = env.operator_behind_a_proxy(&["--metrics-auth"]).await?;
     let scrape = async |token: &str| {
         let request = format!("GET /metrics HTTP/1.1\r\nAuthorization: Bearer {token}\r\n\r\n");
         let answer = rest_of(send(&operator, &request).await?).await?;
@@ -124,9 +123,9 @@ async fn a_token_is_reviewed_once_and_never_passed_unchecked() -> Result<()> {
         Ok(code)
     });
     assert_eq!(first.await?, "200");
-    let mark = scene.cluster.audit_mark().await?;
+    let mark = env.cluster.audit_mark().await?;
     assert_eq!(scrape(&good).await?, "200");
-    assert!(!scene.requests(mark).await?.iter().any(|request| request.resource.ends_with("reviews")));
+    assert!(!env.requests(mark).await?.iter().any(|request| request.resource.ends_with("reviews")));
 
     drop(proxy);
     logs(&operator, "a watch failed").await?;

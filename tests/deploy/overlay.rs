@@ -17,7 +17,7 @@ use crate::support::costatus;
 const ACCOUNT: &str = "system:serviceaccount:costatus:costatus";
 
 #[tokio::test]
-async fn the_kubernetes_overlay_carries_the_demo_with_no_request_refused() -> Result<()> {
+async fn the_kubernetes_overlay_runs_the_demo_with_no_request_refused() -> Result<()> {
     let cluster = Cluster::start(Options::default()).await?;
     apply(&cluster, "-k", "overlays/kubernetes").await?;
     if std::env::var_os("COSTATUS_UPSTREAM_CRDS").is_some_and(|folder| !folder.is_empty()) {
@@ -86,14 +86,15 @@ async fn the_usual_commands_work(cluster: &Cluster) -> Result<()> {
     if cluster.tools().program("oc").is_some() {
         let folder = cluster.dir().join("inspect");
         // It also asks for pod logs and OpenShift's own kinds, which this cluster lacks, and then exits with 1.
-        let said = cluster.oc(&["adm", "inspect", target, "--dest-dir", &folder.to_string_lossy()]).await?;
+        let printed =
+            cluster.oc(&["adm", "inspect", target, "--dest-dir", &folder.to_string_lossy()]).await?;
         for file in [
             "cluster-scoped-resources/config.openshift.io/clusteroperators/example-network.yaml",
             "cluster-scoped-resources/config.openshift.io/networks/cluster.yaml",
             "cluster-scoped-resources/costatus.dev/operatorconfigs/example-network.yaml",
             "namespaces/example-network/apps/daemonsets.yaml",
         ] {
-            assert!(folder.join(file).is_file(), "no {file}: {said:?}");
+            assert!(folder.join(file).is_file(), "no {file}: {printed:?}");
         }
     }
     Ok(())

@@ -6,24 +6,24 @@ use k8s_openapi::api::rbac::v1::{ClusterRole, Role};
 use serde_json::json;
 
 use super::rendered::Rendered;
-use crate::support::Scene;
+use crate::support::TestEnv;
 
-/// Starts the scene's operator with the base roles, less any rule about `without`.
-async fn confined(scene: &Scene, without: &[&str]) -> Result<Operator> {
+/// Starts the test's operator with the base roles, less any rule about `without`.
+async fn confined(env: &TestEnv, without: &[&str]) -> Result<Operator> {
     let base = Rendered::build("base", &[], "").await?;
     let mut rules = base.get::<ClusterRole>("ClusterRole", "costatus")?.rules.context("no rules")?;
     for resources in rules.iter_mut().filter_map(|rule| rule.resources.as_mut()) {
         resources.retain(|resource| !without.contains(&resource.as_str()));
     }
     rules.retain(|rule| rule.resources.as_ref().is_some_and(|resources| !resources.is_empty()));
-    scene.cluster.create_namespace(&scene.fill("NAME-operator")).await?;
-    grant(scene, "base", None, &json!(rules)).await?;
-    grant(scene, "own", Some("NAME-operator"), &json!(base.get::<Role>("Role", "costatus")?.rules)).await?;
-    let kubeconfig = scene.cluster.kubeconfig_as(&Identity::user(scene.name))?;
-    scene.launch()?.kubeconfig(kubeconfig).start(scene.cluster).await
+    env.cluster.create_namespace(&env.fill("NAME-operator")).await?;
+    grant(env, "base", None, &json!(rules)).await?;
+    grant(env, "own", Some("NAME-operator"), &json!(base.get::<Role>("Role", "costatus")?.rules)).await?;
+    let kubeconfig = env.cluster.kubeconfig_as(&Identity::user(env.name))?;
+    env.launch()?.kubeconfig(kubeconfig).start(env.cluster).await
 }
 
-async fn grant(scene: &Scene, name: &str, namespace: Option<&str>, rules: &serde_json::Value) -> Result<()> {
+async fn grant(env: &TestEnv, name: &str, namespace: Option<&str>, rules: &serde_json::Value) -> Result<()> {
     let (group, name) = ("rbac.authorization.k8s.io", format!("NAME-{name}"));
     let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
     let (version, metadata) = (format!("{group}/v1"), json!({"name": name, "namespace": namespace}));
@@ -33,12 +33,12 @@ async fn grant(scene: &Scene, name: &str, namespace: Option<&str>, rules: &serde
         "roleRef": {"apiGroup": group, "kind": kind, "name": name},
         "subjects": [{"apiGroup": group, "kind": "User", "name": "NAME"}],
     });
-    scene.apply(&format!("{role}\n---\n{binding}")).await
+    env.apply(&format!("{role}\n---\n{binding}")).await
 }
 
-async fn asks_for(scene: &Scene, reason: &str, permission: &str) -> Result<()> {
-    let text = scene.fill(&format!("missing permission: grant {permission} in namespace NAME"));
-    let asked = scene.until(&text, |status| {
+async fn asks_for(env: &TestEnv, reason: &str, permission: &str) -> Result<()> {
+    let text = env.fill(&format!("missing permission: grant {permission} in namespace NAME"));
+    let asked = env.until(&text, |status| {
         status.is("Degraded")
             && status.reason("Degraded") == reason
             && status.message("Degraded").contains(&text)
@@ -48,20 +48,20 @@ async fn asks_for(scene: &Scene, reason: &str, permission: &str) -> Result<()> {
 
 #[tokio::test]
 async fn a_kind_that_cannot_be_listed_is_named_while_other_sources_go_on() -> Result<()> {
-    let scene = Scene::new("unlisted").await?;
-    let _operator = confined(&scene, &["daemonsets"]).await?;
-    scene.workload("DaemonSet", "a", "1", "").await?;
-    let mark = scene.cluster.audit_mark().await?;
+    let env = TestEnv::new("unlisted").await?;
+    let _operator = confined(&env, &["daemonsets"]).await?;
+    env.workload("DaemonSet", "a", "1", "").await?;
+    let mark = env.cluster.audit_mark().await?;
     let workloads =
         "{kind: DaemonSet, namespace: NAME, name: a}, {kind: Deployment, namespace: NAME, name: b}";
-    scene.config(&format!("timeouts: {{error: 1s}}, workloads: [{workloads}]")).await?;
-    scene.until("both sources", |status| status.blames("DaemonSets") && status.blames("Deployments")).await?;
-    scene.workload("Deployment", "b", "1", "").await?;
-    scene.until("the other source to recover", |status| !status.blames("Deployments")).await?;
-    asks_for(&scene, "WatchError", "\"list\" on daemonsets.apps").await?;
+    env.config(&format!("timeouts: {{error: 1s}}, workloads: [{workloads}]")).await?;
+    env.until("both sources", |status| status.blames("DaemonSets") && status.blames("Deployments")).await?;
+    env.workload("Deployment", "b", "1", "").await?;
+    env.until("the other source to recover", |status| !status.blames("Deployments")).await?;
+    asks_for(&env, "WatchError", "\"list\" on daemonsets.apps").await?;
 
     let tries = wait_for("seven refusals", PATIENCE, || async {
-        let mut tries = scene.requests(mark).await?;
+        let mut tries = env.requests(mark).await?;
         tries.retain(|request| request.code == 403);
         ensure!(tries.len() >= 7, "{} refusals", tries.len());
         Ok(tries)
@@ -72,43 +72,43 @@ async fn a_kind_that_cannot_be_listed_is_named_while_other_sources_go_on() -> Re
     assert!(tries[6].at.duration_since(tries[5].at).as_secs() >= 1, "{tries:?}");
 
     let rule = |verbs: &[&str]| json!([{"apiGroups": ["apps"], "resources": ["daemonsets"], "verbs": verbs}]);
-    grant(&scene, "more", Some("NAME"), &rule(&["list"])).await?;
-    asks_for(&scene, "WatchError", "\"watch\" on daemonsets.apps").await?;
-    grant(&scene, "more", Some("NAME"), &rule(&["list", "watch"])).await?;
-    scene.healthy().await.map(drop)
+    grant(&env, "more", Some("NAME"), &rule(&["list"])).await?;
+    asks_for(&env, "WatchError", "\"watch\" on daemonsets.apps").await?;
+    grant(&env, "more", Some("NAME"), &rule(&["list", "watch"])).await?;
+    env.healthy().await.map(drop)
 }
 
 #[tokio::test]
 async fn a_bundle_asks_for_each_verb_that_it_lacks() -> Result<()> {
-    let scene = Scene::new("ungranted").await?;
-    scene.write("NAME/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: NAME}}")?;
-    let _operator = confined(&scene, &[]).await?;
-    scene.config("version: '1', timeouts: {error: 1s}, bundle: {name: NAME}").await?;
+    let env = TestEnv::new("ungranted").await?;
+    env.write("NAME/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: NAME}}")?;
+    let _operator = confined(&env, &[]).await?;
+    env.config("version: '1', timeouts: {error: 1s}, bundle: {name: NAME}").await?;
     let rule = |verbs: &[&str]| json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]);
-    asks_for(&scene, "ApplyError", "\"list\" on configmaps").await?;
-    grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch"])).await?;
-    asks_for(&scene, "ApplyError", "\"patch\" on configmaps").await?;
-    grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch"])).await?;
-    asks_for(&scene, "ApplyError", "\"create\" on configmaps").await?;
-    grant(&scene, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch", "create"])).await?;
-    assert_eq!(scene.healthy().await?.version(), Some("1"));
-    scene.kubectl("get configmap a").await.map(drop)
+    asks_for(&env, "ApplyError", "\"list\" on configmaps").await?;
+    grant(&env, "more", Some("NAME"), &rule(&["get", "list", "watch"])).await?;
+    asks_for(&env, "ApplyError", "\"patch\" on configmaps").await?;
+    grant(&env, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch"])).await?;
+    asks_for(&env, "ApplyError", "\"create\" on configmaps").await?;
+    grant(&env, "more", Some("NAME"), &rule(&["get", "list", "watch", "patch", "create"])).await?;
+    assert_eq!(env.healthy().await?.version(), Some("1"));
+    env.kubectl("get configmap a").await.map(drop)
 }
 
 #[tokio::test]
 async fn with_fewer_rights_on_pods_and_events_it_says_what_it_cannot_see_and_is_not_degraded_for_that()
 -> Result<()> {
-    let scene = Scene::new("oldroles").await?;
-    let (_operator, kubelet) = (confined(&scene, &["pods", "events"]).await?, scene.cluster.kubelet());
+    let env = TestEnv::new("oldroles").await?;
+    let (_operator, kubelet) = (confined(&env, &["pods", "events"]).await?, env.cluster.kubelet());
     let says = async |type_, text: &str| {
-        let text = scene.fill(text);
-        scene.until(&text, |status| status.message(type_).contains(&text)).await.map(drop)
+        let text = env.fill(text);
+        env.until(&text, |status| status.message(type_).contains(&text)).await.map(drop)
     };
-    scene.workload("DaemonSet", "agent", "1", "").await?;
-    scene.config(&format!("version: '1', timeouts: {{error: 2s}}, {}", crate::support::AGENT)).await?;
-    assert_eq!(scene.healthy().await?.version(), Some("1"));
-    kubelet.set_image(&scene.image("2"), Behaviour::Unready);
-    scene.workload("DaemonSet", "agent", "2", "").await?;
+    env.workload("DaemonSet", "agent", "1", "").await?;
+    env.config(&format!("version: '1', timeouts: {{error: 2s}}, {}", crate::support::AGENT)).await?;
+    assert_eq!(env.healthy().await?.version(), Some("1"));
+    kubelet.set_image(&env.image("2"), Behaviour::Unready);
+    env.workload("DaemonSet", "agent", "2", "").await?;
     says(
         "Progressing",
         r#"only its counts are known: missing permission: grant "list" on pods in namespace NAME"#,
@@ -117,7 +117,7 @@ async fn with_fewer_rights_on_pods_and_events_it_says_what_it_cannot_see_and_is_
 
     // With list alone, the pods are polled.
     grant(
-        &scene,
+        &env,
         "more",
         Some("NAME"),
         &json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]),
@@ -125,10 +125,10 @@ async fn with_fewer_rights_on_pods_and_events_it_says_what_it_cannot_see_and_is_
     .await?;
     says("Progressing", r#"can't be read: missing permission: grant "list" on events in namespace NAME"#)
         .await?;
-    scene.always(0, "free of failure", |status: &Status| status.is_not("Degraded")).await?;
-    scene.workload("DaemonSet", "agent", "crashloop", "").await?;
+    env.always(0, "free of failure", |status: &Status| status.is_not("Degraded")).await?;
+    env.workload("DaemonSet", "agent", "crashloop", "").await?;
     says("Degraded", "is crash-looping (container main: exit code 1, Error").await?;
-    scene.workload("DaemonSet", "agent", "3", "").await?;
-    scene.healthy().await?;
-    scene.always(0, "free of WatchError", |status| status.reason("Degraded") != "WatchError").await
+    env.workload("DaemonSet", "agent", "3", "").await?;
+    env.healthy().await?;
+    env.always(0, "free of WatchError", |status| status.reason("Degraded") != "WatchError").await
 }

@@ -12,12 +12,12 @@ use tokio::process::Command;
 use super::rendered::{Rendered, arguments};
 use super::tls::{Issued, SERVER_NAME};
 use super::{alerts, output, prometheus_program, repository, token};
-use crate::support::{Scene, costatus};
+use crate::support::{TestEnv, costatus};
 
 #[tokio::test]
 async fn prometheus_scrapes_over_tls_with_a_token_and_others_are_refused() -> Result<()> {
-    let scene = Scene::new("scraped").await?;
-    let (cluster, root, issued) = (scene.cluster, tempfile::tempdir()?, Issued::new()?);
+    let env = TestEnv::new("scraped").await?;
+    let (cluster, root, issued) = (env.cluster, tempfile::tempdir()?, Issued::new()?);
     issued.write(&root.path().join("tls"))?;
     let rendered = Rendered::build("overlays/openshift", &["monitoring-openshift"], "").await?;
     let is_access =
@@ -25,16 +25,15 @@ async fn prometheus_scrapes_over_tls_with_a_token_and_others_are_refused() -> Re
     cluster.apply(&rendered.yaml(is_access)?).await?;
     let identity = Identity::Token(token(cluster, "costatus", "costatus").await?);
     let launch = Operator::command([costatus()]).args(arguments(&rendered.pod()?, root.path())?);
-    let launch = launch.args(["--name-prefix", scene.name]).kubeconfig(cluster.kubeconfig_as(&identity)?);
+    let launch = launch.args(["--name-prefix", env.name]).kubeconfig(cluster.kubeconfig_as(&identity)?);
     let operator = launch.spawn(cluster)?;
     let port = operator.port();
     issued.served(port).await.map_err(|error| operator.explain(&error))?;
-    scene
-        .config("clusterConfig: {name: NAME}, workloads: [{kind: DaemonSet, namespace: NAME, name: a}]")
+    env.config("clusterConfig: {name: NAME}, workloads: [{kind: DaemonSet, namespace: NAME, name: a}]")
         .await?;
-    scene.degraded("NoClusterConfig").await?;
+    env.degraded("NoClusterConfig").await?;
 
-    let stranger = token(cluster, scene.name, "default").await?;
+    let stranger = token(cluster, env.name, "default").await?;
     for (token, expected) in [(None, 401), (Some("wrong"), 401), (Some(stranger.as_str()), 403)] {
         let (code, body) = wait_for("a review in time", PATIENCE, || async {
             let (code, body) = issued.get(port, "/metrics", token).await?;
@@ -104,18 +103,18 @@ fn names_agree(scrape: &str) -> Result<()> {
 
 #[tokio::test]
 async fn series_follow_the_status_and_go_with_their_config() -> Result<()> {
-    let scene = Scene::new("series").await?;
-    let operator = scene.operator().await?;
+    let env = TestEnv::new("series").await?;
+    let operator = env.operator().await?;
     let spec = r#"version: "1\"\\", clusterConfig: {name: NAME}, workloads: [{kind: Deployment, namespace: NAME, name: a}]"#;
-    scene.workload("Deployment", "a", "1", "").await?;
-    scene.config(spec).await?;
+    env.workload("Deployment", "a", "1", "").await?;
+    env.config(spec).await?;
     let broken = [
         r#"costatus_source_degraded{name="series",source="ClusterConfig"} 1"#,
         r#"costatus_operator_conditions{condition="Degraded",name="series",reason="NoClusterConfig"} 1"#,
     ];
     shows(&operator, &broken, "reason=\"InvalidClusterConfig\"").await?;
 
-    scene.network("10.128.0.0/14").await?;
+    env.network("10.128.0.0/14").await?;
     let healthy = [
         r#"costatus_operator_up{name="series",version="1\"\\"} 1"#,
         r#"costatus_source_degraded{name="series",source="ClusterConfig"} 0"#,
@@ -129,7 +128,7 @@ async fn series_follow_the_status_and_go_with_their_config() -> Result<()> {
     ];
     shows(&operator, &healthy, "NoClusterConfig").await?;
 
-    scene.kubectl("delete operatorconfig NAME").await?;
+    env.kubectl("delete operatorconfig NAME").await?;
     shows(&operator, &["costatus_leader 1"], "name=\"series\"").await?;
     shows(&operator, &[], "deployments.apps").await
 }

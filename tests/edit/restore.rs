@@ -210,12 +210,12 @@ async fn after_a_server_error_the_result_is_what_was_stored() -> Result<()> {
     let proxy = s.cluster.proxy()?;
     let kubeconfig = proxy.kubeconfig_for("edit-error")?.display().to_string();
     let file = saved("Widget", "a", &json!({"phase": "Down"}));
-    for (effect, code, said) in
+    for (effect, code, printed) in
         [(Effect::Status(500), 1, "the server failed"), (Effect::LateError, 0, "1 restored")]
     {
         proxy.inject(Fault::new(effect).writes().times(1));
         let output = s.quietly(&["restore", "-f", "-", "--kubeconfig", &kubeconfig], &file).await?;
-        assert!(output.code == Some(code) && format!("{output:?}").contains(said), "{output:?}");
+        assert!(output.code == Some(code) && format!("{output:?}").contains(printed), "{output:?}");
     }
     Ok(())
 }

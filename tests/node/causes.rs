@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::install::with_costatus;
 use super::recording::Recording;
 use super::{SERVE, private_node, shell, workload};
-use crate::support::{AGENT, Scene, costatus};
+use crate::support::{AGENT, TestEnv, costatus};
 
 /// A broken workload. Its name must not give its cause away.
 struct Case {
@@ -82,19 +82,18 @@ fn cases() -> Vec<Case> {
 #[tokio::test]
 #[ignore = "needs the real node"]
 async fn each_broken_workload_has_its_own_cause() -> Result<()> {
-    with_costatus("causes", async |scene| {
-        let pods =
-            Recording::<Pod>::start(Api::namespaced(scene.cluster.client()?, scene.name), None).await?;
+    with_costatus("causes", async |env| {
+        let pods = Recording::<Pod>::start(Api::namespaced(env.cluster.client()?, env.name), None).await?;
         let (cases, mut watched) = (cases(), Vec::new());
         for Case { kind, name, pod, .. } in &cases {
-            scene.apply(&workload(kind, name, pod)).await?;
+            env.apply(&workload(kind, name, pod)).await?;
             watched.push(format!("{{kind: {kind}, namespace: NAME, name: {name}}}"));
         }
         let timeouts = "{error: 5s, outage: 5s, rollout: 15s, shortfall: 15s}";
-        scene.config(&format!("workloads: [{}], timeouts: {timeouts}", watched.join(", "))).await?;
+        env.config(&format!("workloads: [{}], timeouts: {timeouts}", watched.join(", "))).await?;
 
         wait_for("every cause", PATIENCE, || async {
-            let lines = failures(&scene.history.latest().context("no ClusterOperator")?.status)?;
+            let lines = failures(&env.history.latest().context("no ClusterOperator")?.status)?;
             let about = |name| lines.iter().filter(move |line| line.contains(&format!("causes/{name}")));
             let named =
                 |case: &Case| about(case.name).any(|line| case.causes.iter().any(|c| line.contains(c)));
@@ -111,7 +110,7 @@ async fn each_broken_workload_has_its_own_cause() -> Result<()> {
         })
         .await?;
         // The crash loops would otherwise slow the other tests down.
-        scene.kubectl("delete deployments,daemonsets --all").await.map(drop)
+        env.kubectl("delete deployments,daemonsets --all").await.map(drop)
     })
     .await
 }
@@ -148,24 +147,21 @@ fn failures(status: &Status) -> Result<Vec<String>> {
 async fn a_daemonset_is_unavailable_while_the_kubelet_of_its_only_node_is_stopped() -> Result<()> {
     let node = private_node().await?;
     node.cluster().install_crds(costatus()).await?;
-    let scene = Scene::on(node.cluster(), "dead-node").await?;
-    let _operator = scene.operator().await?;
-    scene
-        .apply(&workload("DaemonSet", "agent", &format!("containers: [{{name: main, {}}}]", shell(SERVE))))
+    let env = TestEnv::on(node.cluster(), "dead-node").await?;
+    let _operator = env.operator().await?;
+    env.apply(&workload("DaemonSet", "agent", &format!("containers: [{{name: main, {}}}]", shell(SERVE))))
         .await?;
-    scene.config(&format!("{AGENT}, timeouts: {{error: 5s, outage: 5s}}")).await?;
-    scene.healthy().await?;
+    env.config(&format!("{AGENT}, timeouts: {{error: 5s, outage: 5s}}")).await?;
+    env.healthy().await?;
 
     node.stop_kubelet();
-    scene.kubectl("wait nodes --all --timeout=100s --for=jsonpath={.spec.taints[0].key}").await?;
+    env.kubectl("wait nodes --all --timeout=100s --for=jsonpath={.spec.taints[0].key}").await?;
     // A taint alone does not wake the DaemonSet's controller. Then it wants no pods, which alone would be healthy.
-    scene.kubectl("annotate daemonset/agent touched=yes").await?;
-    scene
-        .kubectl("wait daemonset/agent --timeout=100s --for=jsonpath={.status.numberMisscheduled}=1")
-        .await?;
-    let status = scene.until("an outage", |status| status.is_not("Available")).await?;
+    env.kubectl("annotate daemonset/agent touched=yes").await?;
+    env.kubectl("wait daemonset/agent --timeout=100s --for=jsonpath={.status.numberMisscheduled}=1").await?;
+    let status = env.until("an outage", |status| status.is_not("Available")).await?;
     assert_eq!(status.reason("Available"), "WorkloadUnavailable");
 
     node.start_kubelet().await?;
-    scene.healthy().await.map(drop)
+    env.healthy().await.map(drop)
 }

@@ -9,15 +9,15 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::{shared_node, upgrade};
-use crate::support::{Scene, costatus, repository};
+use crate::support::{TestEnv, costatus, repository};
 
-/// Plays a scene on the shared node, where the installed operator takes every config. An error has its log.
-pub async fn with_costatus(name: &'static str, play: impl AsyncFnOnce(&Scene) -> Result<()>) -> Result<()> {
+/// Runs a test on the shared node, where the installed operator takes every config. An error has its log.
+pub async fn with_costatus(name: &'static str, play: impl AsyncFnOnce(&TestEnv) -> Result<()>) -> Result<()> {
     static INSTALLED: OnceCell<()> = OnceCell::const_new();
     let node = shared_node().await?;
     let played = async {
         INSTALLED.get_or_try_init(|| install(node)).await?;
-        play(&Scene::on(node.cluster(), name).await?).await
+        play(&TestEnv::on(node.cluster(), name).await?).await
     };
     played.await.map_err(|error| anyhow!("{error:#}\n{}", node.logs("costatus").unwrap_or_default()))
 }

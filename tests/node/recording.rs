@@ -1,4 +1,4 @@
-//! Every version of some objects, so that a test can judge what happened between its own looks.
+//! Every version of some objects, so that a test can judge what happened between its own reads.
 
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -56,9 +56,9 @@ async fn nothing_is_left_when_a_test_is_killed() -> Result<()> {
     ]);
     let output = doomed.env("COSTATUS_DOOMED", &marker).env("TMPDIR", temp.path()).output().await?;
     assert_eq!(output.status.signal(), Some(9), "{output:?}");
-    let said = String::from_utf8(output.stderr)?;
-    let cgroups: Vec<_> = said.lines().filter(|line| line.starts_with("/sys/fs/cgroup/")).collect();
-    assert!(cgroups.len() > 1, "{said}");
+    let printed = String::from_utf8(output.stderr)?;
+    let cgroups: Vec<_> = printed.lines().filter(|line| line.starts_with("/sys/fs/cgroup/")).collect();
+    assert!(cgroups.len() > 1, "{printed}");
 
     wait_for("everything to go", PATIENCE, || async {
         let mut left = [processes_with(&marker)?, processes_with(&temp.path().to_string_lossy())?].concat();

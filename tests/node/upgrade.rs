@@ -10,7 +10,7 @@ use kube::{Api, ResourceExt};
 use super::SERVE;
 use super::install::with_costatus;
 use super::recording::Recording;
-use crate::support::Scene;
+use crate::support::TestEnv;
 
 /// The one file of the bundle `app`.
 pub const BUNDLE: &str = "apiVersion: apps/v1
@@ -49,33 +49,31 @@ const FIXED: i64 = 3;
 #[tokio::test]
 #[ignore = "needs the real node"]
 async fn a_crashing_version_is_degraded_once_until_its_fix_has_proved_itself() -> Result<()> {
-    with_costatus("upgrade", async |scene| {
-        let client = scene.cluster.client()?;
-        let configs = Recording::start(Api::all(client.clone()), Some(scene.name)).await?;
-        let deployments = Recording::start(Api::namespaced(client.clone(), scene.name), None).await?;
-        let pods = Recording::<Pod>::start(Api::namespaced(client, scene.name), None).await?;
+    with_costatus("upgrade", async |env| {
+        let client = env.cluster.client()?;
+        let configs = Recording::start(Api::all(client.clone()), Some(env.name)).await?;
+        let deployments = Recording::start(Api::namespaced(client.clone(), env.name), None).await?;
+        let pods = Recording::<Pod>::start(Api::namespaced(client, env.name), None).await?;
 
-        release(scene, 1, SERVE).await?;
-        scene.until("version 1", |status| status.is_healthy() && status.version() == Some("1")).await?;
-        let installed = scene.history.mark() - 1;
+        release(env, 1, SERVE).await?;
+        env.until("version 1", |status| status.is_healthy() && status.version() == Some("1")).await?;
+        let installed = env.history.mark() - 1;
 
         // With no readiness probe, the pod is Ready in each of its runs.
-        release(scene, CRASHING, "sleep 3; exit 42").await?;
-        scene.degraded("PodsFailing").await?;
+        release(env, CRASHING, "sleep 3; exit 42").await?;
+        env.degraded("PodsFailing").await?;
         configs.first("Stalled", |config| stalled_at(config) == Some(CRASHING)).await?;
         let so_far = pods.versions()?.iter().map(restarts).max().context("no pod")?;
         pods.first("two more chances to flap", |pod| restarts(pod) >= so_far + 2).await?;
 
-        release(scene, FIXED, SERVE).await?;
-        scene.until("version 3", |status| status.is_healthy() && status.version() == Some("3")).await?;
+        release(env, FIXED, SERVE).await?;
+        env.until("version 3", |status| status.is_healthy() && status.version() == Some("3")).await?;
         configs.first("Ready", |config| holds_at(config, "Ready") == Some(FIXED)).await?;
 
-        degraded_rose_once_with_the_exit_code(&scene.history.since(0))?;
-        scene.always(installed, "Available", |status| status.is("Available")).await?;
-        scene
-            .always(installed, "version 1 or 3", |status| matches!(status.version(), Some("1" | "3")))
-            .await?;
-        the_version_waited_for_the_fix(scene, &deployments).await?;
+        degraded_rose_once_with_the_exit_code(&env.history.since(0))?;
+        env.always(installed, "Available", |status| status.is("Available")).await?;
+        env.always(installed, "version 1 or 3", |status| matches!(status.version(), Some("1" | "3"))).await?;
+        the_version_waited_for_the_fix(env, &deployments).await?;
         let stalled = configs.versions()?.into_iter().find(|config| stalled_at(config) == Some(FIXED));
         ensure!(stalled.is_none(), "the fix was Stalled: {:?}", stalled.and_then(|config| config.status));
         Ok(())
@@ -83,11 +81,9 @@ async fn a_crashing_version_is_degraded_once_until_its_fix_has_proved_itself() -
     .await
 }
 
-async fn release(scene: &Scene, version: i64, script: &str) -> Result<()> {
+async fn release(env: &TestEnv, version: i64, script: &str) -> Result<()> {
     let bundle = format!("{{name: app, values: {{image: '{}', script: {script:?}}}}}", RealNode::BUSYBOX);
-    scene
-        .config(&format!("version: '{version}', bundle: {bundle}, timeouts: {{error: 5s, outage: 5s}}"))
-        .await
+    env.config(&format!("version: '{version}', bundle: {bundle}, timeouts: {{error: 5s, outage: 5s}}")).await
 }
 
 fn degraded_rose_once_with_the_exit_code(statuses: &[Status]) -> Result<()> {
@@ -100,10 +96,10 @@ fn degraded_rose_once_with_the_exit_code(statuses: &[Status]) -> Result<()> {
 }
 
 /// resourceVersions order the two writes, so no clock is needed.
-async fn the_version_waited_for_the_fix(scene: &Scene, deployments: &Recording<Deployment>) -> Result<()> {
+async fn the_version_waited_for_the_fix(env: &TestEnv, deployments: &Recording<Deployment>) -> Result<()> {
     let proved = deployments.first("the fix's rollout", has_rolled_out_the_fix).await?;
     let proved: u64 = proved.resource_version().context("no resourceVersion")?.parse()?;
-    for record in scene.history.records().into_iter().filter(|record| record.revision < proved) {
+    for record in env.history.records().into_iter().filter(|record| record.revision < proved) {
         let status = record.object.unwrap_or_default().status;
         ensure!(status.version() != Some("3"), "the version moved before the fix was available: {status}");
     }

@@ -6,7 +6,7 @@ use rustix::pty::{self, OpenptFlags};
 use serde_json::Value;
 
 use super::{command, transcript};
-use crate::support::{Scene, costatus, repository};
+use crate::support::{TestEnv, costatus, repository};
 
 #[tokio::test]
 async fn files_are_judged_with_no_cluster() -> Result<()> {
@@ -30,13 +30,13 @@ async fn files_are_judged_with_no_cluster() -> Result<()> {
 
 #[tokio::test]
 async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
-    let scene = Scene::new("savedpods").await?;
-    scene.workload("Deployment", "broken", "crashloop", "").await?;
-    scene.workload("DaemonSet", "fine", "1", "").await?;
+    let env = TestEnv::new("savedpods").await?;
+    env.workload("Deployment", "broken", "crashloop", "").await?;
+    env.workload("DaemonSet", "fine", "1", "").await?;
     wait_for("both verdicts", PATIENCE, || async {
-        let saved = scene.kubectl("get deployments,daemonsets,pods -o yaml").await?;
+        let saved = env.kubectl("get deployments,daemonsets,pods -o yaml").await?;
         let output =
-            scene.cluster.run(Path::new(costatus()), &["check", "-f", "-", "-o", "json"], &saved).await?;
+            env.cluster.run(Path::new(costatus()), &["check", "-f", "-", "-o", "json"], &saved).await?;
         let report: Value = serde_json::from_str(&output.stdout)?;
         let (broken, fine) = (&report["objects"][0], &report["objects"][1]);
         ensure!(broken["verdict"] == "PodsFailing" && fine["verdict"] == "Ready", "{report}");
@@ -53,15 +53,15 @@ async fn what_kubectl_saved_names_the_pod_that_fails() -> Result<()> {
 
 #[tokio::test]
 async fn a_deployment_that_is_past_its_progress_deadline_fails() -> Result<()> {
-    let scene = Scene::new("deadline").await?;
-    let deploy = async |tag| scene.workload("Deployment", "web", tag, "progressDeadlineSeconds: 1").await;
+    let env = TestEnv::new("deadline").await?;
+    let deploy = async |tag| env.workload("Deployment", "web", tag, "progressDeadlineSeconds: 1").await;
     deploy("1").await?;
-    scene.kubectl("wait deployment/web --timeout=100s --for=condition=Available").await?;
-    scene.cluster.kubelet().hold(&scene.image("2"));
+    env.kubectl("wait deployment/web --timeout=100s --for=condition=Available").await?;
+    env.cluster.kubelet().hold(&env.image("2"));
     deploy("2").await?;
     wait_for("the verdict", PATIENCE, || async {
-        let saved = scene.kubectl("get deployments -o yaml").await?;
-        let output = scene.cluster.run(Path::new(costatus()), &["check", "-f", "-"], &saved).await?;
+        let saved = env.kubectl("get deployments -o yaml").await?;
+        let output = env.cluster.run(Path::new(costatus()), &["check", "-f", "-"], &saved).await?;
         let named =
             ["RolloutHung", "ProgressDeadlineExceeded"].iter().all(|word| output.stdout.contains(word));
         ensure!(named && output.code == Some(1), "{output:?}");

@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{command, transcript};
-use crate::support::{Scene, repository};
+use crate::support::{TestEnv, repository};
 
 const OBJECTS: &str = r#"
 apiVersion: v1
@@ -52,41 +52,40 @@ async fn the_example_renders_from_files_with_no_cluster() -> Result<()> {
 
 #[tokio::test]
 async fn a_diff_foretells_what_the_operator_does_and_shows_no_secret() -> Result<()> {
-    let scene = Scene::new("foretold").await?;
+    let env = TestEnv::new("foretold").await?;
     let run = async |line: &str| {
-        let mut command = command(scene.bundles(), &format!("{line} --bundles . -n foretold-operator"));
-        transcript(line, command.env("KUBECONFIG", scene.cluster.kubeconfig())).await
+        let mut command = command(env.bundles(), &format!("{line} --bundles . -n foretold-operator"));
+        transcript(line, command.env("KUBECONFIG", env.cluster.kubeconfig())).await
     };
-    scene.write("app/objects.yaml.j2", OBJECTS)?;
-    scene.write("app/bundle.yaml", "{defaults: {mtu: 1400, extra: first}, immutable: [mtu]}")?;
-    scene.network("10.128.0.0/14").await?;
-    scene.apply(&config("password: hunter2")).await?;
+    env.write("app/objects.yaml.j2", OBJECTS)?;
+    env.write("app/bundle.yaml", "{defaults: {mtu: 1400, extra: first}, immutable: [mtu]}")?;
+    env.network("10.128.0.0/14").await?;
+    env.apply(&config("password: hunter2")).await?;
     let mut screen = run("diff foretold").await?;
 
-    let mut operator = scene.operator().await?;
-    scene.healthy().await?;
+    let mut operator = env.operator().await?;
+    env.healthy().await?;
     screen += &run("diff foretold").await?;
     assert!(run("render foretold").await?.contains("10.128.0.0/14"));
 
     let next = config("password: swordfish, mtu: 9000, extra: second");
-    scene.write("next.yaml", &next)?;
+    env.write("next.yaml", &next)?;
     let foretold = run("diff foretold -f next.yaml").await?;
     let token =
         foretold.lines().find(|line| line.contains("allow-unsafe-change=")).context("no token")?.trim();
     screen += &foretold;
-    scene.kubectl(&format!("annotate operatorconfig NAME {token}")).await?;
+    env.kubectl(&format!("annotate operatorconfig NAME {token}")).await?;
     assert!(run("diff foretold -f next.yaml").await?.contains("the config's annotation allows it"));
-    scene.apply(&next).await?;
-    assert!(scene.observed().await?.is_not("Degraded"));
-    scene.kubectl("wait --for=delete configmap/first").await?;
+    env.apply(&next).await?;
+    assert!(env.observed().await?.is_not("Degraded"));
+    env.kubectl("wait --for=delete configmap/first").await?;
     assert!(run("diff foretold").await?.contains("No changes."));
 
     operator.terminate().await?;
-    scene.kubectl(r#"patch secret login -p {"stringData":{"user":"intruder"}}"#).await?;
+    env.kubectl(r#"patch secret login -p {"stringData":{"user":"intruder"}}"#).await?;
     screen += &run("diff foretold").await?;
     for state in ["Unmanaged", "Removed"] {
-        scene
-            .write("state.yaml", &next.replace("spec: {", &format!("spec: {{managementState: {state}, ")))?;
+        env.write("state.yaml", &next.replace("spec: {", &format!("spec: {{managementState: {state}, ")))?;
         screen += &run("diff foretold -f state.yaml").await?;
     }
     for secret in ["hunter2", "aHVudGVyMg", "swordfish", "c3dvcmRmaXNo", "aW50cnVkZXI", "withheld"] {

@@ -5,31 +5,31 @@ use costatus_devcluster::{Cluster, Effect, Fault, Options};
 use serde_json::{Value, json};
 
 use super::{Running, shown};
-use crate::support::{Scene, costatus};
+use crate::support::{TestEnv, costatus};
 
 #[tokio::test]
 async fn one_screen_says_what_counts_and_what_is_about_to() -> Result<()> {
-    let scene = Scene::new("onescreen").await?;
-    let _operator = scene.operator().await?;
-    scene.network("10.128.0.0/14").await?;
-    scene.workload("Deployment", "web", "1", "").await?;
+    let env = TestEnv::new("onescreen").await?;
+    let _operator = env.operator().await?;
+    env.network("10.128.0.0/14").await?;
+    env.workload("Deployment", "web", "1", "").await?;
     let workloads = "workloads: [{kind: Deployment, namespace: NAME, name: web}]";
-    scene.config(&format!("version: '1', clusterConfig: {{name: NAME}}, {workloads}")).await?;
-    scene.healthy().await?;
-    scene.network("172.30.0.0/15").await?;
-    scene.degraded("InvalidClusterConfig").await?;
-    scene.cluster.kubelet().hold(&scene.image("2"));
-    scene.workload("Deployment", "web", "2", "").await?;
+    env.config(&format!("version: '1', clusterConfig: {{name: NAME}}, {workloads}")).await?;
+    env.healthy().await?;
+    env.network("172.30.0.0/15").await?;
+    env.degraded("InvalidClusterConfig").await?;
+    env.cluster.kubelet().hold(&env.image("2"));
+    env.workload("Deployment", "web", "2", "").await?;
     let stuck = "1 of 1 pod updated, 1 available, 1 old pod left";
-    scene.until("the new pod", |status| status.message("Progressing").contains(stuck)).await?;
+    env.until("the new pod", |status| status.message("Progressing").contains(stuck)).await?;
 
     let mut screen = String::new();
     for line in ["status onescreen", "status onescren"] {
-        screen += &shown(line, &scene.costatus(line).await?);
+        screen += &shown(line, &env.costatus(line).await?);
     }
     assert_screen!(screen);
 
-    let json: Value = serde_json::from_str(&scene.costatus("status NAME -o json").await?.stdout)?;
+    let json: Value = serde_json::from_str(&env.costatus("status NAME -o json").await?.stdout)?;
     assert_eq!(
         [&json["state"], &json["reason"], &json["version"]],
         ["Degraded", "InvalidClusterConfig", "1"]
@@ -90,18 +90,18 @@ async fn other_operators_are_listed_and_followed_and_their_text_stays_text() -> 
 
 #[tokio::test]
 async fn a_timeline_catches_up_after_an_outage() -> Result<()> {
-    let scene = Scene::new("timeline").await?;
-    let proxy = scene.cluster.proxy()?;
+    let env = TestEnv::new("timeline").await?;
+    let proxy = env.cluster.proxy()?;
     let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
-    scene.apply(&format!("{{{kind}, metadata: {{name: NAME}}, spec: {{}}}}")).await?;
-    scene.costatus("condition set co/NAME Available=true --message no").await?.ok()?;
+    env.apply(&format!("{{{kind}, metadata: {{name: NAME}}, spec: {{}}}}")).await?;
+    env.costatus("condition set co/NAME Available=true --message no").await?.ok()?;
     let mut watch = Running::start(&proxy.kubeconfig_for("timeline-user")?, "status timeline --watch")?;
     watch.says("state=Ready").await?;
 
     let outage = proxy.inject(Fault::new(Effect::Drop));
     proxy.drop_connections();
     outage.wait_for_hits(1).await?;
-    scene.costatus("condition set co/NAME Degraded=true --reason Meanwhile").await?.ok()?;
+    env.costatus("condition set co/NAME Degraded=true --reason Meanwhile").await?.ok()?;
     proxy.heal();
     watch.says("Degraded=True (Meanwhile)").await?;
     assert_eq!(watch.seen.matches("state=").count(), 1, "{}", watch.seen);
@@ -110,15 +110,15 @@ async fn a_timeline_catches_up_after_an_outage() -> Result<()> {
 
 #[tokio::test]
 async fn yaml_says_what_json_does() -> Result<()> {
-    let scene = Scene::new("formats").await?;
+    let env = TestEnv::new("formats").await?;
     let kind = "apiVersion: config.openshift.io/v1, kind: ClusterOperator";
-    scene.apply(&format!("{{{kind}, metadata: {{name: NAME}}, spec: {{}}}}")).await?;
+    env.apply(&format!("{{{kind}, metadata: {{name: NAME}}, spec: {{}}}}")).await?;
     // Unquoted, YAML 1.1 would read this message as a boolean.
-    scene.costatus("condition set co/NAME Available=true --message no").await?.ok()?;
-    scene.costatus("condition set co/NAME Degraded=true --reason Meanwhile").await?.ok()?;
+    env.costatus("condition set co/NAME Available=true --message no").await?.ok()?;
+    env.costatus("condition set co/NAME Degraded=true --reason Meanwhile").await?.ok()?;
 
-    let json: Value = serde_json::from_str(&scene.costatus("status NAME -o json").await?.stdout)?;
-    let yaml: Value = serde_saphyr::from_str(&scene.costatus("status NAME -o yaml").await?.stdout)?;
+    let json: Value = serde_json::from_str(&env.costatus("status NAME -o json").await?.stdout)?;
+    let yaml: Value = serde_saphyr::from_str(&env.costatus("status NAME -o yaml").await?.stdout)?;
     assert_eq!(json["state"], "Degraded");
     assert_eq!(yaml, json);
     Ok(())

@@ -2,14 +2,14 @@
 
 mod ledger;
 mod programs;
-mod scene;
+mod test_env;
 
 use std::path::{Path, PathBuf};
 
 use costatus_devcluster::{Cluster, Options};
 pub use ledger::{Timer, timers};
 pub use programs::{costatus, program};
-pub use scene::{Scene, workload};
+pub use test_env::{TestEnv, workload};
 use tokio::sync::OnceCell;
 
 /// A path in the repository.
@@ -39,8 +39,8 @@ pub async fn private_cluster(options: Options) -> anyhow::Result<&'static Cluste
     Ok(Box::leak(Box::new(Cluster::start(options).await?)))
 }
 
-/// Part of a config: it watches the scene's DaemonSet `agent`.
+/// Part of a config: it watches the test's DaemonSet `agent`.
 pub const AGENT: &str = "workloads: [{kind: DaemonSet, namespace: NAME, name: agent}]";
-/// Pod ranges for [`Scene::network`].
+/// Pod ranges for [`TestEnv::network`].
 pub const VALID: &str = "10.128.0.0/14";
 pub const OVERLAPPING: &str = "172.30.0.0/15";

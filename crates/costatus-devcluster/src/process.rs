@@ -42,13 +42,13 @@ impl Drop for Cleanup {
     }
 }
 
-/// Runs a command to its end. If it fails, the error quotes what it said.
+/// Runs a command to its end. If it fails, the error quotes its output.
 pub(crate) fn run(command: &mut Command) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
     let output = command.output().with_context(|| format!("cannot run {name}"))?;
     if !output.status.success() {
-        let said = [output.stdout, output.stderr].concat();
-        bail!("{name} failed ({}): {}", output.status, tail(&String::from_utf8_lossy(&said), 15));
+        let printed = [output.stdout, output.stderr].concat();
+        bail!("{name} failed ({}): {}", output.status, tail(&String::from_utf8_lossy(&printed), 15));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -52,13 +52,13 @@ impl Cluster {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         let mut child = command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
         let pipe = child.stdin.take();
-        let feed = async {
+        let write_stdin = async {
             if let Some(mut pipe) = pipe {
                 // A command may end without reading; its exit status tells the rest.
                 let _ = pipe.write_all(stdin.as_bytes()).await;
             }
         };
-        let finish = async { tokio::join!(child.wait_with_output(), feed).0 };
+        let finish = async { tokio::join!(child.wait_with_output(), write_stdin).0 };
         let output = tokio::time::timeout(PATIENCE, finish)
             .await
             .with_context(|| format!("{} {} did not end", program.display(), args.join(" ")))??;

@@ -16,14 +16,14 @@ fn crashes(seconds: u64, exit_code: i32) -> Behaviour {
     Behaviour::CrashesAfter { run: Duration::from_secs(seconds), exit_code }
 }
 
-struct Scene {
+struct Simulation {
     pod: Pod,
     rules: Rules,
     worker: Worker,
     now: Duration,
 }
 
-impl Scene {
+impl Simulation {
     fn new(spec: &str, behaviour: Behaviour) -> Self {
         let yaml = format!("{{metadata: {{name: p, namespace: n, uid: u}}, spec: {{nodeName: a, {spec}}}}}");
         let pod = serde_saphyr::from_str(&yaml).unwrap();
@@ -99,7 +99,7 @@ fn state(state: &ContainerState) -> Option<String> {
 
 #[test]
 fn a_crashing_container_is_ready_between_its_crashes() {
-    let mut scene = Scene::new(MAIN, crashes(5, 1));
+    let mut simulation = Simulation::new(MAIN, crashes(5, 1));
     let expected = [
         "0 Pending #0 ContainerCreating",
         "0 Running Ready #0 running",
@@ -111,71 +111,77 @@ fn a_crashing_container_is_ready_between_its_crashes() {
         "25 Running #2 1/Error(20-25) after 1/Error(5-10)",
         "35 Running #2 CrashLoopBackOff after 1/Error(20-25)",
     ];
-    assert_eq!(scene.until(40), expected);
-    assert_eq!(scene.waiting_message(), "back-off 20s restarting failed container=main pod=p_n(u)");
-    assert_eq!(scene.condition("Ready"), "False: ContainersNotReady: containers with unready status: [main]");
-    assert_eq!(scene.condition("PodReadyToStartContainers"), "True");
+    assert_eq!(simulation.until(40), expected);
+    assert_eq!(simulation.waiting_message(), "back-off 20s restarting failed container=main pod=p_n(u)");
+    assert_eq!(
+        simulation.condition("Ready"),
+        "False: ContainersNotReady: containers with unready status: [main]"
+    );
+    assert_eq!(simulation.condition("PodReadyToStartContainers"), "True");
 }
 
 #[test]
 fn the_back_off_stops_doubling_at_its_longest() {
-    let mut scene = Scene::new(MAIN, crashes(0, 0));
-    let lines = scene.until(900);
+    let mut simulation = Simulation::new(MAIN, crashes(0, 0));
+    let lines = simulation.until(900);
     assert!(!lines.iter().any(|line| line.contains("Ready")), "{lines:#?}");
     assert_eq!(lines.last().unwrap(), "760 Running #7 CrashLoopBackOff after 0/Completed(610-610)");
-    assert!(scene.waiting_message().starts_with("back-off 5m0s "));
+    assert!(simulation.waiting_message().starts_with("back-off 5m0s "));
 }
 
 #[test]
 fn a_healed_container_keeps_its_restart_count_and_last_state() {
-    let mut scene = Scene::new(MAIN, Behaviour::OomKilledAfter(Duration::from_secs(5)));
-    scene.rules.image_mut("app").termination_message = Some("no room".into());
-    scene.until(16);
-    scene.rules.image_mut("app").behaviour = Behaviour::Healthy;
-    assert_eq!(scene.until(1000), ["20 Running Ready #2 running after 137/OOMKilled(5-10)"]);
-    assert_eq!(scene.main().last_state.unwrap().terminated.unwrap().message.unwrap(), "no room");
+    let mut simulation = Simulation::new(MAIN, Behaviour::OomKilledAfter(Duration::from_secs(5)));
+    simulation.rules.image_mut("app").termination_message = Some("no room".into());
+    simulation.until(16);
+    simulation.rules.image_mut("app").behaviour = Behaviour::Healthy;
+    assert_eq!(simulation.until(1000), ["20 Running Ready #2 running after 137/OOMKilled(5-10)"]);
+    assert_eq!(simulation.main().last_state.unwrap().terminated.unwrap().message.unwrap(), "no room");
 }
 
 #[test]
 fn a_long_run_resets_the_back_off() {
-    let mut scene = Scene::new(MAIN, crashes(601, 1));
-    let lines = scene.until(2000);
+    let mut simulation = Simulation::new(MAIN, crashes(601, 1));
+    let lines = simulation.until(2000);
     assert!(!lines.iter().any(|line| line.contains("BackOff")), "{lines:#?}");
-    assert_eq!(scene.main().restart_count, 3);
+    assert_eq!(simulation.main().restart_count, 3);
 }
 
 #[test]
 fn a_crashing_init_container_keeps_the_pod_pending() {
     let spec = "initContainers: [{name: setup, image: app}], containers: [{name: main, image: good}]";
-    let mut scene = Scene::new(spec, crashes(0, 3));
+    let mut simulation = Simulation::new(spec, crashes(0, 3));
     let expected = [
         "0 Pending #0 PodInitializing #0 PodInitializing",
         "0 Pending #0 3/Error(0-0) #0 PodInitializing",
         "0 Pending #1 3/Error(0-0) after 3/Error(0-0) #0 PodInitializing",
         "5 Pending #1 CrashLoopBackOff after 3/Error(0-0) #0 PodInitializing",
     ];
-    assert_eq!(scene.until(6), expected);
+    assert_eq!(simulation.until(6), expected);
     let incomplete = "False: ContainersNotInitialized: containers with incomplete status: [setup]";
-    assert_eq!(scene.condition("Initialized"), incomplete);
-    scene.rules.image_mut("app").behaviour = Behaviour::Healthy;
-    assert_eq!(scene.until(99), ["10 Running Ready #2 0/Completed(10-10) after 3/Error(0-0) #0 running"]);
+    assert_eq!(simulation.condition("Initialized"), incomplete);
+    simulation.rules.image_mut("app").behaviour = Behaviour::Healthy;
+    assert_eq!(
+        simulation.until(99),
+        ["10 Running Ready #2 0/Completed(10-10) after 3/Error(0-0) #0 running"]
+    );
 }
 
 #[test]
 fn a_crashing_sidecar_leaves_the_main_container_running() {
     let spec = "initContainers: [{name: proxy, image: app, restartPolicy: Always}], \
                 containers: [{name: main, image: good}]";
-    let mut scene = Scene::new(spec, crashes(2, 4));
-    let lines = scene.until(10);
+    let mut simulation = Simulation::new(spec, crashes(2, 4));
+    let lines = simulation.until(10);
     assert_eq!(lines[3], "2 Running Ready #1 running after 4/Error(0-2) #0 running");
     assert_eq!(lines[5], "9 Running #1 CrashLoopBackOff after 4/Error(2-4) #0 running");
-    assert_eq!(scene.condition("Initialized"), "True");
-    assert!(scene.condition("Ready").ends_with("unready status: [proxy]"));
+    assert_eq!(simulation.condition("Initialized"), "True");
+    assert!(simulation.condition("Ready").ends_with("unready status: [proxy]"));
 }
 
 #[test]
 fn a_failed_pull_alternates_with_its_back_off() {
-    let mut scene = Scene::new(MAIN, Behaviour::PullError);
+    let mut simulation = Simulation::new(MAIN, Behaviour::PullError);
     let expected = [
         "0 Pending #0 ContainerCreating",
         "0 Pending #0 ErrImagePull",
@@ -183,18 +189,20 @@ fn a_failed_pull_alternates_with_its_back_off() {
         "10 Pending #0 ErrImagePull",
         "20 Pending #0 ImagePullBackOff",
     ];
-    assert_eq!(scene.until(25), expected);
-    assert!(scene.waiting_message().starts_with("Back-off pulling image \"app\": ErrImagePull: rpc error"));
+    assert_eq!(simulation.until(25), expected);
+    assert!(
+        simulation.waiting_message().starts_with("Back-off pulling image \"app\": ErrImagePull: rpc error")
+    );
 }
 
 #[test]
 fn a_reboot_ends_a_container_for_an_unknown_reason() {
-    let mut scene = Scene::new(MAIN, Behaviour::StartsAfter(Duration::from_secs(3)));
-    scene.until(60);
-    scene.rules.reboots.insert("a".into(), 1);
-    assert_eq!(scene.until(61), ["60 Running #0 255/Unknown(3-60)"]);
-    assert_eq!(scene.condition("PodReadyToStartContainers"), "False");
-    assert_eq!(scene.until(99), ["63 Running Ready #1 running after 255/Unknown(3-60)"]);
+    let mut simulation = Simulation::new(MAIN, Behaviour::StartsAfter(Duration::from_secs(3)));
+    simulation.until(60);
+    simulation.rules.reboots.insert("a".into(), 1);
+    assert_eq!(simulation.until(61), ["60 Running #0 255/Unknown(3-60)"]);
+    assert_eq!(simulation.condition("PodReadyToStartContainers"), "False");
+    assert_eq!(simulation.until(99), ["63 Running Ready #1 running after 255/Unknown(3-60)"]);
 }
 
 #[test]
@@ -204,18 +212,18 @@ fn a_deleted_pod_drains_for_no_longer_than_its_grace_period() {
         (20, "30 Succeeded #0 0/Completed(0-30)"),
         (90, "40 Failed #0 137/Error(0-40)"),
     ] {
-        let mut scene = Scene::new(MAIN, Behaviour::Healthy);
-        scene.rules.image_mut("app").drain = Duration::from_secs(drain);
-        scene.until(10);
-        scene.delete(30);
-        assert_eq!(scene.until(200), [expected]);
+        let mut simulation = Simulation::new(MAIN, Behaviour::Healthy);
+        simulation.rules.image_mut("app").drain = Duration::from_secs(drain);
+        simulation.until(10);
+        simulation.delete(30);
+        assert_eq!(simulation.until(200), [expected]);
     }
 }
 
 #[test]
 fn only_a_new_pod_is_rejected() {
-    assert_eq!(Scene::new(MAIN, Behaviour::Rejected).until(9), ["0 Failed"]);
-    let mut running = Scene::new(MAIN, Behaviour::Healthy);
+    assert_eq!(Simulation::new(MAIN, Behaviour::Rejected).until(9), ["0 Failed"]);
+    let mut running = Simulation::new(MAIN, Behaviour::Healthy);
     running.until(1);
     running.rules.image_mut("app").behaviour = Behaviour::Rejected;
     assert_eq!(running.until(9), [""; 0]);

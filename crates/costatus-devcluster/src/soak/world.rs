@@ -210,7 +210,7 @@ impl World {
         Ok(())
     }
 
-    /// Whether this is the right status for the world at rest.
+    /// Whether this is the right status for the world once it has settled.
     pub(super) fn is_told_by(&self, status: &Status) -> Result<()> {
         let crashes = self.has(Cause::CrashLoop);
         let lines = status.message("Degraded").lines();

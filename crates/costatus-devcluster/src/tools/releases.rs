@@ -60,8 +60,8 @@ fn download(url: &str, to: &Path) -> Result<()> {
     curl.args(["--retry", "3", "--connect-timeout", "20", "--speed-limit", "1000", "--speed-time", "60"]);
     curl.args(["--noproxy", "127.0.0.1"].iter().filter(|_| url.starts_with("http://127.0.0.1:")));
     let output = curl.arg("--output").arg(to).arg(url).output().context("cannot run curl")?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "cannot download {url}: {}", said.trim());
+    let printed = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "cannot download {url}: {}", printed.trim());
     Ok(())
 }
 

@@ -90,25 +90,25 @@ pub(super) fn check<'a>(events: impl IntoIterator<Item = (u64, &'a Event)>) -> R
     Ok(checker.versions)
 }
 
-/// A fact that flips: what the operator last said, and the later truths that it has yet to tell.
+/// A fact that flips: the value that was last published, and the later values that have yet to be.
 #[derive(Default)]
 struct Fact {
-    told: bool,
-    untold: VecDeque<bool>,
+    published: bool,
+    pending: VecDeque<bool>,
 }
 
 impl Fact {
-    /// Whether the operator can honestly say this now.
-    fn tell(&mut self, said: bool) -> bool {
-        while self.told != said {
-            let Some(next) = self.untold.pop_front() else { return false };
-            self.told = next;
+    /// Whether the operator can truthfully publish this now.
+    fn publish(&mut self, value: bool) -> bool {
+        while self.published != value {
+            let Some(next) = self.pending.pop_front() else { return false };
+            self.published = next;
         }
         true
     }
 
     fn settle(&mut self) {
-        self.told = self.untold.drain(..).next_back().unwrap_or(self.told);
+        self.published = self.pending.drain(..).next_back().unwrap_or(self.published);
     }
 }
 
@@ -126,7 +126,7 @@ struct Checker<'a> {
     installed: bool,
     /// What the soak has done to the stored status in this round.
     tampered: Option<Tampering>,
-    /// For how many more rounds the proxy's errors may be reported. Backoff carries them past their own.
+    /// For how many more rounds the proxy's errors may be reported. A backoff can outlast its round.
     refusals: u8,
     versions: usize,
 }
@@ -150,8 +150,8 @@ impl<'a> Checker<'a> {
                 self.finished.extend(finished.as_deref().map(|v| (*name, v)));
             }
             Event::Cause { cause, stands } => {
-                self.failures.entry(*cause).or_default().untold.push_back(*stands);
-                self.outage.untold.extend((*cause == Cause::CrashLoop).then_some(*stands));
+                self.failures.entry(*cause).or_default().pending.push_back(*stands);
+                self.outage.pending.extend((*cause == Cause::CrashLoop).then_some(*stands));
             }
             Event::Refusals => self.refusals = 2,
             Event::Settled => {
@@ -208,7 +208,7 @@ impl<'a> Checker<'a> {
         for cause in Cause::FAILURES {
             let named = cause.is_named_by(status);
             let forgotten = self.lost_status() || (self.lost_ledger() && cause == Cause::CrashLoop);
-            if (named || !forgotten) && !self.failures.entry(cause).or_default().tell(named) {
+            if (named || !forgotten) && !self.failures.entry(cause).or_default().publish(named) {
                 ensure!(named, "the failure {cause:?} was cleared while its cause stood");
                 bail!("Degraded names {cause:?} without a cause");
             }
@@ -232,7 +232,7 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let forgotten = self.lost_ledger() && (!down || status.reason("Available") == "Startup");
-        if !forgotten && !self.outage.tell(down) {
+        if !forgotten && !self.outage.publish(down) {
             ensure!(down, "the outage was cleared while its cause stood");
             bail!("unavailable without a cause");
         }

@@ -141,7 +141,7 @@ impl<'a> Workloads<'a> {
         Ok(())
     }
 
-    /// Scales the hung rollout, and makes some harmless changes to workloads that are at rest.
+    /// Scales the hung rollout, and makes some harmless changes to workloads that are settled.
     pub(super) async fn churn(&mut self) -> Result<()> {
         self.journal.catch_up().await?;
         for (subject, at_rest) in self.journal.find(|story| Some((story.subject, story.checker.is_at_rest())))

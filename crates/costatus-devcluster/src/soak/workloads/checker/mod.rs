@@ -54,7 +54,7 @@ impl Alarm {
 pub(super) enum Event {
     /// The operator wrote the ClusterOperator.
     Published(Status),
-    /// The workload was written. At rest, it has all the pods that it wants, and no old one.
+    /// The workload was written. When settled, it has all the pods that it wants, and no old one.
     Workload { at_rest: bool },
     /// A pod was written or deleted. `last_run` is the length of its container's latest finished run.
     Pod { name: String, ready: bool, last_run: Duration },
@@ -64,7 +64,7 @@ pub(super) enum Event {
     Repaired,
     /// The soak has waited a second for the recovery, with no fault.
     Waited,
-    /// The soak has seen the workload at rest and no alarm.
+    /// The soak has seen the workload settled and no alarm.
     Recovered,
     /// The proxy is about to fail requests while the API server is up.
     Refusals,
@@ -96,13 +96,13 @@ pub(super) struct Checker {
     phase: Phase,
     raised: BTreeSet<Alarm>,
     healthy_since: BTreeMap<Part, Duration>,
-    /// Since when the workload has not been at rest.
+    /// Since when the workload has not been settled.
     unrest_since: Option<Duration>,
     /// The longest run that has ended in a crash in this trouble.
     longest_run: Duration,
     /// The last time at which the stored story went against the phase for long enough to be believed.
     misleading_at: Option<Duration>,
-    /// For how many more rounds `WatchError` may be reported. Backoff carries it past its own round.
+    /// For how many more rounds `WatchError` may be reported. A backoff can outlast its round.
     refusals: u8,
 }
 
@@ -180,8 +180,8 @@ impl Checker {
     fn published(&mut self, status: &Status, now: Duration) -> Result<()> {
         let excused = self.misleading_at.is_some_and(|at| now <= at + LAG);
         for alarm in Alarm::ALL {
-            let blind = alarm == Alarm::Degraded && status.reason("Degraded") == "WatchError";
-            if blind && (self.refusals > 0 || self.raised.contains(&alarm)) {
+            let watch_error = alarm == Alarm::Degraded && status.reason("Degraded") == "WatchError";
+            if watch_error && (self.refusals > 0 || self.raised.contains(&alarm)) {
                 continue;
             }
             if alarm.is_in(status) {
@@ -203,7 +203,7 @@ impl Checker {
         Ok(())
     }
 
-    /// Only time in which the workload is at rest counts: the time that pods take is not the operator's.
+    /// Only time in which the workload is settled counts: the time that pods take is not the operator's.
     fn waited(&mut self) -> Result<()> {
         let at_rest = self.is_at_rest();
         let Phase::Recovering { from, waited } = &mut self.phase else { return Ok(()) };

@@ -149,9 +149,16 @@ fn the_wait_for_pods_is_not_held_against_the_operator() {
 
 #[test]
 fn refused_requests_excuse_only_a_watch_error_and_not_for_ever() {
-    let blind = || status("True", "True", "WatchError");
-    assert_caught(&[(1, Refusals), (2, blind()), (3, degraded())], "a false alarm");
-    let later = [(1, Refusals), (2, RoundEnded), (3, blind()), (4, fine()), (5, RoundEnded), (6, blind())];
+    let watch_error = || status("True", "True", "WatchError");
+    assert_caught(&[(1, Refusals), (2, watch_error()), (3, degraded())], "a false alarm");
+    let later = [
+        (1, Refusals),
+        (2, RoundEnded),
+        (3, watch_error()),
+        (4, fine()),
+        (5, RoundEnded),
+        (6, watch_error()),
+    ];
     assert_caught(&later, "a false alarm");
     let passing = vec![(111, Refusals), (112, status("False", "True", "WatchError")), (113, unavailable())];
     verdict(&raised(Trouble::LosesNode, unavailable(), passing)).unwrap();

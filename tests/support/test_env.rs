@@ -1,4 +1,4 @@
-//! One test's corner of the shared cluster, with an operator of its own.
+//! One test's namespace and operator, on the shared cluster.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -15,7 +15,7 @@ use super::costatus;
 
 /// A name that stands for a namespace, a config, its ClusterOperator and the operator's user. In YAML and in
 /// commands, `NAME` is replaced by it. The operator handles only objects whose names start with it.
-pub struct Scene {
+pub struct TestEnv {
     pub name: &'static str,
     pub cluster: &'static Cluster,
     /// Every version of the ClusterOperator.
@@ -23,25 +23,25 @@ pub struct Scene {
     bundles: TempDir,
 }
 
-impl Scene {
+impl TestEnv {
     pub async fn new(name: &'static str) -> Result<Self> {
         static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
         {
             let mut names = NAMES.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
             let clash = names.iter().find(|other| other.starts_with(name) || name.starts_with(**other));
-            ensure!(clash.is_none(), "the scenes {name} and {clash:?} would handle each other's objects");
+            ensure!(clash.is_none(), "the tests {name} and {clash:?} would handle each other's objects");
             names.push(name);
         }
         Self::on(super::cluster_with_crds().await?, name).await
     }
 
-    /// A scene on a cluster of the test's own.
+    /// An environment on a cluster of the test's own.
     pub async fn on(cluster: &'static Cluster, name: &'static str) -> Result<Self> {
         cluster.create_namespace(name).await?;
         Ok(Self { name, cluster, history: cluster.history(name).await?, bundles: TempDir::new()? })
     }
 
-    /// How to start this scene's operator. Its own namespace is `NAME-operator`.
+    /// How to start this test's operator. Its own namespace is `NAME-operator`.
     pub fn launch(&self) -> Result<Launch> {
         self.launch_of(costatus())
     }
@@ -85,7 +85,7 @@ impl Scene {
         self.cluster.apply(&self.fill(yaml)).await
     }
 
-    /// Applies the scene's OperatorConfig. `spec` is the inside of a YAML flow mapping.
+    /// Applies the test's OperatorConfig. `spec` is the inside of a YAML flow mapping.
     pub async fn config(&self, spec: &str) -> Result<()> {
         self.config_named("NAME", spec).await
     }
@@ -107,7 +107,7 @@ impl Scene {
         self.apply(&workload(kind, name, &self.image(tag), extra)).await
     }
 
-    /// An image of this scene's own, whose behaviour the test may set.
+    /// An image of this test's own, whose behaviour the test may set.
     pub fn image(&self, tag: &str) -> String {
         format!("example.invalid/{}:{tag}", self.name)
     }

@@ -1,10 +1,10 @@
-//! The scenes.
+//! The cases.
 
 use std::time::Duration;
 
 use costatus_devcluster::{Behaviour, RealNode};
 
-use super::Scene;
+use super::Case;
 use super::Step::{DeletePod, Node, Pod, StartKubelet, StopKubelet, TouchWorkload, Workload};
 use crate::node::{SERVE, shell};
 
@@ -14,8 +14,8 @@ fn crashes_after(seconds: u64, exit_code: i32) -> Behaviour {
     Behaviour::CrashesAfter { run: Duration::from_secs(seconds), exit_code }
 }
 
-pub(super) fn a_healthy_container_is_ready() -> Scene {
-    Scene {
+pub(super) fn a_healthy_container_is_ready() -> Case {
+    Case {
         steps: &[
             Pod(
                 "phase=Running, PodReadyToStartContainers=True, Initialized=True, ContainersReady=True, Ready=True",
@@ -23,12 +23,12 @@ pub(super) fn a_healthy_container_is_ready() -> Scene {
             Pod("main.state=Running, main.started=true, main.ready=true, main.restarts=0, main.last="),
             Workload("pods=1, available=1"),
         ],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_crashing_container_is_ready_in_each_run() -> Scene {
-    Scene {
+pub(super) fn a_crashing_container_is_ready_in_each_run() -> Case {
+    Case {
         real: shell("sleep 3; printf 'no database' >/dev/termination-log; exit 42"),
         simulated: |kubelet, image| {
             kubelet.set_image(image, crashes_after(3, 42));
@@ -48,12 +48,12 @@ pub(super) fn a_crashing_container_is_ready_in_each_run() -> Scene {
             Workload("available=1"),
         ],
         never: &["phase=Failed", "phase=Pending, main.restarts>=1", "main.state=Running, Ready=False"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn the_back_off_grows() -> Scene {
-    Scene {
+pub(super) fn the_back_off_grows() -> Case {
+    Case {
         real: shell("sleep 2; exit 1"),
         simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 1)),
         steps: &[
@@ -68,12 +68,12 @@ pub(super) fn the_back_off_grows() -> Scene {
             "main.restarts=2, main.message~back-off 4s",
             "main.restarts>=3, main.message~back-off 2s",
         ],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn an_exit_with_code_0_is_restarted_too() -> Scene {
-    Scene {
+pub(super) fn an_exit_with_code_0_is_restarted_too() -> Case {
+    Case {
         real: shell("sleep 2"),
         simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 0)),
         steps: &[
@@ -82,23 +82,23 @@ pub(super) fn an_exit_with_code_0_is_restarted_too() -> Scene {
             Pod("Ready=True, main.restarts>=2, main.last=Completed/0"),
         ],
         never: &["phase=Succeeded"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn an_oom_kill_is_named() -> Scene {
-    Scene {
+pub(super) fn an_oom_kill_is_named() -> Case {
+    Case {
         real: shell("sleep 2; exec tail /dev/zero") + ", resources: {limits: {memory: 24Mi}}",
         simulated: |kubelet, image| {
             kubelet.set_image(image, Behaviour::OomKilledAfter(Duration::from_secs(2)))
         },
         steps: &[Pod("Ready=False, main.state=OOMKilled/137"), Pod("Ready=True, main.last=OOMKilled/137")],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_failed_start_is_a_run_that_never_began() -> Scene {
-    Scene {
+pub(super) fn a_failed_start_is_a_run_that_never_began() -> Case {
+    Case {
         real: format!("image: '{}', command: [/bin/server]", RealNode::BUSYBOX),
         simulated: |kubelet, image| kubelet.set_image(image, Behaviour::StartError),
         steps: &[
@@ -107,12 +107,12 @@ pub(super) fn a_failed_start_is_a_run_that_never_began() -> Scene {
             Pod("main.state=CrashLoopBackOff, main.restarts>=2, main.last=StartError/128"),
         ],
         never: &["Ready=True", "main.state=Running"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_crashing_init_container_holds_the_others_back() -> Scene {
-    Scene {
+pub(super) fn a_crashing_init_container_holds_the_others_back() -> Case {
+    Case {
         pod: WITH_INIT,
         real: shell("sleep 2; exit 3"),
         simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 3)),
@@ -122,12 +122,12 @@ pub(super) fn a_crashing_init_container_holds_the_others_back() -> Scene {
             Pod("setup.state=Running, setup.restarts>=2, setup.last=Error/3"),
         ],
         never: &["phase=Running", "Initialized=True", "setup.ready=true", "main.started=true"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_hung_init_container_holds_the_others_back() -> Scene {
-    Scene {
+pub(super) fn a_hung_init_container_holds_the_others_back() -> Case {
+    Case {
         pod: WITH_INIT,
         simulated: |kubelet, image| kubelet.hold(image),
         steps: &[
@@ -135,12 +135,12 @@ pub(super) fn a_hung_init_container_holds_the_others_back() -> Scene {
             Pod("Initialized=False, Initialized.message=containers with incomplete status: [setup]"),
             Pod("Ready=False, Ready.message=containers with unready status: [main]"),
         ],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_crashing_sidecar_makes_the_pod_unready() -> Scene {
-    Scene {
+pub(super) fn a_crashing_sidecar_makes_the_pod_unready() -> Case {
+    Case {
         pod: "initContainers: [{name: proxy, restartPolicy: Always, SUBJECT}], containers: [{name: main, HEALTHY}]",
         real: shell("sleep 4; exit 4"),
         simulated: |kubelet, image| kubelet.set_image(image, crashes_after(4, 4)),
@@ -152,12 +152,12 @@ pub(super) fn a_crashing_sidecar_makes_the_pod_unready() -> Scene {
             Pod("Ready=True, proxy.last=Error/4"),
         ],
         never: &["main.restarts>=1"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_failed_pull_is_tried_again() -> Scene {
-    Scene {
+pub(super) fn a_failed_pull_is_tried_again() -> Case {
+    Case {
         // Nothing listens there, on the sandbox's own loopback.
         real: "image: '127.0.0.1:5000/absent:1'".to_owned(),
         simulated: |kubelet, image| kubelet.set_image(image, Behaviour::PullError),
@@ -167,12 +167,12 @@ pub(super) fn a_failed_pull_is_tried_again() -> Scene {
             Pod("phase=Pending, main.state=ErrImagePull, main.message~failed to resolve reference"),
         ],
         never: &["phase=Running", "main.restarts>=1", "main.last~/"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_missing_secret_is_a_config_error() -> Scene {
-    Scene {
+pub(super) fn a_missing_secret_is_a_config_error() -> Case {
+    Case {
         real: shell(SERVE) + ", envFrom: [{secretRef: {name: settings}}]",
         simulated: |kubelet, image| kubelet.set_image(image, Behaviour::ConfigError),
         steps: &[
@@ -181,12 +181,12 @@ pub(super) fn a_missing_secret_is_a_config_error() -> Scene {
             ),
             Pod("PodReadyToStartContainers=True, Ready=False, main.restarts=0, main.last="),
         ],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_failing_readiness_probe_restarts_nothing() -> Scene {
-    Scene {
+pub(super) fn a_failing_readiness_probe_restarts_nothing() -> Case {
+    Case {
         real: shell(SERVE) + ", readinessProbe: {tcpSocket: {port: 81}, periodSeconds: 1}",
         simulated: |kubelet, image| kubelet.hold(image),
         steps: &[
@@ -195,24 +195,24 @@ pub(super) fn a_failing_readiness_probe_restarts_nothing() -> Scene {
             Workload("pods=1, available=0"),
         ],
         never: &["Ready=True"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_closed_gate_leaves_the_containers_ready() -> Scene {
-    Scene {
+pub(super) fn a_closed_gate_leaves_the_containers_ready() -> Case {
+    Case {
         pod: "readinessGates: [{conditionType: example.com/open}], containers: [{name: main, SUBJECT}]",
         steps: &[
             Pod("ContainersReady=True, Ready=False, Ready.reason=ReadinessGatesNotReady"),
             Pod("Ready.message~readiness gate \"example.com/open\" does not exist"),
         ],
         never: &["Ready=True"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_rejected_pod_fails_with_no_container() -> Scene {
-    Scene {
+pub(super) fn a_rejected_pod_fails_with_no_container() -> Case {
+    Case {
         // A DaemonSet backs off. A Deployment would replace its rejected pods as fast as the machine allows.
         kind: "DaemonSet",
         pod: "securityContext: {sysctls: [{name: net.core.somaxconn, value: '9'}]},
@@ -222,12 +222,12 @@ pub(super) fn a_rejected_pod_fails_with_no_container() -> Scene {
             Pod("phase=Failed, reason=SysctlForbidden, main.state=, Ready="),
             Pod("message=Pod was rejected: forbidden sysctl: \"net.core.somaxconn\" not allowlisted"),
         ],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_deleted_pod_is_ready_while_it_drains() -> Scene {
-    Scene {
+pub(super) fn a_deleted_pod_is_ready_while_it_drains() -> Case {
+    Case {
         real: shell("trap 'sleep 3; exit 0' TERM; sleep 3600 & wait"),
         simulated: |kubelet, image| kubelet.set_drain(image, Duration::from_secs(3)),
         steps: &[
@@ -238,12 +238,12 @@ pub(super) fn a_deleted_pod_is_ready_while_it_drains() -> Scene {
             Pod("phase=Succeeded, Ready=False, Ready.reason=PodCompleted, main.state=Completed/0"),
         ],
         never: &["deleted=true, main.state=Running, Ready=False", "main.restarts>=1"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_deleted_pod_is_killed_when_its_grace_period_ends() -> Scene {
-    Scene {
+pub(super) fn a_deleted_pod_is_killed_when_its_grace_period_ends() -> Case {
+    Case {
         pod: "terminationGracePeriodSeconds: 3, containers: [{name: main, SUBJECT}]",
         real: shell("trap '' TERM; sleep 3600"),
         simulated: |kubelet, image| kubelet.set_drain(image, Duration::from_hours(1)),
@@ -253,12 +253,12 @@ pub(super) fn a_deleted_pod_is_killed_when_its_grace_period_ends() -> Scene {
             Pod("deleted=true, phase=Failed, Ready=False, Ready.reason=PodFailed, main.state=Error/137"),
         ],
         never: &["main.restarts>=1"],
-        ..Scene::default()
+        ..Case::default()
     }
 }
 
-pub(super) fn a_stopped_kubelet_leaves_a_daemonset_misscheduled() -> Scene {
-    Scene {
+pub(super) fn a_stopped_kubelet_leaves_a_daemonset_misscheduled() -> Case {
+    Case {
         kind: "DaemonSet",
         steps: &[
             Pod("Ready=True"),
@@ -276,6 +276,6 @@ pub(super) fn a_stopped_kubelet_leaves_a_daemonset_misscheduled() -> Scene {
             Workload("desired=1, misscheduled=0, available=1"),
         ],
         never: &["deleted=true", "main.restarts>=1"],
-        ..Scene::default()
+        ..Case::default()
     }
 }

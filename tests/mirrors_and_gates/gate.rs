@@ -17,12 +17,12 @@ use serde_json::{Value, from_value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{example, gates, says, settled, unprivileged, writes};
-use crate::support::Scene;
+use crate::support::TestEnv;
 
 const TYPE: &str = "example.com/db-ready";
 
-fn pods(scene: &Scene) -> Result<Api<Pod>> {
-    Ok(Api::namespaced(scene.cluster.client()?, scene.name))
+fn pods(env: &TestEnv) -> Result<Api<Pod>> {
+    Ok(Api::namespaced(env.cluster.client()?, env.name))
 }
 
 fn gate(name: &str, rest: &str) -> String {
@@ -75,19 +75,18 @@ async fn web_pods(api: &Api<Pod>, count: usize, type_: &str, status: &str) -> Re
 
 #[tokio::test]
 async fn web_pods_turn_ready_only_after_a_database_pod_does() -> Result<()> {
-    let scene = Scene::new("gate-example").await?;
-    let mut operator = unprivileged(&scene, "NAME-gates").await?;
-    let (api, pods, name) =
-        (gates(scene.cluster, scene.name)?, pods(&scene)?, scene.fill("NAME-web-needs-db"));
+    let env = TestEnv::new("gate-example").await?;
+    let mut operator = unprivileged(&env, "NAME-gates").await?;
+    let (api, pods, name) = (gates(env.cluster, env.name)?, pods(&env)?, env.fill("NAME-web-needs-db"));
     let (yaml, role) = (example("gate-web-needs-db.yaml")?, example("rbac-gate.yaml")?);
-    let (type_, kubelet) = (scene.fill("NAME.example.com/db-ready"), scene.cluster.kubelet());
-    kubelet.hold(&scene.image("db"));
-    scene.workload("StatefulSet", "db", "db", "").await?;
-    scene.apply(&yaml).await?;
+    let (type_, kubelet) = (env.fill("NAME.example.com/db-ready"), env.cluster.kubelet());
+    kubelet.hold(&env.image("db"));
+    env.workload("StatefulSet", "db", "db", "").await?;
+    env.apply(&yaml).await?;
     says(&api, &name, "PermissionMissing", r#"grant "watch" on pods in namespace gate-example"#).await?;
-    scene.apply(&role.replace("[patch]", "[get]")).await?;
+    env.apply(&role.replace("[patch]", "[get]")).await?;
     says(&api, &name, "PermissionMissing", r#"grant "patch" on pods/status"#).await?;
-    scene.apply(&role).await?;
+    env.apply(&role).await?;
 
     web_pods(&pods, 2, "ContainersReady", "True").await?;
     for pod in web_pods(&pods, 2, &type_, "False").await? {
@@ -97,50 +96,50 @@ async fn web_pods_turn_ready_only_after_a_database_pod_does() -> Result<()> {
         );
         assert_eq!(conditions(&pod, "Ready")[0].status, "False");
     }
-    kubelet.heal(&scene.image("db"));
+    kubelet.heal(&env.image("db"));
     web_pods(&pods, 2, "Ready", "True").await?;
     says(&api, &name, "Open", "").await?;
 
     // The latch is kept in the pods, so it outlasts both the database and the operator. A new pod waits.
-    let mark = scene.cluster.audit_mark().await?;
-    kubelet.hold(&scene.image("db"));
+    let mark = env.cluster.audit_mark().await?;
+    kubelet.hold(&env.image("db"));
     says(&api, &name, "Closed", "").await?;
     operator.restart().await?;
     let more = yaml.replace("replicas: 2", "replicas: 3");
-    scene.apply(&more).await?;
+    env.apply(&more).await?;
     web_pods(&pods, 1, &type_, "False").await?;
     settled(&api, &name, |status, _| status["pods"] == 3 && status["openPods"] == 2).await?;
-    assert_eq!(writes(&scene, mark, "pods").await?.len(), 1);
+    assert_eq!(writes(&env, mark, "pods").await?.len(), 1);
 
-    scene.apply(&more.replace("  waitFor:", "  latch: false\n  waitFor:")).await?;
+    env.apply(&more.replace("  waitFor:", "  latch: false\n  waitFor:")).await?;
     web_pods(&pods, 3, "Ready", "False").await?;
     Ok(())
 }
 
 #[tokio::test]
 async fn two_hundred_pods_open_with_one_write_each_while_the_kubelet_writes_too() -> Result<()> {
-    let scene = Scene::new("gate-many").await?;
-    let _operator = scene.operator().await?;
-    let (api, pods) = (gates(scene.cluster, scene.name)?, &pods(&scene)?);
-    scene.apply(&gate("NAME", "waitFor: {selector: {matchLabels: {app: db}}}")).await?;
+    let env = TestEnv::new("gate-many").await?;
+    let _operator = env.operator().await?;
+    let (api, pods) = (gates(env.cluster, env.name)?, &pods(&env)?);
+    env.apply(&gate("NAME", "waitFor: {selector: {matchLabels: {app: db}}}")).await?;
     create(pods, "db", "db", unscheduled()).await?;
     let web = |number| async move { create(pods, &format!("web-{number}"), "web", gated()).await };
     stream::iter(0..200).map(web).buffer_unordered(8).try_collect::<()>().await?;
     web_pods(pods, 200, "ContainersReady", "True").await?;
     let before = web_pods(pods, 200, TYPE, "False").await?;
-    assert_eq!(writes(&scene, AuditMark::default(), "pods").await?.len(), 200);
+    assert_eq!(writes(&env, AuditMark::default(), "pods").await?.len(), 200);
 
-    let mark = scene.cluster.audit_mark().await?;
-    scene.cluster.kubelet().keep_rewriting(scene.name, PATIENCE);
-    let by_kubelet = |it: &AuditEvent| it.user == "devcluster-kubelet" && it.namespace == scene.name;
+    let mark = env.cluster.audit_mark().await?;
+    env.cluster.kubelet().keep_rewriting(env.name, PATIENCE);
+    let by_kubelet = |it: &AuditEvent| it.user == "devcluster-kubelet" && it.namespace == env.name;
     wait_for("the kubelet to rewrite", PATIENCE, || async {
-        scene.cluster.audit_since(mark).await?.into_iter().find(by_kubelet).context("no write")
+        env.cluster.audit_since(mark).await?.into_iter().find(by_kubelet).context("no write")
     })
     .await?;
     let start = Timestamp::now();
     set(pods, "db", "Ready", "True").await?;
-    settled(&api, scene.name, |status, _| status["openPods"] == 200).await?;
-    scene.cluster.kubelet().keep_rewriting(scene.name, Duration::ZERO);
+    settled(&api, env.name, |status, _| status["openPods"] == 200).await?;
+    env.cluster.kubelet().keep_rewriting(env.name, Duration::ZERO);
     for (before, after) in before.iter().zip(web_pods(pods, 200, "Ready", "True").await?) {
         assert!(matches!(conditions(&after, TYPE)[..], [only] if only.status == "True"), "{after:?}");
         for type_ in ["Initialized", "ContainersReady"] {
@@ -153,11 +152,11 @@ async fn two_hundred_pods_open_with_one_write_each_while_the_kubelet_writes_too(
         assert!(fields.matches("\"k:").count() == 1 && fields.contains(TYPE), "{fields}");
     }
 
-    let ours = writes(&scene, mark, "pods").await?;
+    let ours = writes(&env, mark, "pods").await?;
     assert!(ours.iter().all(|it| it.code == 200 && it.subresource == "status"), "{ours:?}");
     assert_eq!((ours.len(), ours.iter().map(|it| &it.name).collect::<BTreeSet<_>>().len()), (200, 200));
     let end = ours.iter().map(|it| it.at).max().context("a write")?;
-    let audit = scene.cluster.audit_since(mark).await?;
+    let audit = env.cluster.audit_since(mark).await?;
     let raced = audit.iter().filter(|it| by_kubelet(it) && (start..end).contains(&it.at)).count();
     assert!(raced > 0, "the kubelet did not write meanwhile");
     println!(
@@ -169,26 +168,26 @@ async fn two_hundred_pods_open_with_one_write_each_while_the_kubelet_writes_too(
 
 #[tokio::test]
 async fn a_gate_leaves_the_conditions_that_are_not_its_own() -> Result<()> {
-    let scene = Scene::new("gate-others").await?;
-    let _operator = scene.operator().await?;
-    let (api, pods) = (gates(scene.cluster, scene.name)?, pods(&scene)?);
-    let (first, second) = (scene.fill("NAME-a"), scene.fill("NAME-b"));
+    let env = TestEnv::new("gate-others").await?;
+    let _operator = env.operator().await?;
+    let (api, pods) = (gates(env.cluster, env.name)?, pods(&env)?);
+    let (first, second) = (env.fill("NAME-a"), env.fill("NAME-b"));
     create(&pods, "ours", "web", gated()).await?;
     create(&pods, "undeclared", "web", unscheduled()).await?;
     create(&pods, "unselected", "other", gated()).await?;
     create(&pods, "theirs", "web", gated()).await?;
-    scene.costatus(&format!("condition set pod/theirs {TYPE}=False --reason ByHand -n NAME")).await?.ok()?;
-    scene.apply(&gate("NAME-a", "waitFor: {clusterOperator: NAME}")).await?;
+    env.costatus(&format!("condition set pod/theirs {TYPE}=False --reason ByHand -n NAME")).await?.ok()?;
+    env.apply(&gate("NAME-a", "waitFor: {clusterOperator: NAME}")).await?;
     says(&api, &first, "ConditionTaken", "theirs (by another controller)").await?;
-    scene.apply(&gate("NAME-b", "waitFor: {selector: {}}, latch: false")).await?;
+    env.apply(&gate("NAME-b", "waitFor: {selector: {}}, latch: false")).await?;
     says(&api, &second, "ConditionTaken", &format!("ours (by ReadinessGate {first})")).await?;
     pods.delete("theirs", &DeleteParams::default()).await?;
     says(&api, &first, "Closed", "gate-others to be Available; not holding 1 selected pod").await?;
 
-    scene.workload("Deployment", "agent", "1", "").await?;
-    scene.config("workloads: [{kind: Deployment, namespace: NAME, name: agent}]").await?;
+    env.workload("Deployment", "agent", "1", "").await?;
+    env.config("workloads: [{kind: Deployment, namespace: NAME, name: agent}]").await?;
     web_pods(&pods, 1, "Ready", "True").await?;
-    let written = writes(&scene, AuditMark::default(), "pods").await?;
+    let written = writes(&env, AuditMark::default(), "pods").await?;
     assert_eq!(written.iter().map(|it| &it.name).collect::<Vec<_>>(), ["ours", "ours"]);
 
     api.delete(&first, &DeleteParams::default()).await?;
@@ -197,25 +196,25 @@ async fn a_gate_leaves_the_conditions_that_are_not_its_own() -> Result<()> {
 
 #[tokio::test]
 async fn a_gate_closes_when_its_cluster_operator_is_removed() -> Result<()> {
-    let scene = Scene::new("gate-removed").await?;
-    let _operator = scene.operator().await?;
-    let api = gates(scene.cluster, scene.name)?;
-    scene.apply(&gate("NAME", "waitFor: {clusterOperator: NAME}")).await?;
-    scene.workload("Deployment", "agent", "1", "").await?;
-    scene.config("workloads: [{kind: Deployment, namespace: NAME, name: agent}]").await?;
-    says(&api, scene.name, "Open", "").await?;
+    let env = TestEnv::new("gate-removed").await?;
+    let _operator = env.operator().await?;
+    let api = gates(env.cluster, env.name)?;
+    env.apply(&gate("NAME", "waitFor: {clusterOperator: NAME}")).await?;
+    env.workload("Deployment", "agent", "1", "").await?;
+    env.config("workloads: [{kind: Deployment, namespace: NAME, name: agent}]").await?;
+    says(&api, env.name, "Open", "").await?;
 
-    scene.config("managementState: Removed").await?;
-    scene.until("the removal", |status| status.reason("Available") == "Removed").await?;
-    says(&api, scene.name, "Closed", "gate-removed to be Available").await
+    env.config("managementState: Removed").await?;
+    env.until("the removal", |status| status.reason("Available") == "Removed").await?;
+    says(&api, env.name, "Closed", "gate-removed to be Available").await
 }
 
 #[tokio::test]
 async fn the_schema_refuses_a_condition_that_kubernetes_writes() -> Result<()> {
-    let scene = Scene::new("gate-schema").await?;
+    let env = TestEnv::new("gate-schema").await?;
 
     let refused =
-        scene.apply(&gate("NAME-c", "waitFor: {selector: {}}").replace(TYPE, "Ready")).await.unwrap_err();
+        env.apply(&gate("NAME-c", "waitFor: {selector: {}}").replace(TYPE, "Ready")).await.unwrap_err();
     assert!(format!("{refused:#}").contains("Kubernetes itself writes that condition"), "{refused:#}");
     Ok(())
 }
@@ -231,11 +230,11 @@ async fn web_needs_db(pods: &Api<Pod>) -> Result<Spec> {
 
 #[tokio::test]
 async fn the_library_writes_nothing_while_it_cannot_watch() -> Result<()> {
-    let scene = Scene::new("gate-library").await?;
-    let (pods, proxy) = (pods(&scene)?, scene.cluster.proxy()?);
+    let env = TestEnv::new("gate-library").await?;
+    let (pods, proxy) = (pods(&env)?, env.cluster.proxy()?);
     let spec = web_needs_db(&pods).await?;
     let broken = proxy.inject(Fault::new(Effect::Status(500)).watches());
-    let gate = Gate::new(proxy.client_as(&Identity::admin(scene.name))?, scene.name, &spec)?;
+    let gate = Gate::new(proxy.client_as(&Identity::admin(env.name))?, env.name, &spec)?;
     let (sender, mut reports) = tokio::sync::watch::channel(Report::default());
     let _task = AbortOnDropHandle::new(tokio::spawn(
         gate.run(move |report| drop(sender.send_replace(report.clone()))),
@@ -244,7 +243,7 @@ async fn the_library_writes_nothing_while_it_cannot_watch() -> Result<()> {
         reports.wait_for(|report| report.problem.as_ref().is_some_and(|it| it.cause == Cause::WatchError));
     tokio::time::timeout(PATIENCE, failed).await??;
     broken.wait_for_hits(3).await?;
-    assert!(writes(&scene, AuditMark::default(), "pods").await?.is_empty());
+    assert!(writes(&env, AuditMark::default(), "pods").await?.is_empty());
     proxy.heal();
     web_pods(&pods, 1, "Ready", "True").await?;
 
@@ -253,9 +252,9 @@ async fn the_library_writes_nothing_while_it_cannot_watch() -> Result<()> {
 
 #[tokio::test]
 async fn a_terminating_pod_does_not_count_as_ready() -> Result<()> {
-    let scene = Scene::new("gate-terminating").await?;
-    let pods = pods(&scene)?;
-    let gate = Gate::new(scene.cluster.client()?, scene.name, &web_needs_db(&pods).await?)?;
+    let env = TestEnv::new("gate-terminating").await?;
+    let pods = pods(&env)?;
+    let gate = Gate::new(env.cluster.client()?, env.name, &web_needs_db(&pods).await?)?;
     let _task = AbortOnDropHandle::new(tokio::spawn(gate.run(|_| {})));
     web_pods(&pods, 1, "Ready", "True").await?;
 
@@ -269,8 +268,8 @@ async fn a_terminating_pod_does_not_count_as_ready() -> Result<()> {
 
 #[tokio::test]
 async fn a_write_for_an_earlier_pod_of_the_same_name_is_neither_stored_nor_an_error() -> Result<()> {
-    let scene = Scene::new("gate-reborn").await?;
-    let pods = pods(&scene)?;
+    let env = TestEnv::new("gate-reborn").await?;
+    let pods = pods(&env)?;
     create(&pods, "web", "web", unscheduled()).await?;
     let earlier: costatus_core::metadata::Identity = from_value(json!(pods.get("web").await?.metadata))?;
     pods.delete("web", &DeleteParams::default()).await?;
@@ -278,7 +277,7 @@ async fn a_write_for_an_earlier_pod_of_the_same_name_is_neither_stored_nor_an_er
 
     let status = json!({"conditions": [{"type": TYPE, "status": "True"}]});
     let patch = Patch::Strategic(json!({"metadata": {"uid": earlier.uid}, "status": status}));
-    let (client, resource) = (scene.cluster.client()?, ApiResource::erase::<Pod>(&()));
+    let (client, resource) = (env.cluster.client()?, ApiResource::erase::<Pod>(&()));
     assert_eq!(patch_status::<Pod>(&client, &resource, true, &earlier, &patch).await, Ok(None));
     assert!(conditions(&pods.get("web").await?, TYPE).is_empty());
     Ok(())

@@ -13,9 +13,9 @@ use kube::api::{DeleteParams, DynamicObject};
 use kube::core::ApiResource;
 use serde_json::Value;
 
-use crate::support::{Scene, costatus, repository};
+use crate::support::{TestEnv, costatus, repository};
 
-/// A file of `manifests/examples`, with names that are the scene's own.
+/// A file of `manifests/examples`, with names that are the test's own.
 fn example(file: &str) -> Result<String> {
     let text = std::fs::read_to_string(repository("manifests/examples").join(file))?;
     Ok(text
@@ -59,17 +59,12 @@ async fn says(api: &Api<DynamicObject>, name: &str, reason: &str, text: &str) ->
 }
 
 /// The operator's writes to objects of one resource.
-async fn writes(scene: &Scene, mark: AuditMark, resource: &str) -> Result<Vec<AuditEvent>> {
-    Ok(scene
-        .requests(mark)
-        .await?
-        .into_iter()
-        .filter(|it| it.is_write() && it.resource == resource)
-        .collect())
+async fn writes(env: &TestEnv, mark: AuditMark, resource: &str) -> Result<Vec<AuditEvent>> {
+    Ok(env.requests(mark).await?.into_iter().filter(|it| it.is_write() && it.resource == resource).collect())
 }
 
 /// An operator that has the base role, and the ClusterRole `role` once that exists.
-async fn unprivileged(scene: &Scene, role: &str) -> Result<Operator> {
+async fn unprivileged(env: &TestEnv, role: &str) -> Result<Operator> {
     let base = "
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -80,17 +75,17 @@ rules:
 - {apiGroups: [costatus.dev], resources: [statusmirrors/status, readinessgates/status], verbs: [patch]}
 - {apiGroups: [config.openshift.io], resources: [clusteroperators], verbs: [get, list, watch]}
 - {apiGroups: [''], resources: [pods], verbs: [list]}";
-    scene.apply(base).await?;
+    env.apply(base).await?;
     for role in ["NAME-base", role] {
         let binding = format!(
             "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {{name: {role}}}, \
              roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {role}}}, \
              subjects: [{{apiGroup: rbac.authorization.k8s.io, kind: User, name: NAME}}]}}"
         );
-        scene.apply(&binding).await?;
+        env.apply(&binding).await?;
     }
-    let kubeconfig = scene.cluster.kubeconfig_as(&Identity::user(scene.name))?;
-    scene.launch()?.kubeconfig(kubeconfig).start(scene.cluster).await
+    let kubeconfig = env.cluster.kubeconfig_as(&Identity::user(env.name))?;
+    env.launch()?.kubeconfig(kubeconfig).start(env.cluster).await
 }
 
 #[tokio::test]
@@ -127,22 +122,22 @@ async fn an_undecodable_object_of_a_crd_that_came_late_says_so() -> Result<()> {
 
 #[tokio::test]
 async fn pods_are_watched_only_where_and_while_there_is_a_gate() -> Result<()> {
-    let scene = Scene::new("gate-watches").await?;
-    let operator = scene.operator().await?;
+    let env = TestEnv::new("gate-watches").await?;
+    let operator = env.operator().await?;
     // More than it takes for watches of workloads to be merged into one of the whole cluster.
-    let namespaces: Vec<_> = (0..10).map(|number| format!("{}-{number}", scene.name)).collect();
+    let namespaces: Vec<_> = (0..10).map(|number| format!("{}-{number}", env.name)).collect();
     for namespace in &namespaces {
         let yaml = format!(
             "{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}\n---\n\
              {{apiVersion: costatus.dev/v1, kind: ReadinessGate, metadata: {{name: NAME, namespace: {namespace}}}, \
              spec: {{selector: {{}}, conditionType: a.example/b, waitFor: {{selector: {{}}}}}}}}"
         );
-        scene.apply(&yaml).await?;
+        env.apply(&yaml).await?;
     }
     for namespace in &namespaces {
-        says(&gates(scene.cluster, namespace)?, scene.name, "Closed", "").await?;
+        says(&gates(env.cluster, namespace)?, env.name, "Closed", "").await?;
     }
-    let requests = scene.requests(AuditMark::default()).await?;
+    let requests = env.requests(AuditMark::default()).await?;
     let watched: BTreeSet<_> =
         requests.iter().filter(|it| it.resource == "pods").map(|it| &it.namespace).collect();
     assert_eq!(watched, namespaces.iter().collect());
@@ -150,7 +145,7 @@ async fn pods_are_watched_only_where_and_while_there_is_a_gate() -> Result<()> {
     let watches_pods = || async { anyhow::Ok(operator.metrics().await?.contains(r#"{resource="pods"}"#)) };
     assert!(watches_pods().await?);
     for namespace in &namespaces {
-        gates(scene.cluster, namespace)?.delete(scene.name, &DeleteParams::default()).await?;
+        gates(env.cluster, namespace)?.delete(env.name, &DeleteParams::default()).await?;
     }
     wait_for("the watches to end", PATIENCE, || async {
         ensure!(!watches_pods().await?, "pods are still watched");

@@ -1,4 +1,4 @@
-//! Plays a scene on either kubelet.
+//! Plays a case on either kubelet.
 
 use std::fmt::Debug;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,7 +11,7 @@ use kube::Api;
 use kube::api::{DeleteParams, ListParams};
 
 use super::facts::Facts;
-use super::{Scene, Step};
+use super::{Case, Step};
 use crate::node::recording::Recording;
 use crate::node::{SERVE, shared_node, shell, workload};
 
@@ -21,33 +21,33 @@ enum Kubelet<'a> {
     Simulated(&'a Cluster),
 }
 
-pub(super) async fn on_the_real_kubelet(scene: Scene) -> Result<()> {
-    if scene.steps.contains(&Step::StopKubelet) {
-        return play(&scene, Kubelet::Real(&RealNode::start().await?)).await;
+pub(super) async fn on_the_real_kubelet(case: Case) -> Result<()> {
+    if case.steps.contains(&Step::StopKubelet) {
+        return play(&case, Kubelet::Real(&RealNode::start().await?)).await;
     }
-    play(&scene, Kubelet::Real(shared_node().await?)).await
+    play(&case, Kubelet::Real(shared_node().await?)).await
 }
 
-pub(super) async fn on_the_simulated_kubelet(scene: Scene) -> Result<()> {
-    if scene.steps.contains(&Step::StopKubelet) {
-        return play(&scene, Kubelet::Simulated(&Cluster::start(Options::default().nodes(1)).await?)).await;
+pub(super) async fn on_the_simulated_kubelet(case: Case) -> Result<()> {
+    if case.steps.contains(&Step::StopKubelet) {
+        return play(&case, Kubelet::Simulated(&Cluster::start(Options::default().nodes(1)).await?)).await;
     }
-    play(&scene, Kubelet::Simulated(crate::support::cluster().await)).await
+    play(&case, Kubelet::Simulated(crate::support::cluster().await)).await
 }
 
-async fn play(scene: &Scene, kubelet: Kubelet<'_>) -> Result<()> {
+async fn play(case: &Case, kubelet: Kubelet<'_>) -> Result<()> {
     static PLAYED: AtomicUsize = AtomicUsize::new(0);
-    let namespace = format!("kubelet-scene-{}", PLAYED.fetch_add(1, Ordering::Relaxed));
+    let namespace = format!("kubelet-case-{}", PLAYED.fetch_add(1, Ordering::Relaxed));
     let (cluster, client) = (kubelet.cluster(), kubelet.cluster().client()?);
     cluster.create_namespace(&namespace).await?;
     let watched = Watched::start(cluster, &namespace).await?;
     cluster
-        .apply(&workload(scene.kind, "app", &kubelet.pod(scene, &namespace)).replace("NAME", &namespace))
+        .apply(&workload(case.kind, "app", &kubelet.pod(case, &namespace)).replace("NAME", &namespace))
         .await?;
 
     // Each object's patterns must match in order, so each has its own position.
     let (mut pod, mut owner, mut node) = (0, 0, 0);
-    for step in scene.steps {
+    for step in case.steps {
         match step {
             Step::Pod(pattern) => pod = reach(pattern, pod, || watched.pod()).await?,
             Step::Workload(pattern) => owner = reach(pattern, owner, || watched.workload()).await?,
@@ -58,7 +58,7 @@ async fn play(scene: &Scene, kubelet: Kubelet<'_>) -> Result<()> {
             }
             Step::TouchWorkload => {
                 cluster
-                    .kubectl(&["annotate", scene.kind, "app", "--namespace", &namespace, "touched=yes"])
+                    .kubectl(&["annotate", case.kind, "app", "--namespace", &namespace, "touched=yes"])
                     .await?
                     .ok()?;
             }
@@ -67,13 +67,13 @@ async fn play(scene: &Scene, kubelet: Kubelet<'_>) -> Result<()> {
         }
     }
     for version in watched.pod()? {
-        if let Some(pattern) = scene.never.iter().find(|pattern| version.matches(pattern)) {
+        if let Some(pattern) = case.never.iter().find(|pattern| version.matches(pattern)) {
             bail!("the pod must never have {pattern}, but had {version}");
         }
     }
     // A crash loop would otherwise slow the other tests down.
     cluster
-        .kubectl(&["delete", scene.kind, "app", "--namespace", &namespace, "--wait=false"])
+        .kubectl(&["delete", case.kind, "app", "--namespace", &namespace, "--wait=false"])
         .await?
         .ok()
         .map(drop)
@@ -98,17 +98,17 @@ impl<'a> Kubelet<'a> {
         }
     }
 
-    /// The scene's pod, with its containers filled in for this kubelet.
-    fn pod(self, scene: &Scene, namespace: &str) -> String {
+    /// The case's pod, with its containers filled in for this kubelet.
+    fn pod(self, case: &Case, namespace: &str) -> String {
         let (subject, healthy) = match self {
-            Self::Real(_) => (scene.real.clone(), shell(SERVE)),
+            Self::Real(_) => (case.real.clone(), shell(SERVE)),
             Self::Simulated(cluster) => {
                 let image = format!("example.invalid/{namespace}:1");
-                (scene.simulated)(cluster.kubelet(), &image);
+                (case.simulated)(cluster.kubelet(), &image);
                 (format!("image: '{image}'"), "image: 'example.invalid/healthy:1'".to_owned())
             }
         };
-        scene.pod.replace("SUBJECT", &subject).replace("HEALTHY", &healthy)
+        case.pod.replace("SUBJECT", &subject).replace("HEALTHY", &healthy)
     }
 
     async fn stop(self) -> Result<()> {

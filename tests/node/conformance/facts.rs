@@ -1,4 +1,4 @@
-//! One version of an object as named facts, and the patterns that scenes match them with.
+//! One version of an object as named facts, and the patterns that cases match them with.
 
 use std::collections::BTreeMap;
 use std::fmt;

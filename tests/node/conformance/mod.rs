@@ -1,7 +1,7 @@
-//! One table of scenes for both kubelets, so that the simulated one can't drift from the real one.
+//! One table of cases for both kubelets, so that the simulated one can't drift from the real one.
 //!
-//! A scene says how to bring it about on each kubelet, and has one expectation for the two. A busy kubelet skips
-//! statuses, so a scene expects only states that last, or that come again in each cycle.
+//! A case says how to bring it about on each kubelet, and has one expectation for the two. A busy kubelet skips
+//! statuses, so a case expects only states that last, or that come again in each cycle.
 
 mod facts;
 mod play;
@@ -11,7 +11,7 @@ use costatus_devcluster::Kubelet;
 
 use super::{SERVE, shell};
 
-struct Scene {
+struct Case {
     kind: &'static str,
     /// The pod's spec. `SUBJECT` stands for the fields of the container under test, and `HEALTHY` for those
     /// of one that just runs.
@@ -25,7 +25,7 @@ struct Scene {
     never: &'static [&'static str],
 }
 
-impl Default for Scene {
+impl Default for Case {
     fn default() -> Self {
         Self {
             kind: "Deployment",
@@ -46,7 +46,7 @@ enum Step {
     Workload(&'static str),
     Node(&'static str),
     DeletePod,
-    /// Makes the workload's controller look again, as a taint alone does not.
+    /// Makes the workload's controller reconcile again, as a taint alone does not.
     TouchWorkload,
     StopKubelet,
     StartKubelet,
@@ -54,19 +54,19 @@ enum Step {
 
 /// Makes the tests `NAME::simulated` and `NAME::real` for each function of the table.
 macro_rules! on_both_kubelets {
-    ($($scene:ident,)*) => {$(
-        mod $scene {
+    ($($case:ident,)*) => {$(
+        mod $case {
             use super::{play, table};
 
             #[tokio::test]
             async fn simulated() -> anyhow::Result<()> {
-                play::on_the_simulated_kubelet(table::$scene()).await
+                play::on_the_simulated_kubelet(table::$case()).await
             }
 
             #[tokio::test]
             #[ignore = "needs the real node"]
             async fn real() -> anyhow::Result<()> {
-                play::on_the_real_kubelet(table::$scene()).await
+                play::on_the_real_kubelet(table::$case()).await
             }
         }
     )*};
