@@ -10,7 +10,7 @@ pub mod reasons;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use costatus_devcluster::{PATIENCE, wait_for};
 use serde::{Deserialize, Serialize};
 
@@ -53,10 +53,22 @@ async fn every_flag_is_still_there() -> Result<()> {
 async fn a_running_operator_still_shows_all_that_a_release_did() -> Result<()> {
     let scenario = Scenario::play(costatus()).await?;
     // Events and series can lag behind the conditions that the scenario waits for.
-    wait_for("the reasons and the metrics", PATIENCE, || async {
-        reasons::describe(&scenario).await?.include_the_recorded(reasons::FILE)?;
+    let reasons = wait_for("the reasons", PATIENCE, || async {
+        reasons::describe(&scenario).await?.include_the_recorded(reasons::FILE)
+    });
+    let http = wait_for("the routes and metrics", PATIENCE, || async {
         http::describe(&scenario.operator).await?.include_the_recorded(http::FILE)
-    })
-    .await?;
-    commands::describe(costatus(), &scenario.cluster).await?.include_the_recorded(commands::FILE)
+    });
+    let (reasons, http) = tokio::join!(reasons, http);
+    let commands =
+        commands::describe(costatus(), &scenario.cluster).await?.include_the_recorded(commands::FILE);
+
+    // The scenario is slow to set up, so one run names all that is broken.
+    let broken: Vec<_> = [reasons, http, commands]
+        .into_iter()
+        .filter_map(Result::err)
+        .map(|error| format!("{error:#}"))
+        .collect();
+    ensure!(broken.is_empty(), "{}", broken.join("\n\n"));
+    Ok(())
 }
