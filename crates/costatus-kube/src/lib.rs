@@ -19,4 +19,4 @@ pub use request::{ApiError, Failure, RequestError, call, call_within, with_deadl
 pub use retry::{Backoff, RateLimiter};
 pub use supervisor::{Death, supervise};
 pub use sync::{Wake, lock, wait_for_wake};
-pub use watch::{Changes, Decoded, Health, Query, Subscription, Watches};
+pub use watch::{Changes, Decoded, Health, Query, Subscription, Watches, outages_before, watches_after};

@@ -16,8 +16,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
-use costatus_kube::ApiOutages;
 use costatus_kube::{ApiError, Failure, call_within};
+use costatus_kube::{ApiOutages, Watches, watches_after};
 
 /// With the time that a new leader needs to see the release, this hands over within 3 s.
 const STANDBY_POLL: Duration = Duration::from_secs(1);
@@ -70,12 +70,6 @@ impl Election {
         self
     }
 
-    /// A long outage of the API server ends the term, so only the election can tell the next one of it.
-    #[doc(hidden)]
-    pub fn noting(self, api_outages: ApiOutages) -> Self {
-        Self { api_outages, ..self }
-    }
-
     /// Calls `lead` each time that this replica is elected, and drops its future when the term ends.
     ///
     /// `lead` gets a client that refuses every write once the term has ended, even in a task that outlives
@@ -87,23 +81,36 @@ impl Election {
         mut lead: impl FnMut(Client) -> F,
     ) -> Option<F::Output> {
         let mut stop = pin!(stop);
-        let mut ballot = Ballot::new(&self);
+        let mut holder = LeaseHolder::new(&self);
         let outcome = loop {
             let until = tokio::select! {
                 () = &mut stop => break None,
-                until = ballot.win() => until,
+                until = holder.acquire() => until,
             };
             tracing::info!(identity = self.identity, "leading");
             let (term, fence) = watch::channel(until);
             tokio::select! {
                 biased;
                 () = &mut stop => break None,
-                () = ballot.keep(term) => tracing::warn!("the lease was not renewed; back to standby"),
+                () = holder.renew(term) => tracing::warn!("the lease was not renewed; back to standby"),
                 output = lead(fenced(self.client.clone(), fence)) => break Some(output),
             }
         };
-        let _ = tokio::time::timeout(RELEASE_WITHIN, ballot.release()).await;
+        let _ = tokio::time::timeout(RELEASE_WITHIN, holder.release()).await;
         outcome
+    }
+
+    /// Like [`Self::run`], but `lead` gets watches on that client, for its managers to share.
+    ///
+    /// A long outage of the API server ends the term. These watches know of it, so the next term's managers don't
+    /// count that time against a workload.
+    pub async fn run_with_watches<F: Future>(
+        self,
+        stop: impl Future<Output = ()>,
+        mut lead: impl FnMut(Watches) -> F,
+    ) -> Option<F::Output> {
+        let api_outages = self.api_outages.clone();
+        self.run(stop, |client| lead(watches_after(api_outages.clone(), client))).await
     }
 }
 
@@ -133,7 +140,8 @@ fn fenced(client: Client, term: watch::Receiver<Instant>) -> Client {
     Client::new(service, namespace)
 }
 
-struct Ballot<'a> {
+/// One replica's attempts to hold the Lease.
+struct LeaseHolder<'a> {
     election: &'a Election,
     api: Api<Lease>,
     candidate: Candidate,
@@ -143,7 +151,7 @@ struct Ballot<'a> {
     last_error: Option<ApiError>,
 }
 
-impl<'a> Ballot<'a> {
+impl<'a> LeaseHolder<'a> {
     fn new(election: &'a Election) -> Self {
         let api = Api::namespaced(election.client.clone(), &election.namespace);
         let candidate = Candidate::new(election.identity.clone(), election.duration);
@@ -151,7 +159,7 @@ impl<'a> Ballot<'a> {
     }
 
     /// Waits to be elected, and returns the end of the term.
-    async fn win(&mut self) -> Instant {
+    async fn acquire(&mut self) -> Instant {
         loop {
             if let Ok(Some(until)) = self.claim().await {
                 return until;
@@ -161,7 +169,7 @@ impl<'a> Ballot<'a> {
     }
 
     /// Renews until the term ends. Dropping `term` closes the fence.
-    async fn keep(&mut self, term: watch::Sender<Instant>) {
+    async fn renew(&mut self, term: watch::Sender<Instant>) {
         let mut pause = self.candidate.renew_every();
         loop {
             let until = *term.borrow();
@@ -188,13 +196,18 @@ impl<'a> Ballot<'a> {
     async fn claim(&mut self) -> Result<Option<Instant>, ()> {
         let outcome = self.try_claim().await;
         if let Err(error) = &outcome
+            && error.failure == Failure::Conflict
+        {
+            // Replicas that start together race for the Lease, and all but one lose.
+            tracing::debug!(%error, "another replica wrote the Lease first");
+        } else if let Err(error) = &outcome
             && self.last_error.as_ref() != Some(error)
         {
             tracing::warn!(%error, "the election can't go on, and is being retried");
         }
         self.last_error = outcome.as_ref().err().cloned();
-        let away = self.last_error.as_ref().is_some_and(|error| error.failure == Failure::Unreachable);
-        self.election.api_outages.note(away, Timestamp::now());
+        let unreachable = self.last_error.as_ref().is_some_and(|error| error.failure == Failure::Unreachable);
+        self.election.api_outages.note(unreachable, Timestamp::now());
         outcome.map_err(drop)
     }
 
@@ -229,7 +242,7 @@ impl<'a> Ballot<'a> {
 
     async fn release(&mut self) {
         let Election { name, identity, .. } = self.election;
-        // A claim that was cut short may land after the read, so a conflict means look again.
+        // A claim that was cut short may land after the read, so after a conflict the Lease is read again.
         for _ in 0..3 {
             let Ok(Some(mut lease)) = self.request("get", self.api.get_opt(name)).await else { return };
             let holder = lease.spec.as_mut().and_then(|spec| spec.holder_identity.take());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{ClusterOperator, OperatorConfig};
-use costatus_kube::{ApiError, ApiOutages, Backoff, Failure, Watches, call};
+use costatus_kube::{ApiError, Backoff, Failure, Watches, call};
 use costatus_manager::Election;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{ApiResource, Request};
@@ -63,11 +63,10 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %settings.listen, namespace = settings.namespace, "started");
 
-    let api_outages = ApiOutages::default();
-    let term = |client: Client| {
+    let term = |watches: Watches| {
         lead(Context {
-            watches: Watches::after(api_outages.clone(), client.clone()),
-            client,
+            client: watches.client().clone(),
+            watches,
             settings: settings.clone(),
             metrics: metrics.clone(),
         })
@@ -76,10 +75,10 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
         // A standby must be ready, or a rolling update would wait for ever for the old leader to go.
         metrics.set_ready();
         let election = Election::new(client, &settings.namespace, LEASE).with_lease_duration(duration);
-        election.noting(api_outages.clone()).run(stop, term).await;
+        election.run_with_watches(stop, term).await;
     } else {
         tokio::select! {
-            never = term(client) => match never {},
+            never = term(Watches::new(client)) => match never {},
             () = stop => {}
         }
     }

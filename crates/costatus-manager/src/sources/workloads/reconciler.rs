@@ -41,7 +41,7 @@ pub(crate) async fn reconcile(
     let wake = lock(&shared.inputs).workload_sources.entry(kind).or_default().wake.clone();
     let mut source = Source {
         kind,
-        api_outages: watches.api_outages().fork(),
+        api_outages: costatus_kube::outages_before(&watches).fork(),
         shared,
         watches,
         wake,

@@ -1,0 +1,74 @@
+//! One task's view of a shared watch.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use costatus_core::decode::Decode;
+
+use super::cache::{Changes, Decoded, Health, Scope, Subscriber};
+use super::query::Query;
+use super::watches::{Watch, Watches};
+use crate::request::Failure;
+use crate::sync::Wake;
+
+/// Wakes its task when the objects or the health of a watch change, and keeps that watch running.
+pub struct Subscription<T: 'static> {
+    watch: Arc<Watch<T>>,
+    subscriber: Arc<Subscriber>,
+    /// What to fall back to, if this was given a watch of the whole cluster and that is denied.
+    namespaced: Option<(Watches, Query)>,
+}
+
+impl<T: Decode> Subscription<T> {
+    /// Follows every object that `query` finds.
+    pub fn new(watches: &Watches, query: Query, wake: &Wake) -> Self {
+        let start = query.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        Self::open(watches, query, Subscriber::new(Scope::KeysStartingWith(start), wake))
+    }
+
+    /// Follows one of the objects that `query` finds: `namespace/name`, or `name`.
+    pub fn to_object(watches: &Watches, query: Query, key: &str, wake: &Wake) -> Self {
+        Self::open(watches, query, Subscriber::new(Scope::Key(key.to_owned()), wake))
+    }
+
+    fn open(watches: &Watches, query: Query, subscriber: Arc<Subscriber>) -> Self {
+        let (watch, namespaced) = if watches.should_widen::<T>(&query) {
+            (watches.get_or_start(query.cluster_wide()), Some((watches.clone(), query)))
+        } else {
+            (watches.get_or_start(query), None)
+        };
+        watch.cache.add_subscriber(&subscriber);
+        Self { watch, subscriber, namespaced }
+    }
+
+    /// Takes the changes since the last call. The first call always says `relisted`.
+    pub fn poll(&mut self) -> Changes {
+        let denied = matches!(self.health(), Health::Failed(error) if error.failure == Failure::Denied);
+        if let Some((watches, query)) = self.namespaced.take_if(|_| denied) {
+            watches.never_widen(&query);
+            *self = Self::open(&watches, query, self.subscriber.renewed());
+        }
+        self.watch.cache.take_changes(&self.subscriber)
+    }
+
+    /// Sets how old a list may get if the kind [is polled](Query::poll_if_watch_is_denied). The most demanding
+    /// subscriber decides.
+    pub fn poll_every(&self, period: Duration) {
+        self.subscriber.set_poll_period(period);
+    }
+
+    /// The state of the watch. Only while it is live do the objects show the present.
+    pub fn health(&self) -> Health {
+        self.watch.cache.health()
+    }
+
+    /// The object `namespace/name`, or `name`.
+    pub fn get(&self, key: &str) -> Option<Decoded<T>> {
+        self.watch.cache.get(key)
+    }
+
+    /// All the objects, in the order of their keys.
+    pub fn objects(&self) -> Vec<(Arc<str>, Decoded<T>)> {
+        self.watch.cache.objects(&self.subscriber)
+    }
+}

@@ -1,0 +1,134 @@
+//! The running watches of one client. Each is started by its first subscriber, and ends with its last.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Weak};
+
+use costatus_core::decode::Decode;
+use dashmap::{DashMap, DashSet};
+use jiff::Timestamp;
+use kube::Client;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::cache::{Cache, Contact};
+use super::follow;
+use super::query::Query;
+use crate::api_outage::ApiOutages;
+
+/// Past this many namespaces, further ones share one watch of the whole cluster.
+const MOST_NAMESPACED: usize = 8;
+
+/// The watches of one client. Clones share them, so whatever is given a clone makes no watch twice.
+#[derive(Clone)]
+pub struct Watches(Arc<Inner>);
+
+struct Inner {
+    client: Client,
+    /// By the type that objects are decoded into, and the query.
+    running: DashMap<(TypeId, Query), Weak<dyn AnyWatch>>,
+    /// The queries of the whole cluster that our role does not allow.
+    denied: DashSet<Query>,
+    earlier_outages: ApiOutages,
+}
+
+pub(super) struct Watch<T: 'static> {
+    pub cache: Arc<Cache<T>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+trait AnyWatch: Any + Send + Sync {
+    fn contact(&self) -> Contact;
+}
+
+impl<T: Decode> AnyWatch for Watch<T> {
+    fn contact(&self) -> Contact {
+        self.cache.contact()
+    }
+}
+
+/// The watches of a new term of leadership, which did not see these outages of the API server for themselves.
+pub fn watches_after(earlier_outages: ApiOutages, client: Client) -> Watches {
+    Watches(Arc::new(Inner { client, running: DashMap::new(), denied: DashSet::new(), earlier_outages }))
+}
+
+/// The outages that [`watches_after`] was given.
+pub fn outages_before(watches: &Watches) -> &ApiOutages {
+    &watches.0.earlier_outages
+}
+
+impl Watches {
+    /// No watch starts until something needs it.
+    pub fn new(client: Client) -> Self {
+        watches_after(ApiOutages::default(), client)
+    }
+
+    /// The client that the watches use.
+    pub fn client(&self) -> &Client {
+        &self.0.client
+    }
+
+    /// For each resource, such as `deployments.apps`, when the API server last answered its least recent watch. So one
+    /// namespace that works does not hide one that does not. A watch that has had no answer counts from its start,
+    /// and a resource with only such watches is left out.
+    pub fn last_contact(&self) -> Vec<(String, Timestamp)> {
+        let mut by_resource = BTreeMap::<_, Vec<_>>::new();
+        for entry in &self.0.running {
+            let contact = entry.value().upgrade().map(|watch| watch.contact());
+            by_resource.entry(entry.key().1.resource_name()).or_default().extend(contact);
+        }
+        let oldest = |(resource, contacts): (String, Vec<Contact>)| {
+            let time = |contact: &Contact| match *contact {
+                Contact::At(time) | Contact::NoneSince(time) => time,
+            };
+            let answered = contacts.iter().any(|contact| matches!(contact, Contact::At(_)));
+            Some((resource, contacts.iter().map(time).min().filter(|_| answered)?))
+        };
+        by_resource.into_iter().filter_map(oldest).collect()
+    }
+
+    /// Whether `query` is to be served from a watch of the whole cluster, and not one of its own namespace.
+    pub(super) fn should_widen<T: Decode>(&self, query: &Query) -> bool {
+        let Inner { running, denied, .. } = &*self.0;
+        running.retain(|_, watch| watch.strong_count() > 0);
+        let (type_, wide) = (TypeId::of::<T>(), query.cluster_wide());
+        if query.never_cluster_wide
+            || *query == wide
+            || denied.contains(&wide)
+            || running.contains_key(&(type_, query.clone()))
+        {
+            return false;
+        }
+        let differs_only_in_namespace =
+            |(other_type, other): &(TypeId, Query)| *other_type == type_ && other.cluster_wide() == wide;
+        running.contains_key(&(type_, wide.clone()))
+            || running.iter().filter(|entry| differs_only_in_namespace(entry.key())).count()
+                >= MOST_NAMESPACED
+    }
+
+    pub(super) fn never_widen(&self, query: &Query) {
+        self.0.denied.insert(query.cluster_wide());
+    }
+
+    pub(super) fn get_or_start<T: Decode>(&self, query: Query) -> Arc<Watch<T>> {
+        let mut slot = self
+            .0
+            .running
+            .entry((TypeId::of::<T>(), query.clone()))
+            .or_insert_with(|| Weak::<Watch<T>>::new());
+        let running = slot.upgrade().and_then(|watch| (watch as Arc<dyn Any + Send + Sync>).downcast().ok());
+        running.unwrap_or_else(|| {
+            let cache = Arc::new(Cache::<T>::new());
+            let task = tokio::spawn(follow::run(self.0.client.clone(), query, cache.clone()));
+            let watch = Arc::new(Watch { cache, _task: AbortOnDropHandle::new(task) });
+            *slot = Arc::<Watch<T>>::downgrade(&watch);
+            watch
+        })
+    }
+}
+
+impl fmt::Debug for Watches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watches").finish_non_exhaustive()
+    }
+}
