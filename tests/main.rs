@@ -3,6 +3,7 @@
 mod bundles;
 mod compat;
 mod configs;
+mod counting;
 mod deploy;
 mod discovery;
 mod edit;
@@ -14,4 +15,5 @@ mod mirrors_and_gates;
 mod node;
 mod read;
 mod support;
+mod watches;
 mod workloads;

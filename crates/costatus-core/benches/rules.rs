@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Finding;
-use costatus_core::status::{Inputs, Report, SourceState, State, merge};
+use costatus_core::status::{Inputs, SourceReport, SourceState, State, merge};
 use costatus_core::workload::Workload;
 use divan::{Bencher, black_box};
 use jiff::Timestamp;
@@ -24,7 +24,10 @@ fn merge_five_sources(bencher: Bencher, findings: usize) {
         };
         let mut voice = SourceState::default();
         voice.report(
-            Report { findings: (source..findings).step_by(5).map(finding).collect(), ..Report::default() },
+            SourceReport {
+                findings: (source..findings).step_by(5).map(finding).collect(),
+                ..SourceReport::default()
+            },
             now,
         );
         (format!("Source{source}"), voice)

@@ -9,6 +9,7 @@ pub mod dropped;
 mod finding;
 pub mod gate;
 pub mod lease;
+mod ledger;
 pub mod metadata;
 pub mod mirror;
 pub mod problem;

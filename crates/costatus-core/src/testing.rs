@@ -7,7 +7,7 @@ use costatus_api::{ClusterOperatorStatus, OperatorCondition};
 use jiff::Timestamp;
 
 use crate::status::{
-    Fault, GenerationStart, Goal, Inputs, Merged, Report, SourceState, State, Target, merge,
+    Fault, GenerationStart, Goal, Inputs, Merged, SourceReport, SourceState, State, Target, merge,
 };
 use crate::time::after;
 use crate::{Finding, Timeouts};
@@ -43,12 +43,15 @@ impl World {
         self.inputs.generation_start = Some(GenerationStart { at: self.now, by_edit, grace });
     }
 
-    pub fn say(&mut self, source: &str, report: Report) {
+    pub fn send(&mut self, source: &str, report: SourceReport) {
         self.inputs.sources.get_mut(source).unwrap().report(report, self.now);
     }
 
     pub fn report(&mut self, source: &str, findings: impl IntoIterator<Item = Finding>) {
-        self.say(source, Report { findings: findings.into_iter().collect(), ..Report::default() });
+        self.send(
+            source,
+            SourceReport { findings: findings.into_iter().collect(), ..SourceReport::default() },
+        );
         self.publish();
     }
 
@@ -62,7 +65,7 @@ impl World {
     }
 
     pub fn publish(&mut self) {
-        self.inputs.sources.values_mut().for_each(|voice| voice.clamp(self.now));
+        self.inputs.sources.values_mut().for_each(|state| state.clamp(self.now));
         let Merged { state, deadline, .. } = merge(&self.inputs, &self.state, self.now);
         let written = state != self.state;
         (self.state, self.deadline) = (state, deadline);
@@ -86,7 +89,7 @@ impl World {
 
     pub fn restart_from(&mut self, status: &ClusterOperatorStatus, downtime: Duration) {
         self.state = State::restore(status).0;
-        self.inputs.sources.values_mut().for_each(|voice| *voice = SourceState::default());
+        self.inputs.sources.values_mut().for_each(|state| *state = SourceState::default());
         self.pass(downtime);
     }
 

@@ -20,17 +20,17 @@ pub struct ApiOutages(Arc<Mutex<Log>>);
 
 #[derive(Debug, Default)]
 struct Log {
-    away_since: Option<Timestamp>,
+    unreachable_since: Option<Timestamp>,
     ended: VecDeque<Range<Timestamp>>,
 }
 
 impl ApiOutages {
     /// Records whether the API server gives answers at present.
-    pub fn note(&self, away: bool, now: Timestamp) {
+    pub fn note(&self, unreachable: bool, now: Timestamp) {
         let log = &mut *lock(&self.0);
-        if away {
-            log.away_since.get_or_insert(now);
-        } else if let Some(from) = log.away_since.take().filter(|from| until(*from, now) >= SHORTEST) {
+        if unreachable {
+            log.unreachable_since.get_or_insert(now);
+        } else if let Some(from) = log.unreachable_since.take().filter(|from| until(*from, now) >= SHORTEST) {
             if log.ended.len() == KEPT {
                 log.ended.pop_front();
             }
@@ -41,7 +41,7 @@ impl ApiOutages {
     /// Those that have ended, in a log of its own.
     #[must_use]
     pub fn fork(&self) -> Self {
-        Self(Arc::new(Mutex::new(Log { away_since: None, ended: lock(&self.0).ended.clone() })))
+        Self(Arc::new(Mutex::new(Log { unreachable_since: None, ended: lock(&self.0).ended.clone() })))
     }
 
     /// Takes out those that have ended, oldest first.

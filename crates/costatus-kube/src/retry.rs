@@ -1,4 +1,4 @@
-//! Waiting: backoff after failures, and pacing of writes.
+//! Waiting: backoff after failures, and rate limits.
 
 use std::time::Duration;
 
@@ -37,23 +37,23 @@ impl Backoff {
 pub struct RateLimiter {
     interval: Duration,
     slack: Duration,
-    paid_until: Instant,
+    full_at: Instant,
 }
 
 impl RateLimiter {
-    /// A pace with its whole burst to spend.
+    /// A limiter with its whole burst available.
     pub fn new(burst: u32, interval: Duration) -> Self {
-        Self { interval, slack: interval * burst.saturating_sub(1), paid_until: Instant::now() }
+        Self { interval, slack: interval * burst.saturating_sub(1), full_at: Instant::now() }
     }
 
     /// How long until the next one is allowed.
     pub fn wait(&self) -> Duration {
-        self.paid_until.saturating_duration_since(Instant::now() + self.slack)
+        self.full_at.saturating_duration_since(Instant::now() + self.slack)
     }
 
-    /// Counts one.
+    /// Counts one, whether it was allowed or not.
     pub fn acquire(&mut self) {
-        self.paid_until = self.paid_until.max(Instant::now()) + self.interval;
+        self.full_at = self.full_at.max(Instant::now()) + self.interval;
     }
 }
 

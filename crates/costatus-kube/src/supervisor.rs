@@ -37,7 +37,7 @@ pub async fn supervise<T, E: Display, F: Future<Output = Result<T, E>>>(
     let mut backoff = Backoff::default();
     loop {
         let started = Instant::now();
-        let death = match AssertUnwindSafe(async { start().await }).catch_unwind().await {
+        let death = match AssertUnwindSafe(async { Box::pin(start()).await }).catch_unwind().await {
             Ok(Ok(output)) => return output,
             Ok(Err(error)) => Death::Failed(error.to_string()),
             Err(panic) => Death::Panicked(panic_message(&*panic).to_owned()),

@@ -18,6 +18,7 @@
 //! ```
 
 mod actor;
+mod batch;
 mod controls;
 mod election;
 mod error;
@@ -26,7 +27,6 @@ mod handle;
 mod manager;
 pub mod mirror;
 mod outputs;
-mod per_object;
 mod published;
 mod reporter;
 mod shared;

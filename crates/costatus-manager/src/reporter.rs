@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::Finding;
-use costatus_core::status::{Fault, Report};
+use costatus_core::status::{Fault, SourceReport};
 use costatus_kube::{ApiError, Death, Failure, lock, supervise};
 
 use crate::shared::Shared;
@@ -30,7 +30,7 @@ impl Reporter {
 
     /// Replaces the source's whole previous report. No findings means healthy.
     pub fn report(&self, findings: impl IntoIterator<Item = Finding>) {
-        self.send(Report { findings: findings.into_iter().collect(), ..Report::default() });
+        self.send(SourceReport { findings: findings.into_iter().collect(), ..SourceReport::default() });
     }
 
     /// Says that the source can't read its input. Its last findings stand, none that is inside its grace
@@ -72,11 +72,11 @@ impl Reporter {
         }
     }
 
-    pub(crate) fn send(&self, report: Report) {
+    pub(crate) fn send(&self, report: SourceReport) {
         self.shared.update_source(&self.source, |source, _, now| source.report(report, now));
     }
 
-    pub(crate) fn send_in_part(&self, report: Report, cause: impl Display) {
+    pub(crate) fn send_in_part(&self, report: SourceReport, cause: impl Display) {
         let cause = cause.to_string();
         self.shared.update_source(&self.source, |source, timeouts, now| {
             source.report_in_part(report, Fault::Unreachable(cause, timeouts.error), now);
@@ -111,8 +111,12 @@ impl Reporter {
     }
 }
 
-fn answer(revision: u64, findings: impl IntoIterator<Item = Finding>) -> Report {
-    Report { findings: findings.into_iter().collect(), revision: Some(revision), ..Report::default() }
+fn answer(revision: u64, findings: impl IntoIterator<Item = Finding>) -> SourceReport {
+    SourceReport {
+        findings: findings.into_iter().collect(),
+        revision: Some(revision),
+        ..SourceReport::default()
+    }
 }
 
 impl Drop for Reporter {

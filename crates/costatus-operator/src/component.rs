@@ -49,7 +49,7 @@ pub(crate) async fn run(context: Context, name: String, claims: Claims) -> Resul
         () = component.finished.notified() => return Ok(()),
         never = follow_deletion(&component) => never,
         never = manager.run() => never,
-        never = config_status::publish(&component).instrument(span) => never,
+        never = config_status::run(&component).instrument(span) => never,
     };
     match never {}
 }

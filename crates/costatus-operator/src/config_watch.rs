@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use costatus_api::{ALLOW_UNSAFE_ANNOTATION, OperatorConfig, OperatorConfigSpec, OperatorConfigStatus};
+use costatus_core::metadata::Identity;
 use costatus_core::text;
 use costatus_kube::{Decode, Health, Query, Subscription, Wake, Watches, decode_json};
 use k8s_openapi::api::core::v1::ObjectReference;
@@ -25,10 +26,10 @@ pub(crate) struct Config {
 /// Leaves out managedFields, which is as large and as deeply nested as the spec.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Metadata {
+struct Metadata {
     name: String,
     uid: String,
-    pub resource_version: String,
+    resource_version: String,
     generation: i64,
     annotations: std::collections::BTreeMap<String, String>,
 }
@@ -60,6 +61,11 @@ impl Config {
     pub fn spec(&self) -> Result<OperatorConfigSpec, String> {
         decode_json(self.spec.as_ref().map_or("{}", |spec| spec.get()))
             .map_err(|why| text::cut(format!("spec.{why}"), 600))
+    }
+
+    pub fn identity(&self) -> Identity {
+        let (name, uid) = (self.name.as_str().into(), self.uid.as_str().into());
+        Identity { name, uid, resource_version: self.resource_version.as_str().into(), ..Identity::default() }
     }
 
     pub fn reference(&self) -> ObjectReference {

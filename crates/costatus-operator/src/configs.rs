@@ -1,28 +1,33 @@
 //! OperatorConfigs: one component, with its own StatusManager and tasks, for each.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use costatus_api::{ClusterOperator, OWNER_ANNOTATION};
-use costatus_kube::{Decode, Health, Query, Subscription, Wake, decode_json};
+use costatus_kube::{Decode, Health, Query, Subscription, Wake, decode_json, supervise};
 use kube::ResourceExt;
 use kube::core::ApiResource;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 
 use crate::component;
 use crate::config_watch::{self, Config};
 use crate::context::Context;
 use crate::execute::{Claims, recorded_names};
 
-/// Keeps a component running for each config. A component ends by itself once it has cleaned up after its config.
 pub(crate) async fn run(context: Context) -> Infallible {
+    // A death drops every component, and the next start continues from what they have stored.
+    supervise("OperatorConfigs", || follow_configs(&context), |_| context.metrics.components.clear()).await
+}
+
+/// Keeps a component running for each config. A component outlives its config, and ends by itself once it has
+/// cleaned up. That is why this is no `Controller`, which never reconciles a deleted object.
+async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
     let wake = Wake::default();
     let mut configs =
         Subscription::<Config>::new(&context.watches, Query::all(config_watch::resource()), &wake);
-    let mut leftovers = Some(leftovers(&context, &wake));
+    let mut leftovers = Some(leftovers(context, &wake));
     let claims = Claims::default();
-    let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
-    let mut wanted = BTreeSet::new();
+    let (mut tasks, mut running, mut wanted) = (JoinSet::new(), BTreeSet::new(), BTreeSet::new());
     loop {
         let changes = configs.poll();
         if changes.health == Health::Live {
@@ -37,29 +42,31 @@ pub(crate) async fn run(context: Context) -> Infallible {
                 leftovers = None;
             }
             for name in std::mem::take(&mut wanted) {
-                if context.settings.handles(&name) && !running.values().any(|other| *other == name) {
-                    running.insert(
-                        tasks.spawn(component::run(context.clone(), name.clone(), claims.clone())).id(),
-                        name,
-                    );
+                if context.settings.handles(&name) && running.insert(name.clone()) {
+                    tasks.spawn(run_component(context.clone(), name, claims.clone()));
                 }
             }
             context.metrics.set_ready();
         }
         tokio::select! {
             () = wake.notified() => {}
-            Some(ended) = tasks.join_next_with_id() => {
-                let id = ended.as_ref().map_or_else(tokio::task::JoinError::id, |(id, _)| *id);
-                let Some(name) = running.remove(&id) else { continue };
-                context.metrics.components.remove(&name);
-                if let Err(error) = &ended {
-                    tracing::error!(name, %error, "a component died, and is being restarted");
-                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-                }
-                wanted.extend((ended.is_err() || configs.get(&name).is_some()).then_some(name));
+            Some(ended) = tasks.join_next() => {
+                let name = ended?;
+                running.remove(&name);
+                // The config may have been created again meanwhile.
+                wanted.extend(configs.get(&name).map(|_| name));
             }
         }
     }
+}
+
+/// Returns the name once the component has finished.
+async fn run_component(context: Context, name: String, claims: Claims) -> String {
+    let start = || component::run(context.clone(), name.clone(), claims.clone());
+    let drop_metrics = || drop(context.metrics.components.remove(&name));
+    supervise(&format!("component {name}"), start, |_| drop_metrics()).await;
+    drop_metrics();
+    name
 }
 
 /// Whether a ClusterOperator is one that a config's StatusManager has written.

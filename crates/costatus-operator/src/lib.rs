@@ -10,7 +10,6 @@ pub mod execute;
 mod http;
 mod metrics;
 mod outputs;
-mod per_object;
 mod reconcilers;
 mod run;
 mod settings;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use costatus_api::{Condition, ConditionStatus};
 
 use crate::finding::LastFailed;
-use crate::status::{AVAILABLE, DEGRADED, MANAGER, PROGRESSING, Report, UPGRADEABLE};
+use crate::status::{AVAILABLE, DEGRADED, MANAGER, PROGRESSING, SourceReport, UPGRADEABLE};
 use crate::{Finding, Impact, text};
 
 const MOST_NAMED: usize = 32;
@@ -23,7 +23,7 @@ const SUFFIXES: [(&str, ConditionStatus, Impact); 4] = [
 pub fn external_reports(
     conditions: &[Condition],
     is_registered: impl Fn(&str) -> bool,
-) -> BTreeMap<String, Report> {
+) -> BTreeMap<String, SourceReport> {
     let is_free = |name: &&str| !["", OTHER_SOURCES, MANAGER].contains(name) && !is_registered(name);
     let mut sources: BTreeMap<&str, Vec<(Impact, &Condition)>> = BTreeMap::new();
     for condition in conditions {
@@ -39,7 +39,7 @@ pub fn external_reports(
     // Sources that are unhealthy are the first to get a name of their own.
     let mut sources = Vec::from_iter(sources);
     sources.sort_by_key(|(_, unhealthy)| unhealthy.is_empty());
-    let mut reports: BTreeMap<String, Report> = BTreeMap::new();
+    let mut reports: BTreeMap<String, SourceReport> = BTreeMap::new();
     let mut named = 0;
     for (name, unhealthy) in sources {
         let own_name = named < MOST_NAMED && name.len() <= 64 && text::one_line(name, 64) == name;

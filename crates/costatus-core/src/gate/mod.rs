@@ -1,4 +1,4 @@
-//! The rules of a gate: whether it is open, and which pods have yet to be told.
+//! The rules of a gate: whether it is open, and which pods still need the condition written.
 
 mod pod;
 #[cfg(test)]
@@ -29,7 +29,7 @@ pub struct Rule {
     awaited: Awaited,
     latch: bool,
     /// The names and selectors of the gates that have the first claim to this condition.
-    elders: Vec<(String, Selector)>,
+    older_gates: Vec<(String, Selector)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,16 +87,16 @@ impl Rule {
         let condition_type = condition_type.map_err(|why| Violation::new("spec.conditionType", why));
         match (selector("spec.selector", &spec.selector), condition_type, awaited(&spec.wait_for)) {
             (Ok(selector), Ok(condition_type), Ok(awaited)) => {
-                Ok(Self { selector, condition_type, awaited, latch: spec.latch, elders: Vec::new() })
+                Ok(Self { selector, condition_type, awaited, latch: spec.latch, older_gates: Vec::new() })
             }
             (a, b, c) => Err([a.err(), b.err(), c.err()].into_iter().flatten().collect()),
         }
     }
 
-    /// Leaves to `elder`, a gate in the same namespace, the pods on which both would write one condition.
-    pub fn yield_to(&mut self, name: &str, elder: &Self) {
-        if elder.condition_type == self.condition_type {
-            self.elders.push((name.to_owned(), elder.selector.clone()));
+    /// Leaves to `older`, a gate in the same namespace, the pods on which both would write one condition.
+    pub fn yield_to(&mut self, name: &str, older: &Self) {
+        if older.condition_type == self.condition_type {
+            self.older_gates.push((name.to_owned(), older.selector.clone()));
         }
     }
 
@@ -153,8 +153,8 @@ impl Rule {
             tally.pods += 1;
             tally.open_pods += u32::from(gate.is_true);
             let name = &pod.identity.name;
-            match (self.elders.iter().find(|(_, selector)| pod.labels.fit(selector)), &gate.author) {
-                (Some((elder, _)), _) => taken.push(format!("{name} (by ReadinessGate {elder})")),
+            match (self.older_gates.iter().find(|(_, selector)| pod.labels.fit(selector)), &gate.author) {
+                (Some((older, _)), _) => taken.push(format!("{name} (by ReadinessGate {older})")),
                 (None, Author::Other) => taken.push(format!("{name} (by another controller)")),
                 _ if gate.is_true && (open || self.latch) => {}
                 (None, Author::Gate(Some(message))) if !open => {

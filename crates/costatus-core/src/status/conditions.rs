@@ -3,8 +3,8 @@
 use costatus_api::OperatorCondition;
 use jiff::Timestamp;
 
-use super::ledger::Ledger;
 use super::message::Message;
+use crate::ledger::Ledger;
 use crate::time::whole_seconds;
 use crate::{Impact, Reason};
 
@@ -23,7 +23,13 @@ pub(super) const OURS: [&str; 5] = [AVAILABLE, PROGRESSING, DEGRADED, FAILING, U
 /// The name on lines that the merge adds itself.
 pub(crate) const MANAGER: &str = "StatusManager";
 
-type Verdict = (bool, Reason, String);
+/// A condition, but for its type and transition time.
+#[derive(Clone)]
+struct Derived {
+    status: bool,
+    reason: Reason,
+    message: String,
+}
 
 pub(super) fn derive(
     ledger: &Ledger,
@@ -32,7 +38,7 @@ pub(super) fn derive(
     previous: &[OperatorCondition],
     now: Timestamp,
 ) -> Vec<OperatorCondition> {
-    let condition = |type_: &str, (status, reason, message): Verdict| {
+    let condition = |type_: &str, Derived { status, reason, message }| {
         let mut next = OperatorCondition::new(type_, status.into(), whole_seconds(now));
         if let Some(same) = previous.iter().find(|old| old.type_ == type_ && old.status == next.status) {
             next.last_transition_time = same.last_transition_time;
@@ -52,15 +58,17 @@ pub(super) fn derive(
 }
 
 /// The status is `unhealthy` if any finding of that impact counts.
-fn any(ledger: &Ledger, impact: Impact, unhealthy: bool) -> Verdict {
+fn any(ledger: &Ledger, impact: Impact, unhealthy: bool) -> Derived {
     match oldest(ledger, impact) {
-        Some(reason) => (unhealthy, reason, lines(ledger, &[impact]).finish()),
-        None if impact == Impact::NotUpgradeable => (!unhealthy, Reason::AsExpected, String::new()),
-        None => (!unhealthy, healthy(ledger), String::new()),
+        Some(reason) => Derived { status: unhealthy, reason, message: lines(ledger, &[impact]).finish() },
+        None if impact == Impact::NotUpgradeable => {
+            Derived { status: !unhealthy, reason: Reason::AsExpected, message: String::new() }
+        }
+        None => Derived { status: !unhealthy, reason: healthy(ledger), message: String::new() },
     }
 }
 
-fn available(ledger: &Ledger, silent: &[&str]) -> Verdict {
+fn available(ledger: &Ledger, silent: &[&str]) -> Derived {
     if ledger.installed || ledger.removed {
         return any(ledger, Impact::Unavailable, false);
     }
@@ -68,10 +76,10 @@ fn available(ledger: &Ledger, silent: &[&str]) -> Verdict {
     for name in silent.iter().filter(|name| !message.names(name)).collect::<Vec<_>>() {
         message.add(name, "has not reported yet");
     }
-    (false, Reason::Startup, message.finish())
+    Derived { status: false, reason: Reason::Startup, message: message.finish() }
 }
 
-fn progressing(ledger: &Ledger) -> Verdict {
+fn progressing(ledger: &Ledger) -> Derived {
     let held = ledger.is_behind() && oldest(ledger, Impact::Held).is_some();
     let (status, reason) = match oldest(ledger, Impact::Progressing) {
         Some(reason) => (true, reason),
@@ -79,17 +87,17 @@ fn progressing(ledger: &Ledger) -> Verdict {
         None if ledger.is_behind() => (true, Reason::Deploying),
         None => (false, healthy(ledger)),
     };
-    let journey =
+    let version_line =
         ledger.target.as_ref().filter(|_| ledger.is_behind()).map(|target| match (&ledger.version, status) {
             (Some(version), true) => format!("moving from version {version} to {target}"),
             (None, true) => format!("installing version {target}"),
             (_, false) => format!("version {target} is held back"),
         });
     let mut message = lines(ledger, &[Impact::Progressing, Impact::Held, Impact::Waiting, Impact::Note]);
-    if let Some(journey) = &journey {
-        message.add(MANAGER, journey);
+    if let Some(version_line) = &version_line {
+        message.add(MANAGER, version_line);
     }
-    (status, reason, message.finish())
+    Derived { status, reason, message: message.finish() }
 }
 
 fn healthy(ledger: &Ledger) -> Reason {

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::inputs::{Faulted, SOURCE_ITSELF, SourceState, Start};
-use super::ledger::{Entry, Inherited, Outlook, SourceLedger};
+use super::inputs::{ActiveFault, SOURCE_ITSELF, SourceState, Start};
+use super::message;
 use crate::finding::LastFailed;
+use crate::ledger::{Entry, Inherited, Outlook, SourceLedger};
 use crate::time::after;
 use crate::{Finding, Impact, Timing};
 
@@ -25,20 +26,16 @@ pub(super) struct Timers<'a> {
 }
 
 impl Timers<'_> {
-    pub fn run(&mut self, voice: &SourceState, stored: &SourceLedger) -> SourceLedger {
-        let mut source = match &voice.said {
+    pub fn run(&mut self, name: &str, state: &SourceState, stored: &SourceLedger) -> SourceLedger {
+        let mut source = match &state.last_report {
             None => stored.clone(),
-            Some(said) => {
+            Some(last) => {
                 // A source that can't see its input can't confirm that a failure has lasted.
-                let confirmed = voice.fault.is_none().then_some(said.at);
-                let findings = said.report.findings.iter().zip(&said.starts);
-                SourceLedger {
-                    findings: findings
-                        .map(|(finding, start)| self.entry(finding, *start, confirmed, stored))
-                        .collect(),
-                    workloads: said.report.workloads.clone(),
-                    ..SourceLedger::default()
-                }
+                let confirmed = state.fault.is_none().then_some(last.at);
+                let findings = last.report.findings.iter().zip(&last.starts);
+                let entries =
+                    findings.map(|(finding, start)| self.entry(name, finding, *start, confirmed, stored));
+                SourceLedger::new(entries.collect(), last.report.memory.clone())
             }
         };
         for sharing in source.findings.chunk_by_mut(|a, b| a.key() == b.key()) {
@@ -47,24 +44,25 @@ impl Timers<'_> {
                 sharing.iter_mut().for_each(|entry| entry.counts_at = None);
             }
         }
-        if let Some(fault) = &voice.fault {
+        if let Some(fault) = &state.fault {
             source.findings.retain(|entry| entry.object != SOURCE_ITSELF);
-            source.findings.extend(self.fault(fault, stored));
+            source.findings.extend(self.fault(name, fault, stored));
             source.findings.sort_by(|a, b| a.key().cmp(&b.key()));
         }
         source
     }
 
-    /// `confirmed` is when the source last said it, unless the source has gone blind since.
+    /// `confirmed` is when the source last reported it, unless it has had a fault since.
     fn entry(
         &mut self,
+        source: &str,
         finding: &Finding,
         start: Start,
         confirmed: Option<Timestamp>,
         stored: &SourceLedger,
     ) -> Entry {
         let by_clock = matches!(finding.timing, Timing::Grace(_));
-        let stands_at = confirmed.map(|said| if by_clock { self.now } else { said });
+        let stands_at = confirmed.map(|last| if by_clock { self.now } else { last });
         let before = stored.find(finding.impact, &finding.object);
         let counted = before.filter(|before| before.counts());
         let (since, due, counts) = match finding.timing {
@@ -74,7 +72,7 @@ impl Timers<'_> {
                 let due = after(since, grace);
                 // The timer is the object's, so a failure that counts goes on counting when its cause changes.
                 let goes_on = counted.is_some_and(|before| since <= before.since)
-                    || (start.resumes && before.is_none() && self.was_published(finding));
+                    || (start.resumes && before.is_none() && self.was_published(source, finding));
                 (since, due, grace.is_zero() || stands_at >= Some(due) || goes_on)
             }
             Timing::Own { since, due, proven } => {
@@ -117,22 +115,25 @@ impl Timers<'_> {
         self.deadline = Some(self.deadline.map_or(time, |earliest| earliest.min(time)));
     }
 
-    fn fault(&mut self, fault: &Faulted, stored: &SourceLedger) -> Option<Entry> {
+    fn fault(&mut self, source: &str, fault: &ActiveFault, stored: &SourceLedger) -> Option<Entry> {
         let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.counts());
         let (Some(last), Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
-            return Some(self.entry(&fault.finding, fault.start, Some(self.now), stored));
+            return Some(self.entry(source, &fault.finding, fault.start, Some(self.now), stored));
         };
         // No answer is a failure only if it goes on while the API server answers the writer.
         let alone =
             |contact: Timestamp| last >= after(contact.max(fault.start.at), grace.max(UNANSWERED_AT_LEAST));
-        let entry = self.entry(&fault.finding, fault.start, None, stored);
+        let entry = self.entry(source, &fault.finding, fault.start, None, stored);
         let counted = before.is_some() && entry.counts();
         (counted || self.contact_since.is_some_and(alone)).then_some(Entry { counts_at: None, ..entry })
     }
 
-    /// With the ledger lost, the published message is the only evidence that a failure was past its grace.
-    fn was_published(&self, finding: &Finding) -> bool {
+    /// With the ledger lost, the published condition is the only evidence that a failure was past its grace: it has
+    /// the finding's reason, or the finding's own line.
+    fn was_published(&self, source: &str, finding: &Finding) -> bool {
         let mut same_impact = self.inherited.iter().filter(|old| old.impact == finding.impact);
-        same_impact.any(|old| old.message.contains(&finding.message) || old.reason == finding.reason)
+        same_impact.any(|old| {
+            old.reason == finding.reason || message::has_line(&old.message, source, &finding.message)
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! What the merge is given: each source's voice, and the goal.
+//! What the merge is given: the goal, and each source's last report.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use costatus_api::RelatedObject;
 use jiff::Timestamp;
 
-use crate::workload::Memory;
+use crate::ledger::SourceMemory;
 use crate::{Finding, Reason, Timing};
 
 /// Everything but the previous status and the time.
@@ -15,7 +15,7 @@ use crate::{Finding, Reason, Timing};
 pub struct Inputs {
     /// `None` until the owner has read its config. The stored goal stands until then.
     pub goal: Option<Arc<Goal>>,
-    /// Every source that exists, whether it has spoken or not.
+    /// Every source that exists, whether it has reported or not.
     pub sources: BTreeMap<String, SourceState>,
     /// Since when the writer itself has reached the API server without a break.
     pub contact_since: Option<Timestamp>,
@@ -60,28 +60,28 @@ pub enum Target {
     None,
     /// This one.
     Version(String),
-    /// The version label that the critical workloads share.
+    /// The version label that the critical operands share.
     FromLabels,
 }
 
-/// All that one source has to say.
+/// One source's whole report. It replaces that source's last one, and no other's.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Report {
+pub struct SourceReport {
     /// What is wrong or changing.
     pub findings: Vec<Finding>,
     /// The revision of the goal that this answers; `None` if it does not depend on the goal.
     pub revision: Option<u64>,
     /// The source has yet to see an apply of ours, so this is no answer to any goal.
     pub awaits_apply: bool,
-    /// What a workload source needs to go on after a restart. Shared, as each merge copies the map.
-    pub workloads: BTreeMap<String, Arc<Memory>>,
-    /// Totals over a workload source's workloads.
-    pub tally: Tally,
+    /// What the source needs to go on after a restart.
+    pub memory: SourceMemory,
+    /// Totals over the operands that the source judges.
+    pub operands: OperandTotals,
 }
 
-/// Totals over workloads.
+/// Totals over operands: the things that run the component, and have a version.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct OperandTotals {
     /// How many are ready.
     pub ready: usize,
     /// How many are expected.
@@ -94,10 +94,10 @@ pub struct Tally {
     pub releases: Agreement,
 }
 
-/// Whether several workloads name one version.
+/// Whether several operands name one version.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Agreement {
-    /// There are no such workloads.
+    /// There are no such operands.
     #[default]
     Empty,
     /// They all name this one.
@@ -125,7 +125,7 @@ impl Agreement {
     }
 }
 
-impl Tally {
+impl OperandTotals {
     pub(super) fn and(self, other: &Self) -> Self {
         Self {
             ready: self.ready + other.ready,
@@ -148,23 +148,23 @@ pub enum Fault {
     Dead(String, Duration),
 }
 
-/// A source's latest words, each with the time it was first said.
+/// A source's last report and fault, with the time at which each finding began.
 #[derive(Clone, Debug, Default)]
 pub struct SourceState {
-    pub(super) said: Option<Arc<LastReport>>,
-    pub(super) fault: Option<Arc<Faulted>>,
+    pub(super) last_report: Option<Arc<LastReport>>,
+    pub(super) fault: Option<Arc<ActiveFault>>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct LastReport {
-    pub report: Report,
+    pub report: SourceReport,
     /// One for each finding, in the same order.
     pub starts: Vec<Start>,
     pub at: Timestamp,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Faulted {
+pub(super) struct ActiveFault {
     pub finding: Finding,
     pub start: Start,
     /// When the API server last failed to answer, if that is the fault.
@@ -184,31 +184,31 @@ pub fn is_source_name(name: &str) -> bool {
 }
 
 impl SourceState {
-    /// Replaces all that the source has said. Returns whether that changes anything.
+    /// Replaces the last report. Returns whether that changes anything.
     ///
     /// Times are taken here, not in the merge, so that a recovery between two merges still resets a timer.
-    pub fn report(&mut self, mut report: Report, now: Timestamp) -> bool {
+    pub fn report(&mut self, mut report: SourceReport, now: Timestamp) -> bool {
         report.findings.sort_unstable();
         report.findings.dedup();
-        let repeated = self.said.as_ref().is_some_and(|said| said.report == report);
+        let repeated = self.last_report.as_ref().is_some_and(|last| last.report == report);
         let retried = || report.findings.iter().any(|finding| matches!(finding.timing, Timing::Retried(_)));
         if self.fault.take().is_none() && repeated && !retried() {
             return false;
         }
         let start = |finding: &Finding| {
-            let earlier = self.said.as_ref().and_then(|said| {
-                let found = said.report.findings.binary_search_by(|old| old.key().cmp(&finding.key()));
-                said.starts.get(found.ok()?).copied()
+            let earlier = self.last_report.as_ref().and_then(|last| {
+                let found = last.report.findings.binary_search_by(|old| old.key().cmp(&finding.key()));
+                last.starts.get(found.ok()?).copied()
             });
-            earlier.unwrap_or(Start { at: now, resumes: self.said.is_none() })
+            earlier.unwrap_or(Start { at: now, resumes: self.last_report.is_none() })
         };
         let starts = report.findings.iter().map(start).collect();
-        self.said = Some(Arc::new(LastReport { report, starts, at: now }));
+        self.last_report = Some(Arc::new(LastReport { report, starts, at: now }));
         true
     }
 
     /// Replaces the report of a source that can't see all of its input. The fault's timer runs on.
-    pub fn report_in_part(&mut self, report: Report, fault: Fault, now: Timestamp) {
+    pub fn report_in_part(&mut self, report: SourceReport, fault: Fault, now: Timestamp) {
         self.fail(fault, now);
         let fault = self.fault.take();
         self.report(report, now);
@@ -228,17 +228,17 @@ impl SourceState {
             // Time spent without an API server is not time spent being refused.
             Some(old) if old.unanswered.is_some() && unanswered.is_none() => Start { at: now, resumes: true },
             Some(old) => old.start,
-            None => Start { at: now, resumes: self.said.is_none() },
+            None => Start { at: now, resumes: self.last_report.is_none() },
         };
-        self.fault = Some(Arc::new(Faulted { finding: finding.about(SOURCE_ITSELF), start, unanswered }));
+        self.fault = Some(Arc::new(ActiveFault { finding: finding.about(SOURCE_ITSELF), start, unanswered }));
     }
 
     /// Pulls start times back to `now`, so that a clock set back does not hold off a timeout.
     pub fn clamp(&mut self, now: Timestamp) {
-        let ahead = |said: &LastReport| said.at > now || said.starts.iter().any(|start| start.at > now);
-        if let Some(said) = self.said.as_mut().filter(|said| ahead(said)).map(Arc::make_mut) {
-            said.at = said.at.min(now);
-            said.starts.iter_mut().for_each(|start| start.at = start.at.min(now));
+        let ahead = |last: &LastReport| last.at > now || last.starts.iter().any(|start| start.at > now);
+        if let Some(last) = self.last_report.as_mut().filter(|last| ahead(last)).map(Arc::make_mut) {
+            last.at = last.at.min(now);
+            last.starts.iter_mut().for_each(|start| start.at = start.at.min(now));
         }
         if let Some(fault) = self.fault.as_mut().filter(|fault| fault.start.at > now) {
             Arc::make_mut(fault).start.at = now;
@@ -246,12 +246,12 @@ impl SourceState {
     }
 
     /// Whether the source has reported or failed since the start.
-    pub fn has_spoken(&self) -> bool {
-        self.said.is_some() || self.fault.as_ref().is_some_and(|fault| fault.unanswered.is_none())
+    pub fn has_reported(&self) -> bool {
+        self.last_report.is_some() || self.fault.as_ref().is_some_and(|fault| fault.unanswered.is_none())
     }
 
-    pub(super) fn latest(&self) -> Option<&Report> {
-        self.said.as_deref().map(|said| &said.report)
+    pub(super) fn latest(&self) -> Option<&SourceReport> {
+        self.last_report.as_deref().map(|last| &last.report)
     }
 
     /// Whether the source has reported on this revision of the goal.

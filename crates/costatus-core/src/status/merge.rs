@@ -1,13 +1,13 @@
-//! The merge: one pure function from the sources' voices, the previous status and the time to the next status.
+//! The merge: one pure function from the sources' reports, the previous status and the time to the next status.
 
 use jiff::Timestamp;
 
 use super::conditions;
 use super::entries::Timers;
-use super::inputs::{Agreement, Inputs, SourceState, Tally, Target};
-use super::ledger::{Edit, Ledger, SourceLedger};
+use super::inputs::{Agreement, Inputs, OperandTotals, SourceState, Target};
 use super::state::State;
 use crate::Impact;
+use crate::ledger::{Edit, Ledger, SourceLedger};
 use crate::time::after;
 
 /// The outcome of a merge.
@@ -21,18 +21,17 @@ pub struct Merged {
     pub answered: bool,
     /// Nothing keeps the version from the target, and nothing that we applied is rolling out, critical or not.
     pub rolled_out: bool,
-    /// Totals over all the workload sources.
-    pub tally: Tally,
+    /// Totals over the operands of all the sources.
+    pub operands: OperandTotals,
 }
 
-/// Merges the voices. `previous` must be a status that was really published, or the default.
+/// Merges the reports. `previous` must be a status that was really published, or the default.
 pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     let stored = &previous.ledger;
     let goal = inputs.goal.as_deref();
-    let voices = || inputs.sources.values();
-    let reports = || voices().filter_map(SourceState::latest);
+    let sources = || inputs.sources.values();
+    let reports = || sources().filter_map(SourceState::latest);
 
-    // Walking the sources that exist drops the entries of those that don't.
     let edit = last_edit(inputs, stored, now);
     let fixing = edit.and_then(|edit| Some(edit.at?..after(edit.at?, inputs.generation_start?.grace)));
     let mut timers = Timers {
@@ -42,9 +41,11 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         fixing,
         deadline: None,
     };
+    // Each source's entries come from its own report alone, so no source can clear another's failure. Walking the
+    // sources that exist drops the entries of those that don't.
     let nothing = SourceLedger::default();
-    let run = |(name, voice): (&String, &SourceState)| {
-        (name.clone(), timers.run(voice, stored.sources.get(name).unwrap_or(&nothing)))
+    let run = |(name, state): (&String, &SourceState)| {
+        (name.clone(), timers.run(name, state, stored.sources.get(name).unwrap_or(&nothing)))
     };
     let mut ledger = Ledger { sources: inputs.sources.iter().map(run).collect(), ..Ledger::default() };
 
@@ -56,12 +57,12 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     }
 
     // Silence is not health: only a source that sees its input, and has seen this goal, can vouch for it.
-    let answers = |voice: &SourceState| goal.is_some_and(|goal| voice.answers(goal.revision));
-    let vouches = |voice: &SourceState| answers(voice) && voice.fault.is_none();
+    let answers = |state: &SourceState| goal.is_some_and(|goal| state.answers(goal.revision));
+    let vouches = |state: &SourceState| answers(state) && state.fault.is_none();
     let silent: Vec<&str> =
-        inputs.sources.iter().filter(|(_, voice)| !vouches(voice)).map(|(name, _)| &**name).collect();
+        inputs.sources.iter().filter(|(_, state)| !vouches(state)).map(|(name, _)| &**name).collect();
     let complete = goal.is_some() && silent.is_empty();
-    let tally = reports().fold(Tally::default(), |sum, report| sum.and(&report.tally));
+    let operands = reports().fold(OperandTotals::default(), |sum, report| sum.and(&report.operands));
     let findings = || reports().flat_map(|report| &report.findings);
 
     ledger.written_at = stored.written_at;
@@ -71,11 +72,11 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     ledger.removed = goal.map_or(stored.removed, |goal| goal.removed);
     ledger.installed = !ledger.removed
         && (stored.installed || (complete && findings().all(|finding| finding.impact != Impact::Startup)));
-    if voices().any(|voice| voice.said.is_none()) {
+    if sources().any(|state| state.last_report.is_none()) {
         ledger.inherited.clone_from(&stored.inherited);
     }
 
-    ledger.target = match (goal.map(|goal| &goal.target), &tally.labels) {
+    ledger.target = match (goal.map(|goal| &goal.target), &operands.labels) {
         (Some(Target::Version(version)), _) => Some(version.clone()),
         (Some(Target::FromLabels), Agreement::On(version)) if complete => Some(version.clone()),
         // Part-way through an upgrade in steps, the old version is the one that has been reached.
@@ -85,11 +86,13 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         (Some(Target::None), _) => None,
         _ => stored.target.clone(),
     };
-    let releases_match = match (&tally.releases, &ledger.target) {
+    let releases_match = match (&operands.releases, &ledger.target) {
         (Agreement::Empty, _) | (_, None) => true,
         (Agreement::On(release), Some(target)) => release == target,
         (Agreement::Split(_), Some(_)) => false,
     };
+    // The one place where the version moves. Every source must vouch for this revision of the goal, the install must
+    // have finished, and nothing may be Progressing, Held or Waiting.
     let reached =
         complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
     ledger.version = match (ledger.removed, reached) {
@@ -109,8 +112,8 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
 
     let answered =
         goal.is_some()
-            && inputs.sources.iter().zip(ledger.sources.values()).all(|((_, voice), source)| {
-                vouches(voice) || (voice.fault.is_some() && source.is_degraded())
+            && inputs.sources.iter().zip(ledger.sources.values()).all(|((_, state), source)| {
+                vouches(state) || (state.fault.is_some() && source.is_degraded())
             });
     let conditions = conditions::derive(&ledger, &silent, !inputs.without_failing, &previous.conditions, now);
     let related = goal.and_then(|goal| goal.related.as_ref()).unwrap_or(&previous.related).clone();
@@ -118,8 +121,8 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         state: State { conditions, related, ledger },
         deadline: timers.deadline,
         answered,
-        rolled_out: reached && tally.deploying == 0,
-        tally,
+        rolled_out: reached && operands.deploying == 0,
+        operands,
     }
 }
 

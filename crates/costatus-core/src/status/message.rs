@@ -24,8 +24,8 @@ impl<'a> Message<'a> {
     /// Adds the lines of an earlier message, but for those that their source has said again.
     pub fn inherit(&mut self, message: &'a str) {
         for line in message.lines() {
-            let said = |(source, text)| self.by_source.get(source).is_some_and(|texts| texts.contains(&text));
-            if !line.split_once(": ").is_some_and(said) {
+            let last = |(source, text)| self.by_source.get(source).is_some_and(|texts| texts.contains(&text));
+            if !line.split_once(": ").is_some_and(last) {
                 self.add("", line);
             }
         }
@@ -46,6 +46,12 @@ impl<'a> Message<'a> {
         message.pop();
         text::cut(message, LIMIT)
     }
+}
+
+/// Whether `message` has `text` as a whole line: the one of `source`, or one that another program wrote with no name.
+pub(super) fn has_line(message: &str, source: &str, text: &str) -> bool {
+    let is_ours = |line: &str| line == text || line.split_once(": ") == Some((source, text));
+    !text.is_empty() && message.lines().any(is_ours)
 }
 
 fn line(source: &str, text: &str) -> String {

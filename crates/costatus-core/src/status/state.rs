@@ -3,8 +3,8 @@
 use costatus_api::{ClusterOperatorStatus, OperandVersion, OperatorCondition, RelatedObject};
 
 use super::conditions::{AVAILABLE, DEGRADED, OURS, PROGRESSING, UPGRADEABLE};
-use super::ledger::{self, Inherited, Ledger};
 use super::message;
+use crate::ledger::{self, Inherited, Ledger};
 use crate::{Impact, Reason, Unreadable, text};
 
 /// All that a StatusManager publishes.
@@ -26,7 +26,7 @@ pub enum Change {
     /// In wording, counts or timers. That can wait a moment.
     Detail,
     /// In a status, a reason, the version, which sources are failing, or whether all of them are mending.
-    Verdict,
+    Major,
 }
 
 impl State {
@@ -69,16 +69,16 @@ impl State {
 
     /// How much this differs from `before`.
     pub fn change_from(&self, before: &Self) -> Change {
-        fn verdicts(state: &State) -> impl Iterator<Item = (&String, &String, &String)> {
+        fn outcomes(state: &State) -> impl Iterator<Item = (&String, &String, &String)> {
             state.conditions.iter().map(|condition| (&condition.type_, &condition.status, &condition.reason))
         }
         fn degraded(state: &State) -> impl Iterator<Item = &String> {
             state.ledger.sources.iter().filter(|(_, source)| source.is_degraded()).map(|(name, _)| name)
         }
-        let same = verdicts(self).eq(verdicts(before)) && degraded(self).eq(degraded(before));
+        let same = outcomes(self).eq(outcomes(before)) && degraded(self).eq(degraded(before));
         let mending = self.ledger.is_mending() == before.ledger.is_mending();
         if !same || !mending || self.ledger.version != before.ledger.version {
-            Change::Verdict
+            Change::Major
         } else if self == before {
             Change::None
         } else {

@@ -6,7 +6,6 @@
 mod expected;
 mod live_read;
 mod machine;
-mod memory;
 mod object;
 mod pods;
 mod restart;
@@ -18,9 +17,9 @@ mod totals;
 mod tracked;
 mod tracker;
 
+pub use crate::ledger::workload::{Memory, Phase};
 pub use expected::{Applied, Expected, Pick, Plan};
 pub use live_read::{Found, LiveRead};
-pub use memory::{Memory, Phase};
 pub use object::{Stop, Workload};
 pub use pods::{Event, Pod, PodAccess};
 pub use snapshot::{Snapshot, Standing};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tracked::{Effect, Tracked};
-use crate::status::{Agreement, Tally};
+use crate::status::{Agreement, OperandTotals};
 
 type Versions = BTreeMap<Option<String>, usize>;
 
@@ -51,8 +51,8 @@ impl Totals {
         Gist(self.effects.keys().copied().collect(), [&self.labels, &self.releases].map(first_few))
     }
 
-    pub fn tally(&self, desired: usize, deploying: usize) -> Tally {
-        Tally {
+    pub fn operands(&self, desired: usize, deploying: usize) -> OperandTotals {
+        OperandTotals {
             ready: self.ready,
             desired,
             deploying,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::machine::{Absence, Context, Holds, Machine, Needs, Observation, Subject, Verdict};
+use super::machine::{Absence, Assessment, Context, Holds, Machine, Needs, Observation, Subject};
 use super::pods::Namespace;
 use super::{Applied, Found, LiveRead, Memory, Phase, Plan, Workload};
 use crate::time::after;
@@ -32,7 +32,7 @@ pub(super) struct Tracked {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Outcome {
     pub effects: Vec<Effect>,
-    pub verdict: Verdict,
+    pub verdict: Assessment,
     pub needs: Needs,
     /// Its entry in the ledger.
     pub memory: Option<Arc<Memory>>,
@@ -96,7 +96,7 @@ impl Tracked {
         self.outcome.as_ref().is_some_and(|outcome| outcome.effects.contains(&effect))
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> Assessment {
         self.outcome.as_ref().map(|outcome| outcome.verdict.clone()).unwrap_or_default()
     }
 
@@ -116,7 +116,7 @@ impl Tracked {
     pub fn is_ready(&self) -> bool {
         self.machine.phase() == Phase::Settled
             && self.workload().is_some_and(Workload::is_observed)
-            && self.verdict() == Verdict::default()
+            && self.verdict() == Assessment::default()
     }
 
     pub fn see(&mut self, seen: Result<Arc<Workload>, Absence>) {
@@ -235,7 +235,7 @@ impl Tracked {
     fn describe(&self, subject: &Subject, holds: Holds, around: &Surroundings) -> String {
         let (key, own) = (subject.key, self.machine.describe(subject, holds, &around.cx));
         let settled = self.machine.phase() == Phase::Settled
-            && self.verdict() == Verdict::default()
+            && self.verdict() == Assessment::default()
             && !self.has(Effect::Held);
         let by_plan =
             self.workload().filter(|_| settled).and_then(|seen| match other_release(seen, around.plan) {

@@ -40,7 +40,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::per_object::{NotSynced, on_change, pause, read_all};
+use crate::batch::{NotSynced, on_change, pause, read_all};
 use costatus_kube::status_writer::{Sent, StatusWriter, Write, patch_status};
 use costatus_kube::{Decode, Query, Subscription, Wake, Watches};
 
@@ -74,31 +74,32 @@ impl Gate {
         if !is_dns_name(namespace, 63) {
             return Err(Problem::new(Cause::InvalidSpec, format!("{namespace:?} is not a valid namespace")));
         }
-        Ok(Self::sharing(Watches::new(client), namespace, Rule::new(spec)?))
+        Ok(Self { watches: Watches::new(client), namespace: namespace.to_owned(), rule: Rule::new(spec)? })
     }
 
-    #[doc(hidden)]
-    pub fn sharing(watches: Watches, namespace: &str, rule: Rule) -> Self {
-        Self { watches, namespace: namespace.to_owned(), rule }
+    /// Uses these watches and their client, in place of its own.
+    pub fn with_watches(self, watches: Watches) -> Self {
+        Self { watches, ..self }
     }
 
-    /// Runs until it is dropped. `tell` is given the first report, and each that differs from the last.
-    pub async fn run(self, tell: impl FnMut(&Report)) -> Infallible {
-        self.run_passes(on_change(tell)).await
+    /// Leaves to the gate `name`, of the same namespace, the pods on which both would write one condition. It fails
+    /// only if that gate's `spec` breaks a rule.
+    pub fn yielding_to(mut self, name: &str, spec: &Spec) -> Result<Self, Problem> {
+        self.rule.yield_to(name, &Rule::new(spec)?);
+        Ok(self)
     }
 
-    /// Like [`Self::run`], but tells of every pass and how long it took.
-    #[doc(hidden)]
-    pub async fn run_passes(self, mut tell: impl FnMut(Report, Duration)) -> Infallible {
+    /// Runs until it is dropped. `on_report` is given the first report, and each that differs from the last.
+    pub async fn run(self, on_report: impl FnMut(&Report)) -> Infallible {
+        self.run_with_timings(on_change(on_report)).await
+    }
+
+    /// Like [`Self::run`], but gives the report of every reconcile, and how long it took.
+    pub async fn run_with_timings(self, mut on_report: impl FnMut(Report, Duration)) -> Infallible {
         let wake = Wake::default();
-        // Watches that differ only in their namespace get merged into one of the whole cluster. The field
-        // selector keeps these apart, so pods are never watched where there is no gate.
-        let fields = Some(format!("metadata.namespace={}", self.namespace));
-        let mut pods = Subscription::new(
-            &self.watches,
-            Query { fields, ..Query::within(pod_resource(), &self.namespace) },
-            &wake,
-        );
+        // Pods are never watched where there is no gate.
+        let query = Query { never_cluster_wide: true, ..Query::within(pod_resource(), &self.namespace) };
+        let mut pods = Subscription::new(&self.watches, query, &wake);
         let operators = Query::all(ApiResource::erase::<ClusterOperator>(&()));
         let mut operator = self
             .rule
@@ -107,13 +108,13 @@ impl Gate {
         let mut writer = StatusWriter::default();
         loop {
             let (started, mut wait) = (Instant::now(), None);
-            match self.pass(&mut pods, operator.as_mut(), &mut writer).await {
+            match self.reconcile(&mut pods, operator.as_mut(), &mut writer).await {
                 Ok((report, again)) => {
                     wait = again;
-                    tell(report, started.elapsed());
+                    on_report(report, started.elapsed());
                 }
                 Err(NotSynced::Failed(problem)) => {
-                    tell(Report { tally: None, problem: Some(problem) }, started.elapsed())
+                    on_report(Report { tally: None, problem: Some(problem) }, started.elapsed())
                 }
                 Err(NotSynced::Syncing) => {}
             }
@@ -121,7 +122,7 @@ impl Gate {
         }
     }
 
-    async fn pass(
+    async fn reconcile(
         &self,
         pods: &mut Subscription<Pod>,
         operator: Option<&mut Subscription<Available>>,
@@ -135,10 +136,7 @@ impl Gate {
         let needed = plan
             .writes
             .iter()
-            .map(|&(pod, transition)| Write {
-                object: pod.identity.clone(),
-                change: Change { open, transition },
-            })
+            .map(|&(pod, transition)| Write::new(pod.identity.clone(), Change { open, transition }))
             .collect();
         let wait = writer.write(needed, |write| self.send(write)).await;
         Ok((Report { tally: Some(plan.tally), problem: writer.problem().or(plan.problem) }, wait))

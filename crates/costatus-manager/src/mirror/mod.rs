@@ -34,7 +34,7 @@ use parents::Served;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::per_object::{NotSynced, on_change, pause, read, read_all};
+use crate::batch::{NotSynced, on_change, pause, read, read_all};
 use costatus_kube::status_writer::{StatusWriter, Write};
 use costatus_kube::{Backoff, RateLimiter};
 use costatus_kube::{Query, Subscription, Wake, Watches};
@@ -63,12 +63,12 @@ pub struct Report {
 impl Mirror {
     /// A mirror for the whole cluster. It fails only if `spec` breaks a rule.
     pub fn new(client: Client, spec: &Spec) -> Result<Self, Problem> {
-        Ok(Self::sharing(Watches::new(client), Rule::new(spec)?))
+        Ok(Self { watches: Watches::new(client), rule: Rule::new(spec)?, namespace: None })
     }
 
-    #[doc(hidden)]
-    pub fn sharing(watches: Watches, rule: Rule) -> Self {
-        Self { watches, rule, namespace: None }
+    /// Uses these watches and their client, in place of its own.
+    pub fn with_watches(self, watches: Watches) -> Self {
+        Self { watches, ..self }
     }
 
     /// Looks only in one namespace, so that a Role is enough.
@@ -79,20 +79,21 @@ impl Mirror {
         Ok(Self { namespace: Some(namespace.to_owned()), ..self })
     }
 
-    /// Runs until it is dropped. `tell` is given the first report, and each that differs from the last.
-    pub async fn run(self, tell: impl FnMut(&Report)) -> Infallible {
-        self.run_passes(on_change(tell)).await
+    /// Runs until it is dropped. `on_report` is given the first report, and each that differs from the last.
+    pub async fn run(self, on_report: impl FnMut(&Report)) -> Infallible {
+        self.run_with_timings(on_change(on_report)).await
     }
 
-    /// Like [`Self::run`], but tells of every pass and how long it took.
-    #[doc(hidden)]
-    pub async fn run_passes(self, mut tell: impl FnMut(Report, Duration)) -> Infallible {
+    /// Like [`Self::run`], but gives the report of every reconcile, and how long it took.
+    pub async fn run_with_timings(self, mut on_report: impl FnMut(Report, Duration)) -> Infallible {
         let mut backoff = Backoff::default();
         loop {
             let started = Instant::now();
             match self.discover().await {
-                Ok(served) => self.follow(&served, &mut tell).await,
-                Err(problem) => tell(Report { parents: None, problem: Some(problem) }, started.elapsed()),
+                Ok(served) => self.follow(&served, &mut on_report).await,
+                Err(problem) => {
+                    on_report(Report { parents: None, problem: Some(problem) }, started.elapsed())
+                }
             }
             tokio::time::sleep(backoff.delay()).await;
         }
@@ -103,7 +104,7 @@ impl Mirror {
     }
 
     /// Returns when the parent kind is no longer served as it was.
-    async fn follow(&self, served: &Served, tell: &mut impl FnMut(Report, Duration)) {
+    async fn follow(&self, served: &Served, on_report: &mut impl FnMut(Report, Duration)) {
         let wake = Wake::default();
         let kind = GroupVersionKind::gvk("apps", "v1", self.rule.spec().children.kind.as_str());
         let query = |resource, namespace| Query { namespace, ..Query::all(resource) };
@@ -117,7 +118,8 @@ impl Mirror {
         let (mut writer, mut discoveries) = (StatusWriter::default(), RateLimiter::new(1, REDISCOVER));
         loop {
             let started = Instant::now();
-            let (report, wait) = match self.pass(served, &mut parents, &mut children, &mut writer).await {
+            let (report, wait) = match self.reconcile(served, &mut parents, &mut children, &mut writer).await
+            {
                 Ok((report, wait)) => (Some(report), wait),
                 Err(NotSynced::Syncing) => (None, None),
                 Err(NotSynced::Failed(problem)) => {
@@ -135,13 +137,13 @@ impl Mirror {
                 }
             }
             if let Some(report) = report {
-                tell(report, started.elapsed());
+                on_report(report, started.elapsed());
             }
             pause(&wake, wait).await;
         }
     }
 
-    async fn pass(
+    async fn reconcile(
         &self,
         served: &Served,
         parents: &mut Subscription<Parent>,
@@ -152,10 +154,8 @@ impl Mirror {
         let ((parents, unreadable), children) = (read(&served.resource.kind, parents)?, children?);
         let plan =
             self.rule.plan(parents.iter().map(|parent| &**parent), children.iter().map(|child| &**child));
-        let needed = plan
-            .into_iter()
-            .map(|(parent, change)| Write { object: parent.identity.clone(), change })
-            .collect();
+        let needed =
+            plan.into_iter().map(|(parent, change)| Write::new(parent.identity.clone(), change)).collect();
         let wait = writer.write(needed, |write| served.send(self.watches.client(), &self.rule, write)).await;
         Ok((Report { parents: Some(parents.len()), problem: writer.problem().or(unreadable) }, wait))
     }

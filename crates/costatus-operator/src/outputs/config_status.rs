@@ -5,120 +5,86 @@ use std::time::Duration;
 
 use costatus_api::{Condition, OperatorCondition, OperatorConfigStatus};
 use costatus_core::config::{name_taken, summarize};
-use costatus_core::status::{AVAILABLE, DEGRADED, PROGRESSING, UPGRADEABLE};
+use costatus_core::status::DEGRADED;
 use costatus_core::time::whole_seconds;
-use costatus_kube::{ApiError, Backoff, Failure, RateLimiter, Wake, call, wait_for_wake};
-use costatus_manager::Ownership;
-use costatus_manager::Published;
-use http::header::{ACCEPT, HeaderValue};
+use costatus_kube::status_writer::{StatusWriter, Urgency, Write, apply_status};
+use costatus_kube::{Death, Wake, supervise, wait_for_wake};
+use costatus_manager::{Ownership, Published};
 use jiff::Timestamp;
-use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams};
-use kube::core::{ApiResource, Request};
-use kube::{Client, Resource};
-use kube_runtime::events::EventType;
-use serde::{Deserialize, Serialize};
 
-use crate::config_watch::{Config, ConfigState, ConfigWatch, Metadata, resource};
-use crate::execute::FIELD_MANAGER;
-use crate::outputs::events::Events;
+use super::events::{Events, describe_change};
+use crate::config_watch::{self, Config, ConfigState, ConfigWatch};
 use crate::shared::{Component, Progress};
 
-const DETAIL_EVERY: Duration = Duration::from_secs(2);
+pub(crate) async fn run(component: &Component) -> Infallible {
+    // This task is the one that would show a death in the config's status, so the metrics show it.
+    let on_death = |_: &Death| component.context.metrics.reconciled("ConfigStatus", Duration::ZERO, false);
+    supervise("the config's status", || publish(component), on_death).await
+}
 
-/// Our part of the stored status, and the resourceVersion that it was seen at.
-type Known = (String, OperatorConfigStatus);
-
-pub(crate) async fn publish(component: &Component) -> Infallible {
-    let (client, wake) = (&component.context.client, Wake::default());
+async fn publish(component: &Component) -> Result<Infallible, Infallible> {
+    let (client, resource, wake) = (&component.context.client, config_watch::resource(), Wake::default());
     let mut watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
-    let (mut snapshots, mut progress) = (component.status.subscribe(), component.progress.subscribe());
-    let (mut events, mut told) = (Events::new(client.clone()), None::<Published>);
-    let (mut backoff, mut writes, mut details) = (
-        Backoff::default(),
-        RateLimiter::new(10, Duration::from_millis(250)),
-        RateLimiter::new(1, DETAIL_EVERY),
-    );
-    let mut written: Option<Known> = None;
+    let (mut statuses, mut progresses) = (component.status.subscribe(), component.progress.subscribe());
+    let mut writer = StatusWriter::with_pace(10, Duration::from_millis(250));
+    let (mut events, mut last_published) = (Events::new(client.clone()), None::<Published>);
     loop {
-        let snapshot = snapshots.borrow_and_update().clone();
-        let reached = progress.borrow_and_update().clone();
+        let published = statuses.borrow_and_update().clone();
+        let progress = progresses.borrow_and_update().clone();
         let mut wait = None;
         if let ConfigState::Present(config) = watch.current() {
-            // The watch may not have shown our last write yet.
-            let order = |version: &str| version.parse::<u128>().ok();
-            written.take_if(|(version, _)| {
-                order(version) <= order(&config.resource_version)
-                    || reached.as_ref().is_some_and(|reached| reached.uid != config.uid)
-            });
-            let (version, stored) = written
-                .as_ref()
-                .map_or((&config.resource_version, &config.status), |(version, status)| (version, status));
-            if let Some(next) =
-                desired(&config, stored, &snapshot, reached.as_ref()).filter(|next| !is_within(next, stored))
-            {
-                let prompt = !is_verdict_within(&next, stored);
-                wait = Some(writes.wait().max(if prompt { Duration::ZERO } else { details.wait() }))
-                    .filter(|wait| !wait.is_zero());
-                if wait.is_none() {
-                    writes.acquire();
-                    details = RateLimiter::new(1, DETAIL_EVERY);
-                    details.acquire();
-                    match write(client, &config.name, version, &next).await {
-                        Ok(version) => (written, backoff) = (Some((version, next)), Backoff::default()),
-                        Err(error) if error.failure == Failure::Conflict => wait = Some(backoff.delay()),
-                        Err(error) => {
-                            tracing::warn!(%error, "the config's status can't be written, and is being retried");
-                            tokio::time::sleep(backoff.delay()).await;
-                            wait = Some(Duration::ZERO);
-                        }
-                    }
-                }
-            }
-            if snapshot.is_known()
-                && let Some((type_, reason, note)) =
-                    told.replace(snapshot.clone()).and_then(|before| news(&before, &snapshot))
+            let next = desired(&config, &published, progress.as_ref())
+                .filter(|next| !is_within(next, &config.status));
+            let is_detail = next.as_ref().is_some_and(|next| is_within_but_for_details(next, &config.status));
+            let urgency = if is_detail { Urgency::Detail } else { Urgency::Prompt };
+            let needed = next.map(|next| Write::new(config.identity(), next));
+            wait = writer.write_own(needed, urgency, |write| apply_status(client, &resource, write)).await;
+
+            if published.is_known()
+                && let Some(before) = last_published.replace(published.clone())
+                && let Some((type_, reason, note)) = describe_change(&before, &published)
             {
                 events.emit(&config, type_, reason, &note).await;
             }
         }
         tokio::select! {
             () = wait_for_wake(&wake, wait) => {}
-            _ = snapshots.changed() => {}
-            _ = progress.changed() => {}
+            _ = statuses.changed() => {}
+            _ = progresses.changed() => {}
         }
     }
 }
 
-/// `None` while there is nothing to go by.
+/// Our part of the status that the config should have. `None` until the ClusterOperator has been checked.
 fn desired(
     config: &Config,
-    stored: &OperatorConfigStatus,
-    snapshot: &Published,
+    published: &Published,
     progress: Option<&Progress>,
 ) -> Option<OperatorConfigStatus> {
+    let stored = &config.status;
     let mut next = OperatorConfigStatus::default();
-    let conditions = match &snapshot.ownership {
+    let conditions = match &published.ownership {
         Ownership::Taken(owner) => {
             next.observed_generation = config.generation;
             name_taken(&config.name, owner.as_deref())
         }
-        Ownership::Ours if snapshot.verified => {
+        Ownership::Ours if published.verified => {
             let progress = progress.filter(|progress| progress.uid == config.uid);
-            // An apply that fails is inside its grace at first, and Ready must not be about it meanwhile.
-            let told = |progress: &Progress| {
-                !progress.incomplete || snapshot.condition(DEGRADED).is_some_and(OperatorCondition::is_true)
+            // An apply that fails is inside its grace at first, and Ready must not claim that generation meanwhile.
+            let is_shown = |progress: &Progress| {
+                !progress.incomplete || published.condition(DEGRADED).is_some_and(OperatorCondition::is_true)
             };
-            let answered =
-                progress.filter(|progress| snapshot.answered == Some(progress.revision) && told(progress));
+            let answered = progress
+                .filter(|progress| published.answered == Some(progress.revision) && is_shown(progress));
             next.observed_generation =
                 answered.map_or(stored.observed_generation, |progress| progress.generation);
             next.cluster_config
                 .clone_from(answered.map_or(&stored.cluster_config, |progress| &progress.cluster));
             let count =
                 |now: usize, before| if answered.is_some() { i64::try_from(now).ok() } else { before };
-            next.ready_workloads = count(snapshot.ready_workloads, stored.ready_workloads);
-            next.desired_workloads = count(snapshot.desired_workloads, stored.desired_workloads);
-            summarize(snapshot.conditions(), snapshot.is_mending())
+            next.ready_workloads = count(published.ready_workloads, stored.ready_workloads);
+            next.desired_workloads = count(published.desired_workloads, stored.desired_workloads);
+            summarize(published.conditions(), published.is_mending())
         }
         _ => return None,
     };
@@ -138,82 +104,15 @@ fn desired(
 /// Whether `stored` shows all of `next`, beside other programs' conditions.
 fn is_within(next: &OperatorConfigStatus, stored: &OperatorConfigStatus) -> bool {
     let counts = |status: &OperatorConfigStatus| (status.ready_workloads, status.desired_workloads);
-    is_verdict_within(next, stored)
+    is_within_but_for_details(next, stored)
         && counts(next) == counts(stored)
         && next.conditions.iter().all(|ours| stored.conditions.contains(ours))
 }
 
 /// The same, but for wording and counts.
-fn is_verdict_within(next: &OperatorConfigStatus, stored: &OperatorConfigStatus) -> bool {
+fn is_within_but_for_details(next: &OperatorConfigStatus, stored: &OperatorConfigStatus) -> bool {
     let same =
         |a: &Condition, b: &Condition| (&a.type_, a.status, &a.reason) == (&b.type_, b.status, &b.reason);
     (next.observed_generation, &next.cluster_config) == (stored.observed_generation, &stored.cluster_config)
         && next.conditions.iter().all(|ours| stored.conditions.iter().any(|old| same(old, ours)))
-}
-
-/// Applies our fields alone, so other programs keep theirs. Returns the new resourceVersion.
-async fn write(
-    client: &Client,
-    name: &str,
-    resource_version: &str,
-    status: &OperatorConfigStatus,
-) -> Result<String, ApiError> {
-    #[derive(Debug, Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Apply<'a> {
-        api_version: &'a str,
-        kind: &'a str,
-        metadata: ObjectMeta,
-        status: &'a OperatorConfigStatus,
-    }
-    #[derive(Deserialize)]
-    struct Reply {
-        metadata: Metadata,
-    }
-    let resource = resource();
-    let metadata = ObjectMeta {
-        name: Some(name.to_owned()),
-        resource_version: Some(resource_version.to_owned()),
-        ..ObjectMeta::default()
-    };
-    let patch =
-        Patch::Apply(Apply { api_version: &resource.api_version, kind: &resource.kind, metadata, status });
-    let params = PatchParams::apply(FIELD_MANAGER).force();
-    let request = Request::new(DynamicObject::url_path(&resource, None))
-        .patch_subresource("status", name, &params, &patch);
-    let send = async {
-        let mut request = request.map_err(kube::Error::BuildRequest)?;
-        let metadata_only =
-            HeaderValue::from_static("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1");
-        request.headers_mut().insert(ACCEPT, metadata_only);
-        client.request::<Reply>(request).await
-    };
-    let subresource = ApiResource { plural: format!("{}/status", resource.plural), ..resource.clone() };
-    Ok(call("patch", &subresource, None, send).await?.metadata.resource_version)
-}
-
-/// One Event for all that one write changed.
-fn news(before: &Published, now: &Published) -> Option<(EventType, &'static str, String)> {
-    let mut notes = Vec::new();
-    let mut worse = false;
-    let version = now.version().filter(|_| now.version() != before.version());
-    notes.extend(version.map(|version| format!("Reached version {version}")));
-    for (type_, at_first, bad) in [
-        (DEGRADED, false, Some(true)),
-        (AVAILABLE, false, Some(false)),
-        (UPGRADEABLE, true, Some(false)),
-        (PROGRESSING, false, None),
-    ] {
-        let was = before.condition(type_).map_or(at_first, OperatorCondition::is_true);
-        let Some(condition) = now.condition(type_).filter(|condition| condition.is_true() != was) else {
-            continue;
-        };
-        worse |= bad == Some(condition.is_true());
-        let cause = condition.message.lines().next().map(|line| format!(": {line}")).unwrap_or_default();
-        notes.push(format!("{type_} is {} ({}){cause}", condition.status, condition.reason));
-    }
-    let type_ = if worse { EventType::Warning } else { EventType::Normal };
-    (!notes.is_empty()).then(|| {
-        (type_, if version.is_some() { "VersionChanged" } else { "ConditionChanged" }, notes.join(". "))
-    })
 }

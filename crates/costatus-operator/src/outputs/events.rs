@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use costatus_api::OperatorCondition;
+use costatus_core::status::{AVAILABLE, DEGRADED, PROGRESSING, UPGRADEABLE};
 use costatus_core::text;
 use costatus_kube::{RateLimiter, call};
+use costatus_manager::Published;
 use kube::Client;
 use kube::core::ApiResource;
 use kube_runtime::events::{Event, EventType, Recorder};
@@ -40,4 +43,33 @@ impl Events {
             tracing::warn!(%error, "an Event was lost");
         }
     }
+}
+
+/// One Event for all that one write changed.
+pub(super) fn describe_change(
+    before: &Published,
+    now: &Published,
+) -> Option<(EventType, &'static str, String)> {
+    let mut notes = Vec::new();
+    let mut worse = false;
+    let version = now.version().filter(|_| now.version() != before.version());
+    notes.extend(version.map(|version| format!("Reached version {version}")));
+    for (type_, at_first, bad) in [
+        (DEGRADED, false, Some(true)),
+        (AVAILABLE, false, Some(false)),
+        (UPGRADEABLE, true, Some(false)),
+        (PROGRESSING, false, None),
+    ] {
+        let was = before.condition(type_).map_or(at_first, OperatorCondition::is_true);
+        let Some(condition) = now.condition(type_).filter(|condition| condition.is_true() != was) else {
+            continue;
+        };
+        worse |= bad == Some(condition.is_true());
+        let cause = condition.message.lines().next().map(|line| format!(": {line}")).unwrap_or_default();
+        notes.push(format!("{type_} is {} ({}){cause}", condition.status, condition.reason));
+    }
+    let type_ = if worse { EventType::Warning } else { EventType::Normal };
+    (!notes.is_empty()).then(|| {
+        (type_, if version.is_some() { "VersionChanged" } else { "ConditionChanged" }, notes.join(". "))
+    })
 }

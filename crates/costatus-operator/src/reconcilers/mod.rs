@@ -8,6 +8,7 @@ pub(crate) mod external;
 pub(crate) mod operator_config;
 pub(crate) mod workloads;
 
+mod per_object;
 pub(crate) mod readiness_gate;
 pub(crate) mod status_mirror;
 

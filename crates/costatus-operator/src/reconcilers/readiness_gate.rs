@@ -1,63 +1,68 @@
-//! ReadinessGates.
+//! ReadinessGates. The library's `Gate` does the work, and `per_object` runs one for each object.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{Condition, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus};
 use costatus_core::gate::Rule;
-use costatus_core::problem::Problem;
 use costatus_core::text;
-use costatus_kube::Watches;
-use costatus_manager::gate::{Gate, Report};
+use costatus_manager::Watches;
+use costatus_manager::gate::{self, Gate, Problem};
 
+use super::per_object::{self, Kind, Outcome, Specified};
 use crate::context::Context;
-use crate::per_object::{self, Carrier, Object, Outcome};
 
 pub(crate) async fn run(context: Context) -> Infallible {
     per_object::run::<ReadinessGate>(context).await
 }
 
-impl Carrier for ReadinessGate {
+#[derive(Clone, PartialEq)]
+pub(crate) struct Job {
+    spec: ReadinessGateSpec,
+    /// The older gates of its namespace that write the same condition, with their names.
+    older: Vec<(Box<str>, ReadinessGateSpec)>,
+}
+
+impl Kind for ReadinessGate {
     type Spec = ReadinessGateSpec;
     type Status = ReadinessGateStatus;
-    type Rule = Rule;
+    type Job = Job;
 
-    /// Gates may share a condition type. A pod that two of them select is the elder's.
-    fn rules(gates: &[Arc<Object<Self>>]) -> Vec<Result<Rule, Problem>> {
-        let mut namespaces = HashMap::<&str, Vec<(&str, Rule)>>::new();
-        let mut rules = Vec::new();
-        for gate in gates {
-            let mut rule = gate.spec.as_ref().map_err(Problem::clone).and_then(Rule::new);
-            if let Ok(rule) = &mut rule {
-                let (elders, alone) = (namespaces.entry(&gate.identity.namespace).or_default(), rule.clone());
-                for (name, elder) in &*elders {
-                    rule.yield_to(name, elder);
-                }
-                elders.push((&gate.identity.name, alone));
-            }
-            rules.push(rule);
+    /// Gates may share a condition type. A pod that two of them select is left to the older.
+    fn jobs(gates: &[Specified<'_, ReadinessGateSpec>]) -> Vec<Result<Job, Problem>> {
+        let mut by_condition = HashMap::<_, Vec<_>>::new();
+        let mut jobs = Vec::new();
+        for Specified { identity, spec } in gates {
+            let valid = spec.clone().and_then(|spec| Rule::new(spec).map(|_| spec));
+            jobs.push(valid.map(|spec| {
+                let older = by_condition.entry((&identity.namespace, &spec.condition_type)).or_default();
+                let job = Job { spec: spec.clone(), older: older.clone() };
+                older.push((identity.name.clone(), spec.clone()));
+                job
+            }));
         }
-        rules
+        jobs
     }
 
-    fn work(
+    async fn work(
         watches: Watches,
         namespace: &str,
-        rule: Rule,
-        mut tell: impl FnMut(Outcome<Self>, Duration) + Send,
-    ) -> impl Future<Output = Infallible> + Send {
-        let gate = Gate::sharing(watches, namespace, rule.clone());
-        gate.run_passes(move |report, took| tell(outcome(&rule, report), took))
+        Job { spec, older }: Job,
+        mut on_outcome: impl FnMut(Outcome<ReadinessGateStatus>, Duration) + Send,
+    ) -> Result<Infallible, Problem> {
+        let gate = Gate::new(watches.client().clone(), namespace, &spec)?.with_watches(watches);
+        let gate = older.iter().try_fold(gate, |gate, (name, spec)| gate.yielding_to(name, spec))?;
+        let rule = Rule::new(&spec)?;
+        Ok(gate.run_with_timings(|report, took| on_outcome(outcome(&rule, report), took)).await)
     }
 
-    fn common(status: &mut ReadinessGateStatus) -> (&mut i64, &mut Vec<Condition>) {
+    fn common_fields(status: &mut ReadinessGateStatus) -> (&mut i64, &mut Vec<Condition>) {
         (&mut status.observed_generation, &mut status.conditions)
     }
 }
 
-fn outcome(rule: &Rule, Report { tally, problem, .. }: Report) -> Outcome<ReadinessGate> {
+fn outcome(rule: &Rule, gate::Report { tally, problem, .. }: gate::Report) -> Outcome<ReadinessGateStatus> {
     let mut details = ReadinessGateStatus::default();
     details.open = tally.map(|tally| tally.open);
     details.pods = tally.map(|tally| tally.pods.into());

@@ -1,61 +1,59 @@
-//! StatusMirrors.
+//! StatusMirrors. The library's `Mirror` does the work, and `per_object` runs one for each object.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{Condition, StatusMirror, StatusMirrorSpec, StatusMirrorStatus};
-use costatus_core::Reason;
 use costatus_core::mirror::Rule;
-use costatus_core::problem::{Cause, Problem};
-use costatus_kube::Watches;
-use costatus_manager::mirror::{Mirror, Report};
+use costatus_manager::mirror::{self, Cause, Mirror, Problem};
+use costatus_manager::{Reason, Watches};
 
+use super::per_object::{self, Kind, Outcome, Specified};
 use crate::context::Context;
-use crate::per_object::{self, Carrier, Object, Outcome};
 
 pub(crate) async fn run(context: Context) -> Infallible {
     per_object::run::<StatusMirror>(context).await
 }
 
-impl Carrier for StatusMirror {
+impl Kind for StatusMirror {
     type Spec = StatusMirrorSpec;
     type Status = StatusMirrorStatus;
-    type Rule = Rule;
+    type Job = StatusMirrorSpec;
 
-    /// Of two mirrors that have the same field, the younger does nothing.
-    fn rules(mirrors: &[Arc<Object<Self>>]) -> Vec<Result<Rule, Problem>> {
+    /// Of two mirrors that would write the same field, the younger does nothing.
+    fn jobs(mirrors: &[Specified<'_, StatusMirrorSpec>]) -> Vec<Result<StatusMirrorSpec, Problem>> {
         let mut working = Vec::<(&str, Rule)>::new();
-        let mut rules = Vec::new();
+        let mut jobs = Vec::new();
         for mirror in mirrors {
-            let rule = mirror.spec.as_ref().map_err(Problem::clone).and_then(Rule::new).and_then(|rule| {
-                let taken = working.iter().find_map(|(name, elder)| {
-                    let (field, kind) = (rule.shared_field(elder)?, &rule.spec().parent.kind);
+            let rule = mirror.spec.clone().and_then(Rule::new).and_then(|rule| {
+                let taken = working.iter().find_map(|(name, older)| {
+                    let (field, kind) = (rule.shared_field(older)?, &rule.spec().parent.kind);
                     Some(format!("StatusMirror {name} already writes {field} of {kind}"))
                 });
                 taken.map_or(Ok(rule), |message| Err(Problem::new(Cause::FieldTaken, message)))
             });
             working.extend(rule.iter().map(|rule| (&*mirror.identity.name, rule.clone())));
-            rules.push(rule);
+            jobs.push(rule.map(|rule| rule.spec().clone()));
         }
-        rules
+        jobs
     }
 
-    fn work(
+    async fn work(
         watches: Watches,
         _: &str,
-        rule: Rule,
-        mut tell: impl FnMut(Outcome<Self>, Duration) + Send,
-    ) -> impl Future<Output = Infallible> + Send {
-        Mirror::sharing(watches, rule).run_passes(move |report, took| tell(outcome(report), took))
+        spec: StatusMirrorSpec,
+        mut on_outcome: impl FnMut(Outcome<StatusMirrorStatus>, Duration) + Send,
+    ) -> Result<Infallible, Problem> {
+        let mirror = Mirror::new(watches.client().clone(), &spec)?.with_watches(watches);
+        Ok(mirror.run_with_timings(|report, took| on_outcome(outcome(report), took)).await)
     }
 
-    fn common(status: &mut StatusMirrorStatus) -> (&mut i64, &mut Vec<Condition>) {
+    fn common_fields(status: &mut StatusMirrorStatus) -> (&mut i64, &mut Vec<Condition>) {
         (&mut status.observed_generation, &mut status.conditions)
     }
 }
 
-fn outcome(report: Report) -> Outcome<StatusMirror> {
+fn outcome(report: mirror::Report) -> Outcome<StatusMirrorStatus> {
     let mut details = StatusMirrorStatus::default();
     details.parents = report.parents.and_then(|count| count.try_into().ok());
     Outcome { details, ready: report.problem.map_or(Ok((Reason::AsExpected.as_str(), String::new())), Err) }

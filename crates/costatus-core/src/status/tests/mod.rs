@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use super::{AVAILABLE, Change, DEGRADED, FAILING, Fault, PROGRESSING, Report, Target, UPGRADEABLE};
+use super::{AVAILABLE, Change, DEGRADED, FAILING, Fault, PROGRESSING, SourceReport, Target, UPGRADEABLE};
 use crate::testing::{World, minutes};
 use crate::time::after;
 use crate::{Finding, Reason};
@@ -138,7 +138,7 @@ fn a_recovery_between_two_merges_resets_the_timer() {
     let mut world = installed(&["A"]);
     world.report("A", [broken("Broken").after(minutes(2))]);
     world.pass(minutes(1));
-    world.say("A", Report::default());
+    world.send("A", SourceReport::default());
     world.report("A", [broken("Broken").after(minutes(2))]);
     assert_eq!(world.deadline, Some(after(world.now, minutes(2))));
 }
@@ -192,7 +192,7 @@ fn a_silent_source_holds_back_the_first_available_and_the_version() {
 fn a_report_on_an_earlier_goal_does_not_release_the_version() {
     let mut world = World::new(&["A"]);
     let first = world.aim(Target::Version("1".into()));
-    world.say("A", Report { revision: Some(first), ..Report::default() });
+    world.send("A", SourceReport { revision: Some(first), ..SourceReport::default() });
     world.publish();
     world.aim(Target::Version("2".into()));
     world.publish();
@@ -221,7 +221,7 @@ fn new_wording_can_wait_and_a_new_reason_cannot() {
     world.report("A", [Finding::degraded("Broken", "in other words")]);
     assert_eq!(world.state.change_from(&before), Change::Detail);
     world.report("A", [broken("Other")]);
-    assert_eq!(world.state.change_from(&before), Change::Verdict);
+    assert_eq!(world.state.change_from(&before), Change::Major);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::status::{DEGRADED, Fault, Report, Target, merge};
+use crate::status::{DEGRADED, Fault, SourceReport, Target, merge};
 use crate::testing::World;
 use crate::{Finding, Impact};
 
@@ -13,7 +13,7 @@ const SOURCES: [&str; 3] = ["A", "B", "C"];
 
 #[derive(Clone, Debug)]
 enum Step {
-    Report(usize, Vec<Finding>),
+    SourceReport(usize, Vec<Finding>),
     Blind(usize),
     Wait(u64),
     Restart(u64),
@@ -40,7 +40,7 @@ fn findings() -> impl Strategy<Value = Vec<Finding>> {
 
 fn history() -> impl Strategy<Value = Vec<Step>> {
     let step = prop_oneof![
-        5 => (0..3usize, findings()).prop_map(|(source, findings)| Step::Report(source, findings)),
+        5 => (0..3usize, findings()).prop_map(|(source, findings)| Step::SourceReport(source, findings)),
         1 => (0..3usize).prop_map(Step::Blind),
         2 => (1..200u64).prop_map(Step::Wait),
         1 => (1..200u64).prop_map(Step::Restart),
@@ -51,7 +51,7 @@ fn history() -> impl Strategy<Value = Vec<Step>> {
 
 fn take(world: &mut World, step: &Step) {
     match step {
-        Step::Report(source, findings) => world.report(SOURCES[*source], findings.clone()),
+        Step::SourceReport(source, findings) => world.report(SOURCES[*source], findings.clone()),
         Step::Blind(source) => world.fail(SOURCES[*source], Fault::Unreadable),
         Step::Wait(seconds) => world.pass(Duration::from_secs(*seconds)),
         Step::Restart(seconds) => world.restart(Duration::from_secs(*seconds)),
@@ -80,7 +80,7 @@ proptest! {
             random.shuffle(&mut order);
             for (source, mut findings) in order {
                 random.shuffle(&mut findings);
-                world.say(source, Report { findings, ..Report::default() });
+                world.send(source, SourceReport { findings, ..SourceReport::default() });
             }
             world.publish();
             (world.state, world.deadline)

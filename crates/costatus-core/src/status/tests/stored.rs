@@ -6,6 +6,7 @@ use costatus_api::{ClusterOperatorStatus, ConditionStatus, OperatorCondition};
 use serde_json::{Value, json};
 
 use super::{broken, installed};
+use crate::Finding;
 use crate::config::Record;
 use crate::status::{AVAILABLE, DEGRADED, Ledger, State, Target};
 use crate::testing::{World, minutes};
@@ -80,6 +81,22 @@ fn with_an_unreadable_ledger_the_conditions_stand_until_the_sources_have_reporte
             [world.verdict(DEGRADED), world.verdict(AVAILABLE)],
             ["False AsExpected", "True AsExpected"]
         );
+    }
+}
+
+#[test]
+fn after_a_lost_ledger_only_a_finding_that_was_published_skips_its_grace() {
+    for (source, message, skips) in [
+        ("A", "because of Old", true),
+        ("A", "", false),
+        ("A", "because", false),
+        ("B", "because of Old", false),
+    ] {
+        let mut world = installed(&["A", "B"]);
+        world.report("A", [broken("Old")]);
+        world.restart_from(&with_ledger(world.stored(), json!(0)), minutes(1));
+        world.report(source, [Finding::degraded("New", message).after(minutes(2))]);
+        assert_eq!(world.state.ledger.sources[source].is_degraded(), skips, "{source}: {message}");
     }
 }
 

@@ -6,8 +6,8 @@ use super::State;
 use super::timer::{Context, Timer};
 use super::trouble::Trouble;
 use crate::Reason;
+use crate::ledger::workload::{PodFailure, RolloutState};
 use crate::time::after;
-use crate::workload::memory::{Pace, PodFailure};
 
 /// A failure that is past its grace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,7 @@ impl Trouble {
         {
             ended.push((timer.since, true));
             if let State::Rolling(rollout) = state {
-                rollout.pace = Pace::Hung;
+                rollout.pace = RolloutState::Hung;
             }
         }
 
@@ -74,7 +74,7 @@ impl Trouble {
 
         let standing = match state {
             State::Missing { .. } => self.failure.is_some(),
-            State::Rolling(rollout) => rollout.pace != Pace::Moving,
+            State::Rolling(rollout) => rollout.pace != RolloutState::Moving,
             State::Settled | State::Short { .. } => false,
         };
         let restored = self.restored.is_some() && self.failure.is_some();

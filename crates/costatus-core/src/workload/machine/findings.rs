@@ -10,8 +10,8 @@ use super::timer::{Context, Timer};
 use super::trouble::Trouble;
 use super::{Absence, Machine, State};
 use crate::finding::LastFailed;
+use crate::ledger::workload::{PodFailure, RolloutState};
 use crate::workload::Workload;
-use crate::workload::memory::{Pace, PodFailure};
 use crate::workload::pods::Namespace;
 use crate::{Finding, Impact, Reason, Timing};
 
@@ -39,15 +39,15 @@ pub(crate) enum Holds {
 
 /// What is published about a workload, but for the wording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Verdict {
+pub(crate) struct Assessment {
     pub degraded: Option<Reason>,
     pub unavailable: bool,
 }
 
 impl Machine {
-    pub fn verdict(&self) -> Verdict {
-        let Some(trouble) = &self.trouble else { return Verdict::default() };
-        Verdict {
+    pub fn verdict(&self) -> Assessment {
+        let Some(trouble) = &self.trouble else { return Assessment::default() };
+        Assessment {
             degraded: trouble.failure.map(|_| self.reason(trouble)),
             unavailable: trouble.outage.is_some_and(|outage| outage.published),
         }
@@ -62,7 +62,7 @@ impl Machine {
         match (&self.state, trouble.worst_pod_failure()) {
             (State::Missing { .. }, _) => Reason::WorkloadMissing,
             (_, Some(PodFailure::Failing)) => Reason::PodsFailing,
-            (State::Rolling(rollout), _) if rollout.pace == Pace::Hung => Reason::RolloutHung,
+            (State::Rolling(rollout), _) if rollout.pace == RolloutState::Hung => Reason::RolloutHung,
             _ => Reason::PodsUnavailable,
         }
     }
@@ -145,7 +145,7 @@ impl Machine {
 
     /// When the failure will end, if all that is left of it is proofs that look good.
     fn recovery(&self, trouble: &Trouble, cx: &Context) -> Option<Timestamp> {
-        let whole = matches!(self.state, State::Rolling(rollout) if rollout.pace != Pace::Moving);
+        let whole = matches!(self.state, State::Rolling(rollout) if rollout.pace != RolloutState::Moving);
         if whole || trouble.uncreated.failure.is_some() {
             return None;
         }

@@ -26,7 +26,7 @@ mod vacancies;
 mod wording;
 
 use counts::Counts;
-pub(super) use findings::{Holds, Subject, Verdict};
+pub(super) use findings::{Assessment, Holds, Subject};
 use jiff::Timestamp;
 pub(super) use needs::Needs;
 use release::Release;
@@ -36,8 +36,8 @@ pub(super) use timer::{Context, Gap};
 use trouble::Trouble;
 
 use super::Workload;
-use super::memory::{Pace, Phase, PodFailure};
 use super::pods::{Namespace, Pods};
+use crate::ledger::workload::{Phase, PodFailure, RolloutState};
 
 /// What is known of a workload at one time.
 #[derive(Clone, Copy, Debug)]
@@ -246,7 +246,7 @@ impl Machine {
     ) {
         // A failure that is about the workload as a whole does not end with the state that it began in.
         let (was_rolling, failing) = match self.state {
-            State::Rolling(rollout) => (true, rollout.pace != Pace::Moving),
+            State::Rolling(rollout) => (true, rollout.pace != RolloutState::Moving),
             State::Missing { .. } => (false, trouble.failure.is_some()),
             State::Settled | State::Short { .. } => (false, false),
         };
@@ -255,9 +255,10 @@ impl Machine {
         let rolling = started && !complete && !workload.is_stopped();
         self.state = match self.state {
             State::Rolling(_) if rolling && !renewed => return,
-            _ if rolling => {
-                State::Rolling(Rollout::new(now, if failing { Pace::Inherited } else { Pace::Moving }))
-            }
+            _ if rolling => State::Rolling(Rollout::new(
+                now,
+                if failing { RolloutState::Inherited } else { RolloutState::Moving },
+            )),
             State::Short { .. } if counts.is_short() => return,
             _ if counts.is_short() => State::Short { since: now },
             _ => State::Settled,

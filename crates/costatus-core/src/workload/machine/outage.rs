@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::episode::{Proof, Proving};
 use super::timer::{Context, Gap, Stopwatch, Timer, clamp};
+use crate::ledger::workload::OutageKind;
 use crate::time::{after, until};
-use crate::workload::memory::OutageKind;
 use crate::workload::pods::PodList;
 
 /// After a gap, how long an outage waits for the pods to show whether it was unbroken.

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use super::crashes::{Crash, CrashLog, Freshness, Run};
 use super::episode::{Proof, Proving};
 use super::timer::{Context, Stopwatch, Timer, before, clamp};
+use crate::ledger::workload::PodFailure;
 use crate::text;
 use crate::time::{after, until};
-use crate::workload::memory::PodFailure;
 use crate::workload::pods::{Cause, CauseKind, ContainerState, Pod, Topic, Warnings};
 
 /// What all the replicas of a workload go by in one step.

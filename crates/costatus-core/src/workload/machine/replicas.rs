@@ -11,8 +11,8 @@ use super::crashes::{Crash, Freshness};
 use super::misscheduled::Misscheduled;
 use super::replica::{Presence, Replica, Setting};
 use super::revision::Revisions;
+use crate::ledger::workload::PodFailure;
 use crate::workload::Workload;
-use crate::workload::memory::PodFailure;
 use crate::workload::pods::{Cause, Lifecycle, Pod, PodList};
 
 /// How long a workload's controller may take to count a change to its pods.

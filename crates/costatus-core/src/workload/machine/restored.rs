@@ -9,8 +9,8 @@ use super::replica::Replica;
 use super::timer::Stopwatch;
 use super::trouble::Trouble;
 use super::{Counts, Machine, State};
+use crate::ledger::workload::{OutageKind, PodFailure, RolloutState};
 use crate::status::OmittedFailure;
-use crate::workload::memory::{OutageKind, Pace, PodFailure};
 use crate::{Impact, Reason};
 
 /// What the status said about a workload before this process started.
@@ -111,7 +111,7 @@ impl Trouble {
                 replica.failure = Some(PodFailure::Failing);
             }
         }
-        let is_about_pods = !matches!(state, State::Rolling(rollout) if rollout.pace != Pace::Moving);
+        let is_about_pods = !matches!(state, State::Rolling(rollout) if rollout.pace != RolloutState::Moving);
         if reason.is_some() && is_about_pods {
             let was_away =
                 |it: &&mut Replica| it.away.running_since.is_some_and(|since| since <= restored.written_at);
@@ -122,7 +122,9 @@ impl Trouble {
         }
         if degraded && self.worst_pod_failure().is_none() {
             match state {
-                State::Rolling(rollout) if rollout.pace == Pace::Moving => rollout.pace = Pace::Inherited,
+                State::Rolling(rollout) if rollout.pace == RolloutState::Moving => {
+                    rollout.pace = RolloutState::Inherited
+                }
                 State::Short { .. } if counts.is_short() => self.blame_unavailable_pods(match reason {
                     Some(Reason::PodsFailing) => PodFailure::Failing,
                     _ => PodFailure::Unavailable,

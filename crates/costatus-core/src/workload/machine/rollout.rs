@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::Counts;
 use super::replicas::Replicas;
 use super::timer::{Context, Timer};
+use crate::ledger::workload::RolloutState;
 use crate::time::after;
 use crate::workload::Workload;
-use crate::workload::memory::Pace;
 
 /// How long a controller may take to remove the pods that scaling no longer wants.
 const SCALING_SETTLES: Duration = Duration::from_mins(1);
@@ -23,13 +23,13 @@ pub(super) struct Rollout {
     /// Progress is having more available pods of the present template than this.
     /// `None` until the controller has seen the template.
     pub best: Option<u32>,
-    pub pace: Pace,
+    pub pace: RolloutState,
     /// How many of the pods behind `best` may go without being missed, and until when.
     scaled_down: Option<(u32, Timestamp)>,
 }
 
 impl Rollout {
-    pub fn new(since: Timestamp, pace: Pace) -> Self {
+    pub fn new(since: Timestamp, pace: RolloutState) -> Self {
         Self { began: since, since, best: None, pace, scaled_down: None }
     }
 
@@ -76,12 +76,12 @@ impl Rollout {
         }
         let progressed = available > *best;
         if progressed {
-            (*best, self.since, self.pace) = (available, now, Pace::Moving);
+            (*best, self.since, self.pace) = (available, now, RolloutState::Moving);
         }
         progressed
     }
 
     pub fn timer(&self, cx: &Context) -> Option<Timer> {
-        (self.pace != Pace::Hung).then(|| cx.extended_timer(self.since, cx.timeouts.rollout))
+        (self.pace != RolloutState::Hung).then(|| cx.extended_timer(self.since, cx.timeouts.rollout))
     }
 }

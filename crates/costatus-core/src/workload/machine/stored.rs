@@ -16,8 +16,8 @@ use super::trouble::Trouble;
 use super::uncreated::{Refusal, Uncreated};
 use super::{Counts, Identity, Machine, State};
 use crate::Reason;
-use crate::workload::memory::{
-    History, Marks, Memory, OutageKind, Pace, Phase, StoredCrashes, StoredOutage, StoredReplica,
+use crate::ledger::workload::{
+    History, Memory, MostSeen, OutageKind, Phase, RolloutState, StoredCrashes, StoredOutage, StoredReplica,
     StoredRollout, StoredUncreated,
 };
 
@@ -50,7 +50,7 @@ impl Machine {
                 desired: counts.desired,
                 old: counts.old,
             });
-            marks = rollout.best.map(|best| Marks { updated: best, available: best, fresh: best });
+            marks = rollout.best.map(|best| MostSeen { updated: best, available: best, fresh: best });
         }
         let down_since = match trouble.outage.filter(|_| history.outage.is_some()) {
             Some(outage) if outage.published => Some(outage.since),
@@ -87,11 +87,11 @@ impl Machine {
             Phase::Missing => State::Missing { since: *since },
             Phase::Rolling => {
                 let pace = match (stored.rollout, &published.degraded) {
-                    (_, None) => Pace::Moving,
+                    (_, None) => RolloutState::Moving,
                     (Some(rollout), _) => rollout.pace,
-                    (None, _) if memory.old_before.is_some() => Pace::Inherited,
-                    (None, Some((Reason::RolloutHung, _))) => Pace::Hung,
-                    (None, _) => Pace::Moving,
+                    (None, _) if memory.old_before.is_some() => RolloutState::Inherited,
+                    (None, Some((Reason::RolloutHung, _))) => RolloutState::Hung,
+                    (None, _) => RolloutState::Moving,
                 };
                 let mut rollout = Rollout::new(*since, pace);
                 rollout.began = stored.rollout.map_or(*since, |stored| stored.began);

@@ -30,9 +30,9 @@ use super::revision::Revisions;
 use super::timer::{Context, clamp};
 use super::uncreated::{Facts, Uncreated};
 use super::{Counts, State};
+use crate::ledger::workload::{OutageKind, PodFailure};
 use crate::time::after;
 use crate::workload::Workload;
-use crate::workload::memory::{OutageKind, PodFailure};
 use crate::workload::pods::{Namespace, PodList, Pods, Warnings};
 
 /// Trouble that is over sooner than this costs no read of the pods, unless it has begun an episode.

@@ -6,8 +6,8 @@ use super::Counts;
 use super::replica::Presence;
 use super::replicas::Replicas;
 use super::timer::{Context, Timer, before, clamp};
+use crate::ledger::workload::PodFailure;
 use crate::workload::Workload;
-use crate::workload::memory::PodFailure;
 use crate::workload::pods::{Pods, Topic, Warnings};
 
 #[derive(Clone, Debug, Default)]

@@ -8,9 +8,9 @@ use super::timer::Context;
 use super::trouble::Trouble;
 use super::{Absence, Machine, State};
 use crate::Reason;
+use crate::ledger::workload::PodFailure;
 use crate::text::{self, count};
 use crate::time::whole_seconds;
-use crate::workload::memory::PodFailure;
 use crate::workload::pods::{PodAccess, Warnings};
 use crate::workload::{Stop, Workload};
 

@@ -19,7 +19,7 @@ use crate::{Finding, Reason};
 fn another_programs_old_failure_is_superseded_for_a_while_and_a_bad_config_is_not() {
     let mut world = World::new(&["Backup", "OperatorConfig"]);
     let failing = Condition::new("BackupDegraded", ConditionStatus::True, "NoBucket", "");
-    world.say("Backup", external_reports(&[failing], |_| false).remove("Backup").unwrap());
+    world.send("Backup", external_reports(&[failing], |_| false).remove("Backup").unwrap());
     world.now += seconds(1);
     for generation in [1, 2] {
         world.inputs.goal = Some(Goal { generation, ..Goal::default() }.into());

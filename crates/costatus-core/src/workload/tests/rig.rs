@@ -434,7 +434,7 @@ impl Rig {
 
     fn publish(&mut self) {
         let before = self.world.state.clone();
-        self.world.say(&source_name(self.app.kind), self.tracker.report(self.world.now));
+        self.world.send(&source_name(self.app.kind), self.tracker.report(self.world.now));
         self.world.publish();
         self.tracker.set_published(&self.world.state.ledger);
         self.writes += usize::from(self.world.state != before);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Tracker;
 use crate::time::after;
-use crate::workload::machine::{Absence, Gap, Machine, Verdict};
+use crate::workload::machine::{Absence, Assessment, Gap, Machine};
 use crate::workload::object::Progress;
 use crate::workload::selected::Selected;
 use crate::workload::totals::Totals;
@@ -158,7 +158,8 @@ impl Tracker {
         }
         let (key, absence) = (self.selectors[at].key.clone(), self.selectors[at].absence());
         if let Some(absence) = absence {
-            let failed = gone.filter(|gone| gone.verdict() != Verdict::default()).map(Tracked::handed_over);
+            let failed =
+                gone.filter(|gone| gone.verdict() != Assessment::default()).map(Tracked::handed_over);
             let stand_in = stand_in.filter(|it| failed.is_none() || it.verdict().degraded.is_some());
             let mut earlier = stand_in.or(failed).or_else(|| gone.map(Tracked::handed_over));
             if let Some(earlier) = earlier.as_mut().filter(|_| self.selectors[at].has_served) {

@@ -20,7 +20,7 @@ use super::totals::Totals;
 use super::tracked::{Effect, Surroundings, Tracked};
 use super::{Phase, Plan, Workload};
 use crate::finding::LastFailed;
-use crate::status::{Ledger, OmittedFailure, Report, Target};
+use crate::status::{Ledger, OmittedFailure, SourceReport, Target};
 use crate::{Finding, Timing};
 
 const API_OUTAGES_KEPT: usize = 32;
@@ -158,21 +158,22 @@ impl Tracker {
     }
 
     /// All that this source has to say.
-    pub fn report(&mut self, now: Timestamp) -> Report {
+    pub fn report(&mut self, now: Timestamp) -> SourceReport {
         self.urgent = false;
         let awaits_apply = self.totals.any(Effect::Awaited);
-        let mut report = Report { revision: self.shared.plan.revision, awaits_apply, ..Report::default() };
+        let mut report =
+            SourceReport { revision: self.shared.plan.revision, awaits_apply, ..SourceReport::default() };
         let mut deploying = 0;
         for (key, tracked) in self.exceptions() {
             tracked.findings(key, &self.shared.around(key, tracked, now), &mut report.findings);
-            report.workloads.extend(tracked.memory().map(|memory| (key.to_owned(), memory)));
+            report.memory.extend(tracked.memory().map(|memory| (key.to_owned(), memory)));
             deploying += usize::from(tracked.machine.phase() == Phase::Rolling && tracked.applied.is_some());
         }
         for selected in &self.selectors {
             report.findings.extend(selected.note());
             // If the members that have served go during a restart, only this shows that the selector had.
             if selected.has_served && self.new_members(selected).next().is_some() {
-                report.workloads.entry(selected.key.to_string()).or_default();
+                report.memory.entry(selected.key.to_string()).or_default();
             }
         }
         if !self.totals.any(Effect::Presumed) {
@@ -186,7 +187,7 @@ impl Tracker {
                 ..Finding::new(omitted.impact, omitted.reason.clone(), message).about(OmittedFailure::OBJECT)
             }
         }));
-        report.tally = self.totals.tally(self.exceptions.len() + self.at_rest.len(), deploying);
+        report.operands = self.totals.operands(self.exceptions.len() + self.at_rest.len(), deploying);
         report
     }
 

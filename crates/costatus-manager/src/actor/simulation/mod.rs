@@ -14,7 +14,7 @@ use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
 use jiff::Timestamp;
 use model::{ERROR_GRACE, Kind, LastReport};
-use server::{Door, Fate, Server, Tampering};
+use server::{Fate, Server, SimulatedStore, Tampering};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -42,7 +42,8 @@ fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
     shared.set_goal(Goal { target: Target::Version(version.to_string()), ..Goal::default() }, timeouts, None);
     lock(&shared.inputs).merge.sources = SOURCES.map(|name| (name.to_owned(), SourceState::default())).into();
     lock(server).restart(version, shared.wake.clone());
-    let actor = tokio::spawn(Actor::new(shared.clone(), Door(server.clone()), Owner::Library).run());
+    let actor =
+        tokio::spawn(Actor::new(shared.clone(), SimulatedStore(server.clone()), Owner::Library).run());
     let reporters = SOURCES.iter().map(|name| Reporter::new(shared.clone(), name)).collect();
     Process { shared, reporters, _actor: AbortOnDropHandle::new(actor) }
 }

@@ -212,14 +212,14 @@ impl Server {
     }
 }
 
-pub struct Door(pub Arc<Mutex<Server>>);
+pub struct SimulatedStore(pub Arc<Mutex<Server>>);
 
 async fn answer<T>(outcome: Result<T, Failure>) -> Result<T, ApiError> {
     sleep(LATENCY).await;
     outcome.map_err(|failure| ApiError { failure, message: "simulated".into() })
 }
 
-impl Store for Door {
+impl Store for SimulatedStore {
     fn poll_watch(&mut self) -> WatchUpdate {
         let mut server = lock(&self.0);
         if std::mem::take(&mut server.unseen) {

@@ -11,21 +11,21 @@ use costatus_kube::{ApiError, Failure};
 use costatus_kube::{Health, Query, Subscription, Wake, Watches};
 
 #[derive(Default)]
-pub(super) struct PodFeeds(BTreeMap<Box<str>, Feed>);
+pub(super) struct PodWatches(BTreeMap<Box<str>, PodWatch>);
 
-struct Feed {
+struct PodWatch {
     subscription: Subscription<Pod>,
     /// What the tracker was last told.
     access: PodAccess,
 }
 
-impl PodFeeds {
+impl PodWatches {
     /// Subscribes to the namespaces that the tracker needs now, and to no others.
     pub fn follow(&mut self, tracker: &mut Tracker, watches: &Watches, wake: &Wake, now: Timestamp) {
         let wanted = tracker.pod_namespaces(now);
         self.0.retain(|namespace, _| wanted.contains(namespace));
         for namespace in wanted {
-            let feed = self.0.entry(namespace).or_insert_with_key(|namespace| {
+            let watch = self.0.entry(namespace).or_insert_with_key(|namespace| {
                 // Another tracker's watch may be live already, and then nothing else would wake us.
                 wake.notify_one();
                 let query = Query {
@@ -33,15 +33,18 @@ impl PodFeeds {
                     poll_if_watch_is_denied: true,
                     ..Query::within(ApiResource::erase::<core::Pod>(&()), namespace)
                 };
-                Feed { subscription: Subscription::new(watches, query, wake), access: PodAccess::Unanswered }
+                PodWatch {
+                    subscription: Subscription::new(watches, query, wake),
+                    access: PodAccess::Unanswered,
+                }
             });
-            feed.subscription.poll_every(tracker.pod_poll_period());
+            watch.subscription.poll_every(tracker.pod_poll_period());
         }
     }
 
     /// Gives the tracker what has changed. A pod that can't be decoded is left to its workload's counts.
     pub fn deliver(&mut self, tracker: &mut Tracker, now: Timestamp) {
-        for (namespace, Feed { subscription, access: told }) in &mut self.0 {
+        for (namespace, PodWatch { subscription, access: known }) in &mut self.0 {
             let changes = subscription.poll();
             let access = match changes.health {
                 Health::Live => changes.polled_at.map_or(PodAccess::Watched, PodAccess::Listed),
@@ -51,10 +54,10 @@ impl PodFeeds {
                 Health::Syncing | Health::Failed(_) => PodAccess::Unanswered,
             };
             let is_live = matches!(access, PodAccess::Watched | PodAccess::Listed(_));
-            if access != *told || (is_live && changes.relisted) {
+            if access != *known || (is_live && changes.relisted) {
                 let objects = if is_live { subscription.objects() } else { Vec::new() };
                 let pods = objects.into_iter().filter_map(|(key, pod)| Some((key, pod.ok()?))).collect();
-                told.clone_from(&access);
+                known.clone_from(&access);
                 tracker.set_pods(namespace, access, pods, now);
             } else if is_live && !changes.keys.is_empty() {
                 let with_pod = |key: Box<str>| {
@@ -75,12 +78,12 @@ impl PodFeeds {
 
     /// Whether the tracker waits for a first list that is on its way.
     pub fn is_syncing(&self) -> bool {
-        self.0.values().any(|feed| feed.access == PodAccess::Unanswered) && self.unanswered().is_none()
+        self.0.values().any(|watch| watch.access == PodAccess::Unanswered) && self.unanswered().is_none()
     }
 
     /// A request for pods that has failed, other than for want of a permission.
     pub fn unanswered(&self) -> Option<ApiError> {
-        self.0.values().find_map(|feed| match feed.subscription.health() {
+        self.0.values().find_map(|watch| match watch.subscription.health() {
             Health::Failed(error) if error.failure != Failure::Denied => Some(error),
             _ => None,
         })

@@ -13,7 +13,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
-use super::pods::PodFeeds;
+use super::pods::PodWatches;
 use super::read::{self, resource};
 use crate::reporter::Reporter;
 use crate::shared::Shared;
@@ -21,7 +21,7 @@ use costatus_kube::ApiOutages;
 use costatus_kube::lock;
 use costatus_kube::wait_for_wake;
 use costatus_kube::{ApiError, Failure};
-use costatus_kube::{Health, Query, Subscription, Wake, Watches};
+use costatus_kube::{Decoded, Health, Query, Subscription, Wake, Watches};
 
 const LIVE_READS_AT_ONCE: usize = 4;
 /// A report costs time for each finding. Spacing out those that only reword keeps the cost of an update flat.
@@ -30,7 +30,7 @@ const LONGEST_QUIET: Duration = Duration::from_secs(1);
 /// A little longer than the tracker waits before it repeats a live read that failed.
 const FAILED_READ_STANDS: Duration = Duration::from_secs(5);
 /// Bounds how long a step of the clock goes unnoticed.
-const LONGEST_REST: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub(crate) async fn reconcile(
     kind: WorkloadKind,
@@ -39,40 +39,55 @@ pub(crate) async fn reconcile(
     reporter: Reporter,
 ) -> Result<(), Infallible> {
     let wake = lock(&shared.inputs).workload_sources.entry(kind).or_default().wake.clone();
-    let mut source = Source {
+    let mut reconciler = Reconciler {
         kind,
         api_outages: costatus_kube::outages_before(&watches).fork(),
         shared,
         watches,
         wake,
         plan: None,
-        feeds: BTreeMap::new(),
-        pods: PodFeeds::default(),
+        namespaces: BTreeMap::new(),
+        pods: PodWatches::default(),
         tracker: None,
         progress: Progress::Unsynced,
         quiet_until: Instant::now(),
         failed_read: None,
     };
-    let (mut snapshots, mut reads) = (source.shared.published.subscribe(), Reads::default());
+    let (mut published, mut reads) = (reconciler.shared.published.subscribe(), Reads::default());
     loop {
         let started = Instant::now();
-        let wait = match source.catch_up() {
-            Ok(true) => source.report(&reporter, &mut reads, started),
+        let wait = match reconciler.catch_up() {
+            Ok(true) => reconciler.report(&reporter, &mut reads, started),
             Ok(false) => None,
             Err(error) => {
-                reporter.request_failed(&error);
+                match &error {
+                    InputError::Request(error) => reporter.request_failed(error),
+                    InputError::Undecodable { .. } => reporter.unreadable(&error),
+                }
                 reporter.record_reconcile(started.elapsed(), false);
                 None
             }
         };
         tokio::select! {
-            () = wait_for_wake(&source.wake, wait) => {}
-            _ = snapshots.changed(), if source.tracker.is_none() => {}
-            Some((read, found)) = reads.workloads.next() => source.live_read_done(&read, found),
-            Some((namespace, events)) = reads.events.next() => source.events_read(&namespace, events),
+            () = wait_for_wake(&reconciler.wake, wait) => {}
+            _ = published.changed(), if reconciler.tracker.is_none() => {}
+            Some((read, found)) = reads.workloads.next() => reconciler.live_read_done(&read, found),
+            Some((namespace, events)) = reads.events.next() => reconciler.events_read(&namespace, events),
         }
     }
 }
+
+/// Why the workloads can't be judged.
+#[derive(Debug, thiserror::Error)]
+enum InputError {
+    #[error(transparent)]
+    Request(ApiError),
+    #[error("{key} can't be decoded: {why}")]
+    Undecodable { key: String, why: Arc<str> },
+}
+
+/// A workload, or `None` if it has been deleted, and its key.
+type Changed = (Option<Decoded<Workload>>, Box<str>);
 
 type Read<K, V> = BoxFuture<'static, (K, Result<V, ApiError>)>;
 
@@ -83,24 +98,24 @@ struct Reads {
     events: FuturesUnordered<Read<Box<str>, Vec<Event>>>,
 }
 
-struct Source {
+struct Reconciler {
     kind: WorkloadKind,
     shared: Arc<Shared>,
     watches: Watches,
     wake: Wake,
     plan: Option<Arc<Plan>>,
-    feeds: BTreeMap<String, Subscription<Workload>>,
-    pods: PodFeeds,
+    namespaces: BTreeMap<String, Subscription<Workload>>,
+    pods: PodWatches,
     tracker: Option<Tracker>,
     progress: Progress,
     /// Until then, only an urgent report is made.
     quiet_until: Instant,
     failed_read: Option<(ApiError, Instant)>,
-    /// Those that the tracker has yet to hear of.
+    /// Those that the tracker has not been given yet.
     api_outages: ApiOutages,
 }
 
-/// How far the tracker has come with the plan and the feeds.
+/// How far the tracker has come with the plan and the watches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
     /// It has to start over from whole lists.
@@ -110,8 +125,8 @@ enum Progress {
     Reporting,
 }
 
-impl Source {
-    /// Starts the reads that are due, and sends a report if it is time for one. Returns how long to rest.
+impl Reconciler {
+    /// Starts the reads that are due, and sends a report if it is time for one. Returns how long to wait.
     fn report(&mut self, reporter: &Reporter, reads: &mut Reads, started: Instant) -> Option<Duration> {
         let (tracker, now) = (self.tracker.as_mut()?, self.shared.now());
         if !tracker.is_urgent() && started < self.quiet_until {
@@ -138,7 +153,7 @@ impl Source {
 
         self.failed_read.take_if(|(_, at)| reads.workloads.is_empty() && at.elapsed() > FAILED_READ_STANDS);
         let report = tracker.report(now);
-        let size = u32::try_from(report.findings.len() + report.workloads.len() / 4).unwrap_or(u32::MAX);
+        let size = u32::try_from(report.findings.len() + report.memory.len() / 4).unwrap_or(u32::MAX);
         self.quiet_until = started + QUIET_FOR_EACH_FINDING.saturating_mul(size).min(LONGEST_QUIET);
         let no_pods = self.pods.unanswered();
         match (&self.failed_read, &no_pods) {
@@ -148,67 +163,36 @@ impl Source {
         }
         reporter.record_reconcile(started.elapsed(), self.failed_read.is_none() && no_pods.is_none());
         let deadline = tracker.deadline(reads.workloads.len() < LIVE_READS_AT_ONCE);
-        let next = deadline.map(|deadline| until(now, deadline).min(LONGEST_REST));
+        let next = deadline.map(|deadline| until(now, deadline).min(LONGEST_WAIT));
         next.into_iter().chain(self.failed_read.as_ref().map(|_| Duration::from_secs(1))).min()
     }
 
     /// Brings the tracker up to date. Returns false while the plan, the ledger or a whole list is missing.
-    fn catch_up(&mut self) -> Result<bool, ApiError> {
+    fn catch_up(&mut self) -> Result<bool, InputError> {
         let Some(plan) = self.follow_plan() else { return Ok(false) };
-        let mut changed = Vec::new();
-        let mut blind = None;
-        for feed in self.feeds.values_mut() {
-            let changes = feed.poll();
-            if changes.relisted || changes.health != Health::Live {
-                self.progress = Progress::Unsynced;
-            }
-            match changes.health {
-                Health::Live => changed.extend(changes.keys.into_iter().map(|key| (feed.get(&key), key))),
-                Health::Syncing => _ = blind.get_or_insert(None),
-                // A refusal says more than a lost connection, and must not hide behind one.
-                Health::Failed(error) => {
-                    blind.take_if(|other: &mut Option<ApiError>| {
-                        other.as_ref().is_none_or(|other| other.failure == Failure::Unreachable)
-                    });
-                    blind.get_or_insert(Some(error));
-                }
-            }
-        }
-        if let Some(tracker) = self.tracker.as_mut().filter(|_| blind.is_some()) {
-            tracker.watch_broke(self.shared.now());
-            self.pods.suspend(tracker, self.shared.now());
-        }
-        match blind {
-            Some(Some(error)) => {
-                // If the writer gets answers, so do the workloads' controllers.
-                let away = lock(&self.shared.inputs).merge.contact_since.is_none();
-                self.api_outages.note(away, self.shared.now());
-                return Err(error);
-            }
-            Some(None) => return Ok(false),
-            None => self.api_outages.note(false, self.shared.now()),
-        }
+        let changed = match self.poll_watches() {
+            Ok(changed) => changed,
+            Err(health) => return self.on_not_synced(health).map(|()| false),
+        };
+        self.api_outages.note(false, self.shared.now());
         let Some(state) = self.shared.published.borrow().state.clone() else { return Ok(false) };
         let tracker = self.tracker.get_or_insert_with(|| Tracker::new(self.kind, &state.ledger));
         tracker.set_published(&state.ledger);
         tracker.extend_timers(self.api_outages.take());
 
         let now = self.shared.now();
-        let undecodable = |key: &str, why: &str| ApiError {
-            failure: Failure::Refused,
-            message: format!("{key} can't be decoded: {why}"),
-        };
+        let undecodable = |key: &str, why: Arc<str>| InputError::Undecodable { key: key.to_owned(), why };
         // A pod changes before its workload's counts do.
         self.pods.deliver(tracker, now);
         // An object that can't be decoded makes it start over, until that has changed.
         let progress = std::mem::replace(&mut self.progress, Progress::Unsynced);
         if progress == Progress::Unsynced {
             let mut workloads = Vec::new();
-            for (key, object) in self.feeds.values().flat_map(Subscription::objects) {
+            for (key, object) in self.namespaces.values().flat_map(Subscription::objects) {
                 match object {
                     Ok(workload) => workloads.push(workload),
                     Err(why) if plan.expected.iter().any(|expected| expected.may_be(&key)) => {
-                        return Err(undecodable(&key, &why));
+                        return Err(undecodable(&key, why));
                     }
                     Err(_) => {}
                 }
@@ -218,7 +202,7 @@ impl Source {
         } else {
             for (object, key) in changed {
                 if tracker.may_expect(&key) {
-                    tracker.observe(&key, object.transpose().map_err(|why| undecodable(&key, &why))?, now);
+                    tracker.observe(&key, object.transpose().map_err(|why| undecodable(&key, why))?, now);
                 }
             }
             self.progress = progress;
@@ -226,13 +210,48 @@ impl Source {
         Ok(true)
     }
 
+    /// The workloads that have changed. The error is the health of the watch that says most of why it is not synced.
+    fn poll_watches(&mut self) -> Result<Vec<Changed>, Health> {
+        let (mut changed, mut not_synced) = (Vec::new(), Vec::new());
+        for watch in self.namespaces.values_mut() {
+            let changes = watch.poll();
+            if changes.relisted || changes.health != Health::Live {
+                self.progress = Progress::Unsynced;
+            }
+            match changes.health {
+                Health::Live => changed.extend(changes.keys.into_iter().map(|key| (watch.get(&key), key))),
+                health => not_synced.push(health),
+            }
+        }
+        // A refusal says more than a lost connection, and must not hide behind one.
+        let rank = |health: &Health| match health {
+            Health::Failed(error) if error.failure != Failure::Unreachable => 0,
+            Health::Failed(_) => 1,
+            _ => 2,
+        };
+        not_synced.into_iter().min_by_key(rank).map_or(Ok(changed), Err)
+    }
+
+    fn on_not_synced(&mut self, health: Health) -> Result<(), InputError> {
+        let now = self.shared.now();
+        if let Some(tracker) = &mut self.tracker {
+            tracker.watch_broke(now);
+            self.pods.suspend(tracker, now);
+        }
+        let Health::Failed(error) = health else { return Ok(()) };
+        // If the actor gets answers, so do the workloads' controllers.
+        let unreachable = lock(&self.shared.inputs).merge.contact_since.is_none();
+        self.api_outages.note(unreachable, now);
+        Err(InputError::Request(error))
+    }
+
     fn follow_plan(&mut self) -> Option<Arc<Plan>> {
         let plan = lock(&self.shared.inputs).workload_sources.get(&self.kind)?.plan.clone()?;
         if self.plan.as_ref().is_none_or(|known| !Arc::ptr_eq(known, &plan)) {
-            let namespaces: BTreeSet<&String> =
+            let wanted: BTreeSet<&String> =
                 plan.expected.iter().map(|expected| &expected.namespace).collect();
-            self.feeds.retain(|namespace, _| namespaces.contains(namespace));
-            for namespace in namespaces {
+            self.namespaces.retain(|namespace, _| wanted.contains(namespace));
+            for namespace in wanted {
                 let subscribe = || {
                     Subscription::new(
                         &self.watches,
@@ -240,7 +259,7 @@ impl Source {
                         &self.wake,
                     )
                 };
-                self.feeds.entry(namespace.clone()).or_insert_with(subscribe);
+                self.namespaces.entry(namespace.clone()).or_insert_with(subscribe);
             }
             (self.plan, self.progress) = (Some(plan.clone()), Progress::Unsynced);
         }
@@ -249,7 +268,7 @@ impl Source {
 
     fn live_read_done(&mut self, read: &LiveRead, found: Result<Found, ApiError>) {
         self.failed_read = found.as_ref().err().map(|error| (error.clone(), Instant::now()));
-        // The watch may have news that the read has seen too.
+        // The watch may show a change that the read has seen too.
         let _ = self.catch_up();
         if let Some(tracker) = &mut self.tracker {
             tracker.live_read_done(read, &found.unwrap_or(Found::Unknown), self.shared.now());
@@ -259,7 +278,7 @@ impl Source {
     }
 
     fn events_read(&mut self, namespace: &str, events: Result<Vec<Event>, ApiError>) {
-        // Events only add to a message, so one read that got no answer is not worth a word.
+        // Events only add to a message, so one read that got no answer is not reported.
         let unanswered = events.as_ref().is_err_and(|error| error.failure == Failure::Unreachable);
         if let Some(tracker) = self.tracker.as_mut().filter(|_| !unanswered) {
             tracker.set_warnings(namespace, events.map_err(|error| error.message), self.shared.now());

@@ -1,4 +1,4 @@
-//! What the ledger stores about one workload. `machine/stored.rs` writes and reads it.
+//! What the ledger stores about one workload. `workload/machine/stored.rs` writes and reads it.
 //!
 //! Nothing here changes from one restart of a published crash loop to the next, as each change is a status write.
 
@@ -31,30 +31,30 @@ pub struct Memory {
     /// When the phase began, or the rollout last made progress.
     pub since: Timestamp,
     #[serde(default, skip_serializing_if = "str::is_empty")]
-    pub(super) uid: Box<str>,
+    pub(crate) uid: Box<str>,
     #[serde(default, skip_serializing_if = "str::is_empty")]
-    pub(super) template: Box<str>,
+    pub(crate) template: Box<str>,
     #[serde(default)]
-    pub(super) generation: i64,
+    pub(crate) generation: i64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) marks: Option<Marks>,
+    pub(crate) marks: Option<MostSeen>,
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub(super) never_served: bool,
+    pub(crate) never_served: bool,
     /// Since when it has not been serving.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub down_since: Option<Timestamp>,
     /// The start of a failure that is past its grace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) failing_since: Option<Timestamp>,
+    pub(crate) failing_since: Option<Timestamp>,
     /// In a ledger without `history`: the rollout began during a failure, and has made nothing better.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) old_before: Option<u32>,
+    pub(crate) old_before: Option<u32>,
     /// Since when the longest absent pod that has not failed has been away.
     #[serde(default, rename = "excusedFrom", skip_serializing_if = "Option::is_none")]
-    pub(super) away_since: Option<Timestamp>,
+    pub(crate) away_since: Option<Timestamp>,
     /// Releases that had no episodes wrote none, and ignore it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) history: Option<Box<History>>,
+    pub(crate) history: Option<Box<History>>,
 }
 
 impl Memory {
@@ -67,7 +67,7 @@ impl Memory {
 
 /// The most pods seen in this rollout. Only `fresh` is read; earlier releases need all three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Marks {
+pub(crate) struct MostSeen {
     pub updated: u32,
     pub available: u32,
     /// Available, and of the present template.
@@ -76,7 +76,7 @@ pub(super) struct Marks {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct History {
+pub(crate) struct History {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<StoredRollout>,
     /// The episode's longest run that ended in a crash, if it has had one.
@@ -94,16 +94,16 @@ pub(super) struct History {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct StoredRollout {
+pub(crate) struct StoredRollout {
     pub began: Timestamp,
-    pub pace: Pace,
+    pub pace: RolloutState,
     pub desired: u32,
     pub old: u32,
 }
 
 /// Whether a rollout is a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Pace {
+pub(crate) enum RolloutState {
     Moving,
     /// It began during a failure, which stands until it makes progress. It is too young to be called hung.
     Inherited,
@@ -112,7 +112,7 @@ pub(super) enum Pace {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredOutage {
+pub(crate) struct StoredOutage {
     pub since: Timestamp,
     pub kind: OutageKind,
     /// The time without an available pod before `downSince`.
@@ -122,7 +122,7 @@ pub(super) struct StoredOutage {
 
 /// How a workload came to have no available pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum OutageKind {
+pub(crate) enum OutageKind {
     /// It was scaled up from zero.
     ScaleUp,
     Loss,
@@ -132,7 +132,7 @@ pub(super) enum OutageKind {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct StoredUncreated {
+pub(crate) struct StoredUncreated {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub short_since: Option<Timestamp>,
     pub most_available: u32,
@@ -144,7 +144,7 @@ pub(super) struct StoredUncreated {
 
 /// A published failure that is about pods. The worse one is the greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum PodFailure {
+pub(crate) enum PodFailure {
     #[serde(rename = "PodsUnavailable")]
     Unavailable,
     #[serde(rename = "PodsFailing")]
@@ -153,7 +153,7 @@ pub(super) enum PodFailure {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct StoredReplica {
+pub(crate) struct StoredReplica {
     pub name: Box<str>,
     /// Absent if the pod has gone.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -177,7 +177,7 @@ pub(super) struct StoredReplica {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct StoredCrashes {
+pub(crate) struct StoredCrashes {
     pub container: Box<str>,
     /// The number of the last exit that was counted, and its time on the node.
     #[serde(skip_serializing_if = "Option::is_none")]

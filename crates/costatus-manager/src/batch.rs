@@ -1,4 +1,4 @@
-//! What mirrors and gates share: reading whole watches, and writing the status of many objects.
+//! What mirrors and gates share: each reconcile reads whole watches.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,10 +7,10 @@ use costatus_core::problem::{Cause, Problem};
 use costatus_kube::status_writer::problem;
 use costatus_kube::{ApiError, Decode, Health, Subscription, Wake, wait_for_wake};
 
-/// A pass looks at every object, so a burst of events should make one pass and not many.
-const BETWEEN_PASSES: Duration = Duration::from_millis(50);
+/// A reconcile reads every object, so a burst of events should make one reconcile and not many.
+const BETWEEN_RECONCILES: Duration = Duration::from_millis(50);
 
-/// Why there is nothing to go by.
+/// Why a watch does not show the present.
 pub(crate) enum NotSynced {
     Syncing,
     Failed(Problem),
@@ -56,20 +56,20 @@ pub(crate) fn read_all<T: Decode>(kind: &str, watch: &mut Subscription<T>) -> Re
     unreadable.map_or(Ok(objects), |problem| Err(NotSynced::Failed(problem)))
 }
 
-/// Waits until the next pass is due.
+/// Waits until the next reconcile is due.
 pub(crate) async fn pause(wake: &Wake, most: Option<Duration>) {
     if most != Some(Duration::ZERO) {
-        tokio::time::sleep(BETWEEN_PASSES).await;
-        wait_for_wake(wake, most.map(|most| most.saturating_sub(BETWEEN_PASSES))).await;
+        tokio::time::sleep(BETWEEN_RECONCILES).await;
+        wait_for_wake(wake, most.map(|most| most.saturating_sub(BETWEEN_RECONCILES))).await;
     }
 }
 
 /// Passes on only the reports that differ from the one before.
-pub(crate) fn on_change<R: PartialEq>(mut tell: impl FnMut(&R)) -> impl FnMut(R, Duration) {
+pub(crate) fn on_change<R: PartialEq>(mut on_report: impl FnMut(&R)) -> impl FnMut(R, Duration) {
     let mut last = None;
     move |report, _| {
         if last.as_ref() != Some(&report) {
-            tell(last.insert(report));
+            on_report(last.insert(report));
         }
     }
 }

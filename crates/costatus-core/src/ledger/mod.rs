@@ -1,5 +1,8 @@
 //! What a restart continues from: `status.extension.costatus`.
 
+mod bounded;
+pub(crate) mod workload;
+
 use std::collections::BTreeMap;
 use std::ops::Not;
 use std::sync::Arc;
@@ -7,15 +10,17 @@ use std::sync::Arc;
 use costatus_api::ClusterOperatorStatus;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use workload::Memory;
 
 use crate::stored::{Unreadable, Versioned};
-use crate::workload::Memory;
 use crate::{Impact, Reason};
 
-pub(super) const KEY: &str = "costatus";
+pub(crate) const KEY: &str = "costatus";
 const FORMAT: u32 = 1;
-/// Leaves room under 128 KiB for source names and the inherited conditions.
-const ENTRY_BUDGET: usize = 80 * 1024;
+
+/// What a source needs to go on after a restart, by object. The merge stores it, and never reads it. The values are
+/// shared, as each merge copies the map.
+pub type SourceMemory = BTreeMap<String, Arc<Memory>>;
 
 /// The exceptions that stand. What is healthy is not listed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,13 +69,13 @@ pub struct SourceLedger {
     pub findings: Vec<Entry>,
     /// The workloads that are rolling, short or missing, or have had trouble lately.
     #[serde(default, with = "as_list", skip_serializing_if = "BTreeMap::is_empty")]
-    pub workloads: BTreeMap<String, Arc<Memory>>,
+    pub workloads: SourceMemory,
     /// How many findings did not fit.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub omitted: usize,
     /// Which kinds of failure counted among them. Absent if none was omitted, or an earlier release wrote this.
     #[serde(default, rename = "omittedFailures", skip_serializing_if = "Option::is_none")]
-    pub(super) omitted_failures: Option<Vec<OmittedFailure>>,
+    pub(crate) omitted_failures: Option<Vec<OmittedFailure>>,
 }
 
 /// The oldest of a source's findings of one impact that counted, and did not fit in the ledger.
@@ -162,12 +167,16 @@ impl Entry {
         self.counts_at.is_none()
     }
 
-    pub(super) fn key(&self) -> (Impact, &str) {
+    pub(crate) fn key(&self) -> (Impact, &str) {
         (self.impact, &self.object)
     }
 }
 
 impl SourceLedger {
+    pub(crate) fn new(findings: Vec<Entry>, memory: SourceMemory) -> Self {
+        Self { findings, workloads: memory, ..Self::default() }
+    }
+
     /// The timer of that impact and object.
     pub fn find(&self, impact: Impact, object: &str) -> Option<&Entry> {
         let first = self.findings.partition_point(|entry| entry.key() < (impact, object));
@@ -223,75 +232,9 @@ impl Ledger {
     }
 
     /// The stored form, cut down to size.
-    pub(super) fn to_json(&self) -> serde_json::Value {
+    pub(crate) fn to_json(&self) -> serde_json::Value {
         serde_json::to_value(Versioned { format: FORMAT, body: self.bounded() }).unwrap_or_default()
     }
-
-    /// Keeps the oldest findings. Each source and impact takes turns, so that every condition still has its
-    /// cause after a restart.
-    fn bounded(&self) -> Self {
-        let mut ranked = Vec::new();
-        for (name, source) in &self.sources {
-            let mut entries: Vec<&Entry> = source.findings.iter().collect();
-            entries.sort_by_key(|entry| (entry.impact, !entry.counts(), entry.since));
-            for same_impact in entries.chunk_by(|a, b| a.impact == b.impact) {
-                ranked
-                    .extend(same_impact.iter().enumerate().map(|(turn, entry)| (turn, name, source, *entry)));
-            }
-        }
-        ranked.sort_by_key(|(turn, _, _, entry)| (*turn, !entry.counts(), entry.impact));
-
-        let empty = |source: &SourceLedger| SourceLedger {
-            omitted: source.omitted,
-            omitted_failures: source.omitted_failures.clone(),
-            ..SourceLedger::default()
-        };
-        let mut sources: BTreeMap<_, _> =
-            self.sources.iter().map(|(name, all)| (name.clone(), empty(all))).collect();
-        let mut room = Some(ENTRY_BUDGET);
-        for (_, name, all, entry) in ranked {
-            let Some(kept) = sources.get_mut(name) else { continue };
-            let memory = all
-                .workloads
-                .get_key_value(&entry.object)
-                .filter(|(key, _)| !kept.workloads.contains_key(*key));
-            room = room.and_then(|room| room.checked_sub(json_size(&(entry, memory))));
-            if room.is_some() {
-                kept.findings.push(entry.clone());
-                kept.workloads.extend(memory.map(|(key, memory)| (key.clone(), memory.clone())));
-            } else {
-                kept.omitted += 1;
-                let failures = kept.omitted_failures.get_or_insert_default();
-                match failures.iter_mut().find(|failure| failure.impact == entry.impact) {
-                    Some(oldest) => oldest.mending &= entry.outlook.is_some() || !entry.counts(),
-                    None => failures.extend(OmittedFailure::of(entry)),
-                }
-            }
-        }
-        for (kept, all) in sources.values_mut().zip(self.sources.values()) {
-            kept.findings.sort_by(|a, b| a.key().cmp(&b.key()));
-            // What is left goes to the episodes that have no finding at present.
-            for (key, memory) in &all.workloads {
-                if room.is_some() && !kept.workloads.contains_key(key) {
-                    room = room.and_then(|room| room.checked_sub(json_size(&(key, memory))));
-                    kept.workloads.extend(room.map(|_| (key.clone(), memory.clone())));
-                }
-            }
-        }
-        Self {
-            sources,
-            version: self.version.clone(),
-            target: self.target.clone(),
-            inherited: self.inherited.clone(),
-            ..*self
-        }
-    }
-}
-
-fn json_size(value: &impl Serialize) -> usize {
-    // The API server writes each of these three as a six-byte escape.
-    let size = |byte: &u8| if b"<>&".contains(byte) { 6 } else { 1 };
-    serde_json::to_vec(value).map_or(0, |json| json.iter().map(size).sum())
 }
 
 /// The API server tracks the owner of each key of a map, and of a list only as a whole. As a map, the
@@ -299,7 +242,7 @@ fn json_size(value: &impl Serialize) -> usize {
 mod as_list {
     use serde::{Deserializer, Serializer};
 
-    use super::{Arc, BTreeMap, Deserialize, Memory, Serialize};
+    use super::{Arc, Deserialize, Memory, Serialize, SourceMemory};
 
     #[derive(Serialize, Deserialize)]
     struct Named<N, M> {
@@ -308,13 +251,11 @@ mod as_list {
         memory: M,
     }
 
-    type Workloads = BTreeMap<String, Arc<Memory>>;
-
-    pub fn serialize<S: Serializer>(map: &Workloads, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(map: &SourceMemory, to: S) -> Result<S::Ok, S::Error> {
         to.collect_seq(map.iter().map(|(name, memory)| Named { name, memory }))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Workloads, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<SourceMemory, D::Error> {
         let list = Vec::<Named<String, Memory>>::deserialize(from)?;
         Ok(list.into_iter().map(|Named { name, memory }| (name, Arc::new(memory))).collect())
     }

@@ -8,15 +8,15 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Carrier;
+use super::kind::Kind;
 
-pub(crate) struct Object<C: Carrier> {
+pub(super) struct Object<K: Kind> {
     pub identity: Identity,
-    pub spec: Result<C::Spec, Problem>,
-    pub(super) generation: i64,
-    pub(super) created: Timestamp,
+    pub spec: Result<K::Spec, Problem>,
+    pub generation: i64,
+    pub created: Timestamp,
     /// Without the conditions that others wrote.
-    pub(super) status: C::Status,
+    pub status: K::Status,
 }
 
 #[derive(Deserialize)]
@@ -37,7 +37,7 @@ struct Metadata {
     creation_timestamp: Timestamp,
 }
 
-impl<C: Carrier> Decode for Object<C> {
+impl<K: Kind> Decode for Object<K> {
     fn decode(_: &str, json: &str) -> Result<Self, String> {
         let Wire { metadata, spec, status } =
             serde_json::from_str(json).map_err(|error| error.to_string())?;
@@ -49,7 +49,7 @@ impl<C: Carrier> Decode for Object<C> {
         // A status that can't be read is written afresh.
         let mut status =
             status.and_then(|status| serde_json::from_str(status.get()).ok()).unwrap_or_default();
-        C::common(&mut status).1.retain(|condition| condition.type_ == READY);
+        K::common_fields(&mut status).1.retain(|condition| condition.type_ == READY);
         let Metadata { identity, generation, creation_timestamp: created } = metadata;
         Ok(Self { identity, spec, generation, created, status })
     }

@@ -1,0 +1,78 @@
+//! Cutting a ledger down to the size that may be stored.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Entry, Ledger, OmittedFailure, SourceLedger};
+
+/// Leaves room under 128 KiB for source names and the inherited conditions.
+const ENTRY_BUDGET: usize = 80 * 1024;
+
+impl Ledger {
+    /// Keeps the oldest findings. Each source and impact takes turns, so that every condition still has its
+    /// cause after a restart.
+    pub(super) fn bounded(&self) -> Self {
+        let mut ranked = Vec::new();
+        for (name, source) in &self.sources {
+            let mut entries: Vec<&Entry> = source.findings.iter().collect();
+            entries.sort_by_key(|entry| (entry.impact, !entry.counts(), entry.since));
+            for same_impact in entries.chunk_by(|a, b| a.impact == b.impact) {
+                ranked
+                    .extend(same_impact.iter().enumerate().map(|(turn, entry)| (turn, name, source, *entry)));
+            }
+        }
+        ranked.sort_by_key(|(turn, _, _, entry)| (*turn, !entry.counts(), entry.impact));
+
+        let empty = |source: &SourceLedger| SourceLedger {
+            omitted: source.omitted,
+            omitted_failures: source.omitted_failures.clone(),
+            ..SourceLedger::default()
+        };
+        let mut sources: BTreeMap<_, _> =
+            self.sources.iter().map(|(name, all)| (name.clone(), empty(all))).collect();
+        let mut room = Some(ENTRY_BUDGET);
+        for (_, name, all, entry) in ranked {
+            let Some(kept) = sources.get_mut(name) else { continue };
+            let memory = all
+                .workloads
+                .get_key_value(&entry.object)
+                .filter(|(key, _)| !kept.workloads.contains_key(*key));
+            room = room.and_then(|room| room.checked_sub(json_size(&(entry, memory))));
+            if room.is_some() {
+                kept.findings.push(entry.clone());
+                kept.workloads.extend(memory.map(|(key, memory)| (key.clone(), memory.clone())));
+            } else {
+                kept.omitted += 1;
+                let failures = kept.omitted_failures.get_or_insert_default();
+                match failures.iter_mut().find(|failure| failure.impact == entry.impact) {
+                    Some(oldest) => oldest.mending &= entry.outlook.is_some() || !entry.counts(),
+                    None => failures.extend(OmittedFailure::of(entry)),
+                }
+            }
+        }
+        for (kept, all) in sources.values_mut().zip(self.sources.values()) {
+            kept.findings.sort_by(|a, b| a.key().cmp(&b.key()));
+            // What is left goes to the episodes that have no finding at present.
+            for (key, memory) in &all.workloads {
+                if room.is_some() && !kept.workloads.contains_key(key) {
+                    room = room.and_then(|room| room.checked_sub(json_size(&(key, memory))));
+                    kept.workloads.extend(room.map(|_| (key.clone(), memory.clone())));
+                }
+            }
+        }
+        Self {
+            sources,
+            version: self.version.clone(),
+            target: self.target.clone(),
+            inherited: self.inherited.clone(),
+            ..*self
+        }
+    }
+}
+
+fn json_size(value: &impl Serialize) -> usize {
+    // The API server writes each of these three as a six-byte escape.
+    let size = |byte: &u8| if b"<>&".contains(byte) { 6 } else { 1 };
+    serde_json::to_vec(value).map_or(0, |json| json.iter().map(size).sum())
+}
