@@ -1,6 +1,7 @@
 //! The rules of a gate: whether it is open, and which pods still need the condition written.
 
 mod pod;
+mod reasons;
 #[cfg(test)]
 mod tests;
 
@@ -10,16 +11,13 @@ use k8s_openapi::api::core::v1::PodCondition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, Time};
 use pod::Author;
 pub use pod::Pod;
+use reasons::{CLOSED, OPEN};
 
 use crate::config::Violation;
 use crate::metadata::is_qualified_name;
 use crate::problem::{Cause, Problem};
 use crate::selector::{Selector, is_dns_name};
 use crate::text;
-
-// These reasons are stored in pods, and are how a gate knows a condition for its own. Never change them.
-const OPEN: &str = "CostatusGateOpen";
-const CLOSED: &str = "CostatusGateClosed";
 
 /// A valid gate.
 #[derive(Clone, Debug, PartialEq, Eq)]

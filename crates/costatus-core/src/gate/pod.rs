@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{CLOSED, OPEN};
+use super::reasons::{CLOSED, OPEN};
 use crate::metadata::{Identity, Labels};
 
 /// A pod that may wait, or be waited for.

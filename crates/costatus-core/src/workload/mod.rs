@@ -8,6 +8,7 @@ mod live_read;
 mod machine;
 mod object;
 mod pods;
+mod quote;
 mod restart;
 mod selected;
 mod snapshot;

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::pods::quote;
+use super::quote::quote;
 use crate::selector::Selector;
 use crate::text;
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::Counts;
+use super::counts::Counts;
+use super::lag::COUNTS_CATCH_UP;
 use super::replica::{Presence, Replica};
-use super::replicas::COUNTS_CATCH_UP;
 use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::{CauseKind, Pod, PodList};

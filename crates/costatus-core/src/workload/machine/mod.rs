@@ -7,22 +7,27 @@
 mod counts;
 mod crashes;
 mod episode;
+mod expiry;
 mod failure;
 mod findings;
+mod lag;
 mod misscheduled;
 mod needs;
 mod outage;
+mod presumed;
+mod rebuild;
 mod release;
 mod replica;
 mod replicas;
 mod restored;
 mod revision;
 mod rollout;
+mod state;
 mod stored;
 mod timer;
 mod trouble;
 mod uncreated;
-mod vacancies;
+mod unreplaced;
 mod wording;
 
 use counts::Counts;
@@ -32,6 +37,7 @@ pub(super) use needs::Needs;
 use release::Release;
 pub(super) use restored::Published;
 use rollout::Rollout;
+use state::State;
 pub(super) use timer::{Context, Gap};
 use trouble::Trouble;
 
@@ -59,20 +65,6 @@ pub(super) enum Absence {
     TooFew {
         matches: usize,
         wanted: usize,
-    },
-}
-
-#[derive(Clone, Copy, Debug)]
-enum State {
-    /// It has all its pods, and no rollout is under way.
-    Settled,
-    Rolling(Rollout),
-    /// It has finished rolling out, and has fewer pods than it wants.
-    Short {
-        since: Timestamp,
-    },
-    Missing {
-        since: Timestamp,
     },
 }
 
@@ -300,11 +292,5 @@ impl Machine {
     /// Whether only a change to the workload can change anything.
     pub fn is_at_rest(&self) -> bool {
         self.trouble.is_none()
-    }
-}
-
-impl State {
-    fn rolling_since(&self) -> Option<Timestamp> {
-        if let Self::Rolling(rollout) = self { Some(rollout.began) } else { None }
     }
 }

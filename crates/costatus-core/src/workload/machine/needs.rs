@@ -5,10 +5,11 @@ use std::time::Duration;
 use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 
+use super::Machine;
 use super::replica::{Presence, Replica};
+use super::state::State;
 use super::timer::Context;
 use super::trouble::Trouble;
-use super::{Machine, State};
 use crate::time::after;
 use crate::workload::Workload;
 

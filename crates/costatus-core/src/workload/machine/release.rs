@@ -6,15 +6,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::episode::Proving;
+use super::lag::WATCH_LAG;
 use super::replica::Presence;
 use super::replicas::Replicas;
 use super::timer::Context;
 use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::{Lifecycle, PodList};
-
-/// How far the pod watch may be behind the workload's, before it is found to be silent.
-pub(super) const WATCH_LAG: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) enum Release {

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Counts;
+use super::counts::Counts;
 use super::crashes::{Crash, Freshness};
 use super::misscheduled::Misscheduled;
 use super::replica::{Presence, Replica, Setting};
@@ -14,9 +13,6 @@ use super::revision::Revisions;
 use crate::ledger::workload::PodFailure;
 use crate::workload::Workload;
 use crate::workload::pods::{Cause, Lifecycle, Pod, PodList};
-
-/// How long a workload's controller may take to count a change to its pods.
-pub(super) const COUNTS_CATCH_UP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Replicas {

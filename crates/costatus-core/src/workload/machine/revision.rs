@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::release::WATCH_LAG;
+use super::lag::WATCH_LAG;
 use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::PodList;

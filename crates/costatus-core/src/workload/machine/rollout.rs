@@ -5,7 +5,7 @@ use std::time::Duration;
 use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 
-use super::Counts;
+use super::counts::Counts;
 use super::replicas::Replicas;
 use super::timer::{Context, Timer};
 use crate::ledger::workload::RolloutState;

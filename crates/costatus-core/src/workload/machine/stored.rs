@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::counts::Counts;
 use super::crashes::{CrashLog, Run};
 use super::episode::Episode;
 use super::failure::Failure;
@@ -11,10 +12,11 @@ use super::outage::Outage;
 use super::replica::{Fault, Presence, Replica};
 use super::restored::{Detail, Published, Restored};
 use super::rollout::Rollout;
+use super::state::State;
 use super::timer::Stopwatch;
 use super::trouble::Trouble;
 use super::uncreated::{Refusal, Uncreated};
-use super::{Counts, Identity, Machine, State};
+use super::{Identity, Machine};
 use crate::Reason;
 use crate::ledger::workload::{
     History, Memory, MostSeen, OutageKind, Phase, RolloutState, StoredCrashes, StoredOutage, StoredReplica,

@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::counts::Counts;
 use super::crashes::Freshness;
 use super::episode::{Episode, Proof, Proving};
 use super::failure::Failure;
@@ -27,9 +28,10 @@ use super::replica::{Presence, Replica, Setting};
 use super::replicas::{CrashOf, Replicas};
 use super::restored::{Detail, Restored};
 use super::revision::Revisions;
+use super::rollout::Rollout;
+use super::state::State;
 use super::timer::{Context, clamp};
 use super::uncreated::{Facts, Uncreated};
-use super::{Counts, State};
 use crate::ledger::workload::{OutageKind, PodFailure};
 use crate::time::after;
 use crate::workload::Workload;
@@ -202,7 +204,7 @@ impl Trouble {
         };
         if let (
             Freshness::UnseenSince(unseen),
-            State::Short { since } | State::Rolling(super::Rollout { began: since, .. }),
+            State::Short { since } | State::Rolling(Rollout { began: since, .. }),
         ) = (&mut self.freshness, &*state)
         {
             // No pod was missed before the workload was short of one.

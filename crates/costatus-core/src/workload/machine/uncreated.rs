@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::Counts;
+use super::counts::Counts;
 use super::replica::Presence;
 use super::replicas::Replicas;
 use super::timer::{Context, Timer, before, clamp};

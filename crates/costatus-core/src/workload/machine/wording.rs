@@ -4,9 +4,10 @@ use jiff::Timestamp;
 
 use super::findings::{Holds, Subject};
 use super::replica::{Presence, Replica};
+use super::state::State;
 use super::timer::Context;
 use super::trouble::Trouble;
-use super::{Absence, Machine, State};
+use super::{Absence, Machine};
 use crate::Reason;
 use crate::ledger::workload::PodFailure;
 use crate::text::{self, count};

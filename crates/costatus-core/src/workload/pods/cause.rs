@@ -2,11 +2,9 @@
 
 use k8s_openapi::api::core::v1::{ContainerStateWaiting, ContainerStatus, PodStatus};
 
-use super::pod::{Lifecycle, condition};
+use super::status::{Lifecycle, condition};
 use crate::text;
-
-const MESSAGE_LIMIT: usize = 320;
-const REASON_LIMIT: usize = 64;
+use crate::workload::quote::{MESSAGE_LIMIT, quote, quote_reason};
 
 /// The rest of a sentence that starts with a pod's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,15 +55,6 @@ impl Cause {
         let mut known = words(&self.text);
         self.kind == next.kind && words(&next.text).all(|word| known.next() == Some(word))
     }
-}
-
-/// A message that a container or a controller wrote, made safe and short.
-pub(crate) fn quote(message: Option<&String>) -> String {
-    text::foreign(message.map_or("", String::as_str), MESSAGE_LIMIT)
-}
-
-pub(super) fn quote_reason(reason: &str) -> String {
-    text::foreign(reason, REASON_LIMIT)
 }
 
 pub(super) fn container_title(init: bool, name: &str) -> String {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::cause::{quote, quote_reason};
 use crate::text;
 use crate::time::until;
+use crate::workload::quote::{quote, quote_reason};
 
 /// A core/v1 Event, cut down to what the rules need.
 #[derive(Clone, Debug, Default, Deserialize)]

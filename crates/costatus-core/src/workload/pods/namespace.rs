@@ -6,8 +6,8 @@ use std::sync::Arc;
 use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 
-use super::pod::owner_key;
-use super::{Pod, Warnings};
+use super::event::Warnings;
+use super::pod::{Pod, owner_key};
 use crate::workload::Workload;
 
 /// How the pods of a namespace are known.

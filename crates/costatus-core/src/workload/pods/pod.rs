@@ -10,9 +10,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::cause::{self, Cause, CauseKind};
+use super::status::{Lifecycle, condition};
 use crate::text;
 use crate::time::until;
 use crate::workload::Workload;
+use crate::workload::quote::{quote, quote_reason};
 
 const LONGEST_NAME: usize = 253;
 /// A Deployment's name is cut to make room for the hash in its ReplicaSet's. At least this much of it stays.
@@ -41,17 +43,6 @@ pub struct Pod {
     /// Why it is not ready, as far as its status says.
     pub(crate) cause: Option<Cause>,
     owner: Option<Owner>,
-}
-
-/// How far a pod is from its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lifecycle {
-    /// It is meant to run.
-    Live,
-    /// It has been deleted, and may run until the end of its grace period.
-    Terminating { deadline: Timestamp, grace: Duration },
-    /// Its phase is Failed or Succeeded.
-    Finished,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -228,10 +219,6 @@ pub(super) fn owner_key(name: &str) -> &str {
     &name[..name.floor_char_boundary(UNCUT_NAME)]
 }
 
-pub(super) fn condition<'a>(status: &'a PodStatus, type_: &str) -> Option<&'a PodCondition> {
-    status.conditions.iter().flatten().find(|condition| condition.type_ == type_)
-}
-
 fn transition_time(condition: &PodCondition) -> Option<Timestamp> {
     condition.last_transition_time.as_ref().map(|time| time.0)
 }
@@ -270,8 +257,8 @@ impl Container {
             let message = exit.message.as_ref().or(hook_error.and_then(|waiting| waiting.message.as_ref()));
             Box::new(Exit {
                 code: exit.exit_code,
-                reason: cause::quote_reason(reason),
-                message: cause::quote(message),
+                reason: quote_reason(reason),
+                message: quote(message),
                 finished,
                 run,
                 is_crash: !(succeeded(exit.exit_code) || reason.ends_with("Unknown") || new_sandbox),

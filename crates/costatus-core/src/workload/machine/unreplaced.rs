@@ -2,9 +2,10 @@
 
 use costatus_api::WorkloadKind;
 
-use super::Counts;
+use super::counts::Counts;
+use super::lag::COUNTS_CATCH_UP;
 use super::replica::{Replica, Setting};
-use super::replicas::{COUNTS_CATCH_UP, Replicas};
+use super::replicas::Replicas;
 use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::PodList;
