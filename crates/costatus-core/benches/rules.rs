@@ -17,23 +17,26 @@ fn main() {
 #[divan::bench(args = [0, 10, 1000])]
 fn merge_five_sources(bencher: Bencher, findings: usize) {
     let now = Timestamp::UNIX_EPOCH;
-    let voice = |source: usize| {
+    let source_state = |source: usize| {
         let finding = |n| {
             Finding::degraded("PodsFailing", format!("ns/w{n} has 2 of 3 pods available"))
                 .about(format!("ns/w{n}"))
         };
-        let mut voice = SourceState::default();
-        voice.report(
+        let mut state = SourceState::default();
+        state.report(
             SourceReport {
                 findings: (source..findings).step_by(5).map(finding).collect(),
                 ..SourceReport::default()
             },
             now,
         );
-        (format!("Source{source}"), voice)
+        (format!("Source{source}"), state)
     };
-    let inputs =
-        Inputs { goal: Some(Arc::default()), sources: (0..5).map(voice).collect(), ..Inputs::default() };
+    let inputs = Inputs {
+        goal: Some(Arc::default()),
+        sources: (0..5).map(source_state).collect(),
+        ..Inputs::default()
+    };
     let previous = merge(&inputs, &State::default(), now).state;
     bencher.bench(|| merge(black_box(&inputs), &previous, now));
 }

@@ -1,4 +1,4 @@
-//! What the API server made of a write.
+//! Finds the fields of a write that the API server did not store as sent.
 //!
 //! A write can succeed and still not take: schemas prune fields, and defaults and admission rewrite
 //! them. Only a comparison with the reply shows it.

@@ -10,7 +10,7 @@ pub struct Record {
     pub resource_version: String,
     /// `None` if it has been released.
     pub holder: Option<String>,
-    /// How long its holder counts on it.
+    /// The Lease's `leaseDurationSeconds`.
     pub duration: Duration,
 }
 
@@ -22,6 +22,7 @@ pub struct Candidate {
     rival: Option<Rival>,
 }
 
+/// Another replica's hold on the Lease, and when we first saw it at this version.
 #[derive(Clone, Debug)]
 struct Rival {
     /// `None` once the Lease has been deleted.
@@ -36,7 +37,7 @@ impl Candidate {
         Self { identity, duration, rival: None }
     }
 
-    /// Takes in the Lease as just read, and says whether we may write our name into it.
+    /// Records the Lease as just read, and says whether we may write our name into it.
     pub fn may_claim(&mut self, lease: Option<&Record>, now: Duration) -> bool {
         let version = lease.map(|lease| lease.resource_version.clone());
         let duration = match lease {

@@ -47,7 +47,7 @@ impl Labels {
         self.0.iter().find(|(known, _)| **known == *key).map(|(_, value)| &**value)
     }
 
-    pub fn fit(&self, selector: &Selector) -> bool {
+    pub fn matches(&self, selector: &Selector) -> bool {
         selector.matches(|key| self.get(key))
     }
 }

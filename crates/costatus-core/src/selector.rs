@@ -13,7 +13,14 @@ struct Requirement {
     key: String,
     /// Empty when only the key's presence matters.
     values: Vec<String>,
-    wanted: bool,
+    operator: Operator,
+}
+
+/// With no values, these stand for `Exists` and `DoesNotExist`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Operator {
+    In,
+    NotIn,
 }
 
 /// Why a selector is not valid.
@@ -32,7 +39,7 @@ impl Selector {
     pub fn new(selector: &LabelSelector) -> Result<Self, InvalidSelector> {
         let mut all = Vec::new();
         for (key, value) in selector.match_labels.iter().flatten() {
-            let requirement = Requirement::new(key, vec![value.clone()], true);
+            let requirement = Requirement::new(key, vec![value.clone()], Operator::In);
             all.push(
                 requirement.map_err(|problem| InvalidSelector { field: "matchLabels".into(), problem })?,
             );
@@ -40,8 +47,10 @@ impl Selector {
         for (index, expression) in selector.match_expressions.iter().flatten().enumerate() {
             let values = expression.values.clone().unwrap_or_default();
             let requirement = match (expression.operator.as_str(), values.is_empty()) {
-                ("In", false) | ("Exists", true) => Requirement::new(&expression.key, values, true),
-                ("NotIn", false) | ("DoesNotExist", true) => Requirement::new(&expression.key, values, false),
+                ("In", false) | ("Exists", true) => Requirement::new(&expression.key, values, Operator::In),
+                ("NotIn", false) | ("DoesNotExist", true) => {
+                    Requirement::new(&expression.key, values, Operator::NotIn)
+                }
                 (name @ ("In" | "NotIn"), true) => Err(format!("the operator {name} needs values")),
                 (name @ ("Exists" | "DoesNotExist"), false) => {
                     Err(format!("the operator {name} takes no values"))
@@ -56,22 +65,22 @@ impl Selector {
 
     /// Whether an object matches, given a way to look up its labels.
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.0.iter().all(|Requirement { key, values, wanted }| {
+        self.0.iter().all(|Requirement { key, values, operator }| {
             label(key).is_some_and(|has| values.is_empty() || values.iter().any(|value| value == has))
-                == *wanted
+                == (*operator == Operator::In)
         })
     }
 }
 
 impl Requirement {
-    fn new(key: &str, values: Vec<String>, wanted: bool) -> Result<Self, String> {
+    fn new(key: &str, values: Vec<String>, operator: Operator) -> Result<Self, String> {
         let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
         if !is_label_text(name) || prefix.is_some_and(|prefix| !is_dns_name(prefix, 253)) {
             return Err(format!("{key:?} is not a valid label key"));
         }
         match values.iter().find(|value| !value.is_empty() && !is_label_text(value)) {
             Some(value) => Err(format!("{value:?} is not a valid label value")),
-            None => Ok(Self { key: key.to_owned(), values, wanted }),
+            None => Ok(Self { key: key.to_owned(), values, operator }),
         }
     }
 }
@@ -95,14 +104,14 @@ pub fn is_dns_name(text: &str, longest: usize) -> bool {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Requirement { key, values, wanted }) in self.0.iter().enumerate() {
+        for (index, Requirement { key, values, operator }) in self.0.iter().enumerate() {
             f.write_str(if index == 0 { "" } else { "," })?;
-            match (values.as_slice(), wanted) {
-                ([], true) => write!(f, "{key}"),
-                ([], false) => write!(f, "!{key}"),
-                ([value], true) => write!(f, "{key}={value}"),
-                (_, true) => write!(f, "{key} in ({})", values.join(",")),
-                (_, false) => write!(f, "{key} notin ({})", values.join(",")),
+            match (values.as_slice(), operator) {
+                ([], Operator::In) => write!(f, "{key}"),
+                ([], Operator::NotIn) => write!(f, "!{key}"),
+                ([value], Operator::In) => write!(f, "{key}={value}"),
+                (_, Operator::In) => write!(f, "{key} in ({})", values.join(",")),
+                (_, Operator::NotIn) => write!(f, "{key} notin ({})", values.join(",")),
             }?;
         }
         Ok(())

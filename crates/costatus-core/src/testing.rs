@@ -1,4 +1,4 @@
-//! A StatusManager with no cluster and a clock that the test moves.
+//! A StatusManager for tests: the merge with no cluster, on a clock that the test moves.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,21 +17,21 @@ pub fn minutes(count: u64) -> Duration {
 }
 
 #[derive(Clone)]
-pub struct World {
+pub struct FakeManager {
     pub inputs: Inputs,
     pub state: State,
     pub now: Timestamp,
     pub deadline: Option<Timestamp>,
 }
 
-impl World {
+impl FakeManager {
     pub fn new(sources: &[&str]) -> Self {
         let sources = sources.iter().map(|name| ((*name).to_owned(), SourceState::default())).collect();
         let inputs = Inputs { sources, goal: Some(Arc::default()), ..Inputs::default() };
         Self { inputs, state: State::default(), now: "2030-01-01T00:00:00Z".parse().unwrap(), deadline: None }
     }
 
-    pub fn aim(&mut self, target: Target) -> u64 {
+    pub fn set_target(&mut self, target: Target) -> u64 {
         let revision = self.inputs.goal.as_ref().map_or(0, |goal| goal.revision) + 1;
         self.inputs.goal = Some(Arc::new(Goal { revision, target, ..Goal::default() }));
         revision
@@ -68,13 +68,14 @@ impl World {
         self.inputs.sources.values_mut().for_each(|state| state.clamp(self.now));
         let Merged { state, deadline, .. } = merge(&self.inputs, &self.state, self.now);
         let written = state != self.state;
-        (self.state, self.deadline) = (state, deadline);
+        self.state = state;
+        self.deadline = deadline;
         if written {
             self.state.ledger.written_at = Some(self.now);
         }
     }
 
-    pub fn pass(&mut self, time: Duration) {
+    pub fn advance(&mut self, time: Duration) {
         self.now = after(self.now, time);
         self.publish();
     }
@@ -90,7 +91,7 @@ impl World {
     pub fn restart_from(&mut self, status: &ClusterOperatorStatus, downtime: Duration) {
         self.state = State::restore(status).0;
         self.inputs.sources.values_mut().for_each(|state| *state = SourceState::default());
-        self.pass(downtime);
+        self.advance(downtime);
     }
 
     pub fn restart(&mut self, downtime: Duration) {
@@ -102,7 +103,7 @@ impl World {
     }
 
     /// Such as `True Deploying`.
-    pub fn verdict(&self, type_: &str) -> String {
+    pub fn status_and_reason(&self, type_: &str) -> String {
         let condition = self.condition(type_);
         format!("{} {}", condition.status, condition.reason)
     }

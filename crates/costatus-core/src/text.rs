@@ -1,4 +1,5 @@
-//! Text that is bounded, and that can't pose as anything but text.
+//! Helpers for messages. Text from other programs is bounded and escaped here, so that it can't overflow a
+//! status, forge a line or steer a terminal.
 
 use std::fmt::Display;
 

@@ -1,4 +1,5 @@
-//! The rules of a gate: whether it is open, and which pods still need the condition written.
+//! The rules of a ReadinessGate, which keeps pods unready until other pods or a ClusterOperator are ready.
+//! [`Rule::plan`] decides whether the gate is open, and which pods need their condition written.
 
 mod pod;
 mod reasons;
@@ -109,11 +110,11 @@ impl Rule {
     /// Says what it waits for. There is no running count in it: that would rewrite every waiting pod.
     pub fn message(&self, open: bool) -> String {
         let what = match &self.awaited {
-            Awaited::Pods(selector, least) if *selector == Selector::default() => {
-                text::count(*least, "ready pod")
+            Awaited::Pods(selector, min_ready) if *selector == Selector::default() => {
+                text::count(*min_ready, "ready pod")
             }
-            Awaited::Pods(selector, least) => {
-                format!("{} matching {selector}", text::count(*least, "ready pod"))
+            Awaited::Pods(selector, min_ready) => {
+                format!("{} matching {selector}", text::count(*min_ready, "ready pod"))
             }
             Awaited::ClusterOperator(name) => format!("ClusterOperator {name} to be Available"),
         };
@@ -136,14 +137,15 @@ impl Rule {
     pub fn plan<'a>(&self, pods: impl IntoIterator<Item = &'a Pod>, available: bool) -> Plan<'a> {
         let pods: Vec<_> = pods.into_iter().filter(|pod| !pod.ending).collect();
         let open = match &self.awaited {
-            Awaited::Pods(selector, least) => {
-                pods.iter().filter(|pod| pod.ready && pod.labels.fit(selector)).count() >= *least as usize
+            Awaited::Pods(selector, min_ready) => {
+                pods.iter().filter(|pod| pod.ready && pod.labels.matches(selector)).count()
+                    >= *min_ready as usize
             }
             Awaited::ClusterOperator(_) => available,
         };
         let waiting = self.message(false);
         let (mut tally, mut writes, mut taken) = (Tally { open, ..Tally::default() }, Vec::new(), Vec::new());
-        for pod in pods.into_iter().filter(|pod| pod.labels.fit(&self.selector)) {
+        for pod in pods.into_iter().filter(|pod| pod.labels.matches(&self.selector)) {
             let Some(gate) = pod.gates.iter().find(|gate| *gate.type_ == self.condition_type) else {
                 tally.undeclared += 1;
                 continue;
@@ -151,7 +153,7 @@ impl Rule {
             tally.pods += 1;
             tally.open_pods += u32::from(gate.is_true);
             let name = &pod.identity.name;
-            match (self.older_gates.iter().find(|(_, selector)| pod.labels.fit(selector)), &gate.author) {
+            match (self.older_gates.iter().find(|(_, selector)| pod.labels.matches(selector)), &gate.author) {
                 (Some((older, _)), _) => taken.push(format!("{name} (by ReadinessGate {older})")),
                 (None, Author::Other) => taken.push(format!("{name} (by another controller)")),
                 _ if gate.is_true && (open || self.latch) => {}
@@ -179,9 +181,10 @@ fn selector(path: &str, selector: &LabelSelector) -> Result<Selector, Violation>
 fn awaited(wait_for: &WaitFor) -> Result<Awaited, Violation> {
     match (&wait_for.selector, wait_for.min_ready, &wait_for.cluster_operator) {
         (Some(_), Some(..=0), None) => Err(Violation::new("spec.waitFor.minReady", "must be at least 1")),
-        (Some(pods), least, None) => {
-            Ok(Awaited::Pods(selector("spec.waitFor.selector", pods)?, least.map_or(1, i32::unsigned_abs)))
-        }
+        (Some(pods), min_ready, None) => Ok(Awaited::Pods(
+            selector("spec.waitFor.selector", pods)?,
+            min_ready.map_or(1, i32::unsigned_abs),
+        )),
         (None, Some(_), Some(_)) => Err(Violation::new("spec.waitFor.minReady", "needs a selector")),
         (None, None, Some(name)) if is_dns_name(name, 253) => Ok(Awaited::ClusterOperator(name.clone())),
         (None, None, Some(name)) => {

@@ -28,10 +28,12 @@ pub(super) struct Declared {
     pub author: Author,
 }
 
+/// Who wrote a pod's condition, judging by its reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Author {
     Nobody,
-    /// A gate. It has the message if the condition is closed, just as a gate leaves it.
+    /// A gate wrote the condition. Has its message, if the condition is False with the reason for a closed
+    /// gate.
     Gate(Option<Box<str>>),
     Other,
 }

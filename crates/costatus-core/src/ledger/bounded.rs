@@ -1,4 +1,5 @@
-//! Cutting a ledger down to the size that may be stored.
+//! Cuts a ledger down to the size that may be stored. What does not fit is summed up as omitted failures, so
+//! that a restart clears no condition even then.
 
 use std::collections::BTreeMap;
 
@@ -46,7 +47,7 @@ impl Ledger {
                 kept.omitted += 1;
                 let failures = kept.omitted_failures.get_or_insert_default();
                 match failures.iter_mut().find(|failure| failure.impact == entry.impact) {
-                    Some(oldest) => oldest.mending &= entry.outlook.is_some() || !entry.counts(),
+                    Some(oldest) => oldest.expected_to_end &= entry.outlook.is_some() || !entry.counts(),
                     None => failures.extend(OmittedFailure::of(entry)),
                 }
             }

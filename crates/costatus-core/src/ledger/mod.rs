@@ -1,4 +1,5 @@
-//! What a restart continues from: `status.extension.costatus`.
+//! The ledger: the findings and timers that are stored in `status.extension.costatus`, and that a restart
+//! continues from. Every later release must read it, so a stored key never changes its spelling.
 
 mod bounded;
 pub(crate) mod workload;
@@ -22,7 +23,7 @@ const FORMAT: u32 = 1;
 /// shared, as each merge copies the map.
 pub type SourceMemory = BTreeMap<String, Arc<Memory>>;
 
-/// The exceptions that stand. What is healthy is not listed.
+/// What is wrong or changing, by source. What is healthy is not listed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ledger {
@@ -46,7 +47,7 @@ pub struct Ledger {
     /// Every source, with its findings.
     #[serde(default)]
     pub sources: BTreeMap<String, SourceLedger>,
-    /// Conditions that were found without a ledger. They stand until every source has reported.
+    /// Conditions that were found without a ledger. They stay published until every source has reported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inherited: Vec<Inherited>,
 }
@@ -87,9 +88,9 @@ pub struct OmittedFailure {
     pub reason: Reason,
     /// When it began.
     pub since: Timestamp,
-    /// Whether it, and all the others that it stands for, had an outlook.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub mending: bool,
+    /// Whether every omitted failure of this impact had an [`Outlook`].
+    #[serde(default, rename = "mending", skip_serializing_if = "Not::not")]
+    pub expected_to_end: bool,
 }
 
 impl OmittedFailure {
@@ -98,7 +99,7 @@ impl OmittedFailure {
 
     /// When the failures last showed something new, as far as that is known.
     pub fn last_failed(&self, now: Timestamp) -> Timestamp {
-        if self.mending { self.since } else { now }
+        if self.expected_to_end { self.since } else { now }
     }
 
     fn of(entry: &Entry) -> Option<Self> {
@@ -106,12 +107,12 @@ impl OmittedFailure {
             impact: entry.impact,
             reason: entry.reason.clone(),
             since: entry.since,
-            mending: entry.outlook.is_some(),
+            expected_to_end: entry.outlook.is_some(),
         })
     }
 }
 
-/// Why a failure that counts is no reason to give up on the config.
+/// Why a failure that counts is expected to end, so that the config is Reconciling and not Stalled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outlook {
     /// It began before the config's present generation, which may be its fix.

@@ -7,7 +7,7 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Where a workload stands.
+/// What a workload as a whole is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Phase {
@@ -26,7 +26,7 @@ pub enum Phase {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Memory {
-    /// Where it stands.
+    /// What the workload is doing.
     pub phase: Phase,
     /// When the phase began, or the rollout last made progress.
     pub since: Timestamp,
@@ -36,8 +36,8 @@ pub struct Memory {
     pub(crate) template: Box<str>,
     #[serde(default)]
     pub(crate) generation: i64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) marks: Option<MostSeen>,
+    #[serde(default, rename = "marks", skip_serializing_if = "Option::is_none")]
+    pub(crate) most_seen: Option<MostSeen>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) never_served: bool,
     /// Since when it has not been serving.
@@ -49,9 +49,9 @@ pub struct Memory {
     /// In a ledger without `history`: the rollout began during a failure, and has made nothing better.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) old_before: Option<u32>,
-    /// Since when the longest absent pod that has not failed has been away.
+    /// The earliest time since which a pod that has not failed yet has been unavailable.
     #[serde(default, rename = "excusedFrom", skip_serializing_if = "Option::is_none")]
-    pub(crate) away_since: Option<Timestamp>,
+    pub(crate) unavailable_since: Option<Timestamp>,
     /// Releases that had no episodes wrote none, and ignore it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) history: Option<Box<History>>,
@@ -96,7 +96,8 @@ pub(crate) struct History {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoredRollout {
     pub began: Timestamp,
-    pub pace: RolloutState,
+    #[serde(rename = "pace")]
+    pub state: RolloutState,
     pub desired: u32,
     pub old: u32,
 }
@@ -105,7 +106,8 @@ pub(crate) struct StoredRollout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum RolloutState {
     Moving,
-    /// It began during a failure, which stands until it makes progress. It is too young to be called hung.
+    /// The rollout began during a failure, which stays published until it makes progress. It is too young to
+    /// be called hung.
     Inherited,
     Hung,
 }
@@ -165,10 +167,10 @@ pub(crate) struct StoredReplica {
     pub failure: Option<PodFailure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub losses: Option<u8>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub away_millis: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub away_since: Option<Timestamp>,
+    #[serde(rename = "awayMillis", skip_serializing_if = "Option::is_none")]
+    pub unavailable_millis: Option<u64>,
+    #[serde(rename = "awaySince", skip_serializing_if = "Option::is_none")]
+    pub unavailable_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -1,4 +1,5 @@
-//! The rules of a mirror: which children are whose, and what each parent's status lacks.
+//! The rules of a StatusMirror, which sums counts from workloads (the children) into the status of a custom
+//! resource (the parent). [`Rule::plan`] matches children to parents, and works out each parent's patch.
 
 mod check;
 mod object;
@@ -54,26 +55,29 @@ impl Rule {
         children: impl IntoIterator<Item = &'a Child>,
     ) -> Vec<(&'a Parent, Value)> {
         let label = self.0.children.parent_label.as_deref();
-        // Keyed by namespace and tie. A parent that has no namespace finds its children under "".
-        let mut families = HashMap::<(&str, &str), Vec<&Child>>::new();
+        // Keyed by namespace and the parent's name (from the label) or UID (from the owner references). A
+        // cluster-scoped parent finds its children under "".
+        let mut children_by_parent = HashMap::<(&str, &str), Vec<&Child>>::new();
         for child in children {
-            let mut ties: Vec<&str> = match label {
+            let mut parent_keys: Vec<&str> = match label {
                 Some(key) => child.metadata.labels.get(key).into_iter().collect(),
                 None => child.metadata.owner_references.iter().map(|owner| &*owner.uid).collect(),
             };
-            ties.sort_unstable();
-            ties.dedup();
-            for tie in ties {
-                families.entry((&child.metadata.namespace, tie)).or_default().push(child);
-                families.entry(("", tie)).or_default().push(child);
+            parent_keys.sort_unstable();
+            parent_keys.dedup();
+            for parent_key in parent_keys {
+                children_by_parent.entry((&child.metadata.namespace, parent_key)).or_default().push(child);
+                children_by_parent.entry(("", parent_key)).or_default().push(child);
             }
         }
         let patch = |parent: &'a Parent| {
-            let tie = if label.is_some() { &parent.identity.name } else { &parent.identity.uid };
-            let family = families.get(&(&*parent.identity.namespace, &**tie)).map_or(&[][..], Vec::as_slice);
+            let parent_key = if label.is_some() { &parent.identity.name } else { &parent.identity.uid };
+            let children = children_by_parent
+                .get(&(&*parent.identity.namespace, &**parent_key))
+                .map_or(&[][..], Vec::as_slice);
             let mut status = Value::Null;
             for field in &self.0.fields {
-                let counts = family.iter().filter_map(|child| child.status.get(&field.from));
+                let counts = children.iter().filter_map(|child| child.status.get(&field.from));
                 let sum = counts.fold(0, i64::saturating_add);
                 if parent.status.get(&field.to) != Some(sum) {
                     // No two paths overlap, so each step is into null or a map.

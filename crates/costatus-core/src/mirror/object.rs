@@ -22,14 +22,14 @@ pub struct Parent {
 /// A workload whose status is read.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Child {
-    pub(super) metadata: Ties,
+    pub(super) metadata: ChildMetadata,
     #[serde(default)]
     pub(super) status: Integers,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Ties {
+pub(super) struct ChildMetadata {
     pub namespace: Box<str>,
     pub labels: Labels,
     pub owner_references: Box<[Owner]>,

@@ -1,4 +1,5 @@
-//! The five conditions, read off the ledger.
+//! Derives the five conditions from the ledger. A condition's reason is that of its oldest finding, and its
+//! transition time moves only when its status does.
 
 use costatus_api::OperatorCondition;
 use jiff::Timestamp;
@@ -23,7 +24,7 @@ pub(super) const OURS: [&str; 5] = [AVAILABLE, PROGRESSING, DEGRADED, FAILING, U
 /// The name on lines that the merge adds itself.
 pub(crate) const MANAGER: &str = "StatusManager";
 
-/// A condition, but for its type and transition time.
+/// A condition without its type and transition time.
 #[derive(Clone)]
 struct Derived {
     status: bool,
@@ -33,7 +34,7 @@ struct Derived {
 
 pub(super) fn derive(
     ledger: &Ledger,
-    silent: &[&str],
+    not_up_to_date: &[&str],
     with_failing: bool,
     previous: &[OperatorCondition],
     now: Timestamp,
@@ -43,22 +44,25 @@ pub(super) fn derive(
         if let Some(same) = previous.iter().find(|old| old.type_ == type_ && old.status == next.status) {
             next.last_transition_time = same.last_transition_time;
         }
-        (next.reason, next.message) = (reason.into(), message);
+        next.reason = reason.into();
+        next.message = message;
         next
     };
-    let degraded = any(ledger, Impact::Degraded, true);
+    let degraded = for_impact(ledger, Impact::Degraded);
     let mut all = vec![
-        condition(AVAILABLE, available(ledger, silent)),
+        condition(AVAILABLE, available(ledger, not_up_to_date)),
         condition(PROGRESSING, progressing(ledger)),
         condition(DEGRADED, degraded.clone()),
     ];
     all.extend(with_failing.then(|| condition(FAILING, degraded)));
-    all.push(condition(UPGRADEABLE, any(ledger, Impact::NotUpgradeable, false)));
+    all.push(condition(UPGRADEABLE, for_impact(ledger, Impact::NotUpgradeable)));
     all
 }
 
-/// The status is `unhealthy` if any finding of that impact counts.
-fn any(ledger: &Ledger, impact: Impact, unhealthy: bool) -> Derived {
+/// The condition that is unhealthy if any finding of that impact counts.
+fn for_impact(ledger: &Ledger, impact: Impact) -> Derived {
+    // Degraded is True when unhealthy; Available and Upgradeable are False.
+    let unhealthy = impact == Impact::Degraded;
     match oldest(ledger, impact) {
         Some(reason) => Derived { status: unhealthy, reason, message: lines(ledger, &[impact]).finish() },
         None if impact == Impact::NotUpgradeable => {
@@ -68,12 +72,12 @@ fn any(ledger: &Ledger, impact: Impact, unhealthy: bool) -> Derived {
     }
 }
 
-fn available(ledger: &Ledger, silent: &[&str]) -> Derived {
+fn available(ledger: &Ledger, not_up_to_date: &[&str]) -> Derived {
     if ledger.installed || ledger.removed {
-        return any(ledger, Impact::Unavailable, false);
+        return for_impact(ledger, Impact::Unavailable);
     }
     let mut message = lines(ledger, &[Impact::Unavailable, Impact::Startup]);
-    for name in silent.iter().filter(|name| !message.names(name)).collect::<Vec<_>>() {
+    for name in not_up_to_date.iter().filter(|name| !message.has_source(name)).collect::<Vec<_>>() {
         message.add(name, "has not reported yet");
     }
     Derived { status: false, reason: Reason::Startup, message: message.finish() }
@@ -104,7 +108,7 @@ fn healthy(ledger: &Ledger) -> Reason {
     if ledger.removed { Reason::Removed } else { Reason::AsExpected }
 }
 
-/// The reason of the finding that has stood longest. Ties go by source and object, never by arrival.
+/// The reason of the oldest finding. Ties go by source and object, never by arrival.
 fn oldest(ledger: &Ledger, impact: Impact) -> Option<Reason> {
     let inherited =
         ledger.inherited.iter().filter(|old| old.impact == impact).map(|old| (old.since, &old.reason));

@@ -1,4 +1,5 @@
-//! Timers: which of a source's findings count, and when the others will.
+//! Times a source's findings, and makes a ledger entry of each: which count now, and when the others will. A
+//! timer belongs to an impact and an object, and goes on from the stored ledger after a restart.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -12,8 +13,8 @@ use crate::ledger::{Entry, Inherited, Outlook, SourceLedger};
 use crate::time::after;
 use crate::{Finding, Impact, Timing};
 
-/// Longer than it takes the writer's own watch to notice a silent connection, so that an outage of the whole
-/// API server is always known for what it is.
+/// The least time for which a source's requests must go unanswered to be a failure. By then the status
+/// writer's own watch has noticed an outage of the whole API server, which is no failure of the source.
 const UNANSWERED_AT_LEAST: Duration = Duration::from_secs(40);
 
 pub(super) struct Timers<'a> {
@@ -21,11 +22,13 @@ pub(super) struct Timers<'a> {
     pub contact_since: Option<Timestamp>,
     pub inherited: &'a [Inherited],
     /// When the config was last edited, and until when failures from before that are superseded.
-    pub fixing: Option<Range<Timestamp>>,
+    pub superseded_during: Option<Range<Timestamp>>,
+    /// The earliest time at which a timer ends.
     pub deadline: Option<Timestamp>,
 }
 
 impl Timers<'_> {
+    /// The source's part of the next ledger. A source that has not reported keeps its stored entries.
     pub fn run(&mut self, name: &str, state: &SourceState, stored: &SourceLedger) -> SourceLedger {
         let mut source = match &state.last_report {
             None => stored.clone(),
@@ -62,7 +65,7 @@ impl Timers<'_> {
         stored: &SourceLedger,
     ) -> Entry {
         let by_clock = matches!(finding.timing, Timing::Grace(_));
-        let stands_at = confirmed.map(|last| if by_clock { self.now } else { last });
+        let lasted_until = confirmed.map(|last| if by_clock { self.now } else { last });
         let before = stored.find(finding.impact, &finding.object);
         let counted = before.filter(|before| before.counts());
         let (since, due, counts) = match finding.timing {
@@ -73,7 +76,7 @@ impl Timers<'_> {
                 // The timer is the object's, so a failure that counts goes on counting when its cause changes.
                 let goes_on = counted.is_some_and(|before| since <= before.since)
                     || (start.resumes && before.is_none() && self.was_published(source, finding));
-                (since, due, grace.is_zero() || stands_at >= Some(due) || goes_on)
+                (since, due, grace.is_zero() || lasted_until >= Some(due) || goes_on)
             }
             Timing::Own { since, due, proven } => {
                 (since, due, proven && (confirmed.is_some() || counted.is_some() || start.resumes))
@@ -101,10 +104,11 @@ impl Timers<'_> {
             LastFailed::AtStart => since,
             LastFailed::At(time) => time,
         };
-        let fixing = self.fixing.clone().filter(|fixing| self.now < fixing.end);
-        match fixing.filter(|fixing| last_failed < fixing.start) {
-            Some(fixing) => {
-                self.wake_at(fixing.end);
+        let superseded_during =
+            self.superseded_during.clone().filter(|superseded_during| self.now < superseded_during.end);
+        match superseded_during.filter(|superseded_during| last_failed < superseded_during.start) {
+            Some(superseded_during) => {
+                self.wake_at(superseded_during.end);
                 Some(Outlook::Superseded)
             }
             None => finding.recovering.then_some(Outlook::Recovering),
@@ -120,12 +124,14 @@ impl Timers<'_> {
         let (Some(last), Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
             return Some(self.entry(source, &fault.finding, fault.start, Some(self.now), stored));
         };
-        // No answer is a failure only if it goes on while the API server answers the writer.
-        let alone =
+        // Unanswered requests are a failure only if they go on while the API server answers the status
+        // writer.
+        let fails_despite_contact =
             |contact: Timestamp| last >= after(contact.max(fault.start.at), grace.max(UNANSWERED_AT_LEAST));
         let entry = self.entry(source, &fault.finding, fault.start, None, stored);
         let counted = before.is_some() && entry.counts();
-        (counted || self.contact_since.is_some_and(alone)).then_some(Entry { counts_at: None, ..entry })
+        (counted || self.contact_since.is_some_and(fails_despite_contact))
+            .then_some(Entry { counts_at: None, ..entry })
     }
 
     /// With the ledger lost, the published condition is the only evidence that a failure was past its grace: it has

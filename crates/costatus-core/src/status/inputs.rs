@@ -1,4 +1,5 @@
-//! What the merge is given: the goal, and each source's last report.
+//! What the merge is given: the goal, and each source's last report and fault. A source that fails keeps its
+//! last report, so losing sight of a failure never clears it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use crate::{Finding, Reason, Timing};
 /// Everything but the previous status and the time.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
-    /// `None` until the owner has read its config. The stored goal stands until then.
+    /// `None` until the owner has read its config. The stored goal applies until then.
     pub goal: Option<Arc<Goal>>,
     /// Every source that exists, whether it has reported or not.
     pub sources: BTreeMap<String, SourceState>,
@@ -142,7 +143,7 @@ impl OperandTotals {
 pub enum Fault {
     /// Its input is refused, not served or garbled.
     Unreadable(String, Duration),
-    /// Its requests get no answer, which may only mean that the API server is away.
+    /// Its requests get no answer, which may only mean that the API server is down.
     Unreachable(String, Duration),
     /// It has died.
     Dead(String, Duration),
@@ -174,7 +175,7 @@ pub(super) struct ActiveFault {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Start {
     pub at: Timestamp,
-    /// This process has never seen the source without it, so a stored timer goes on.
+    /// The finding has been in every report since this process started, so a stored timer goes on.
     pub resumes: bool,
 }
 
@@ -225,7 +226,8 @@ impl SourceState {
             Fault::Dead(message, grace) => Finding::degraded(Reason::InternalError, message).after(grace),
         };
         let start = match &self.fault {
-            // Time spent without an API server is not time spent being refused.
+            // A refusal after unanswered requests starts a new timer, so that an outage does not use up its
+            // grace.
             Some(old) if old.unanswered.is_some() && unanswered.is_none() => Start { at: now, resumes: true },
             Some(old) => old.start,
             None => Start { at: now, resumes: self.last_report.is_none() },
@@ -255,7 +257,7 @@ impl SourceState {
     }
 
     /// Whether the source has reported on this revision of the goal.
-    pub(super) fn answers(&self, revision: u64) -> bool {
+    pub(super) fn has_reported_on(&self, revision: u64) -> bool {
         self.latest().is_some_and(|report| {
             !report.awaits_apply && report.revision.is_none_or(|answered| answered == revision)
         })

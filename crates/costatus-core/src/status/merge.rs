@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::conditions;
 use super::entries::Timers;
-use super::inputs::{Agreement, Inputs, OperandTotals, SourceState, Target};
+use super::inputs::{Agreement, Goal, Inputs, OperandTotals, SourceState, Target};
 use super::state::State;
 use crate::Impact;
 use crate::ledger::{Edit, Ledger, SourceLedger};
@@ -33,12 +33,13 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     let reports = || sources().filter_map(SourceState::latest);
 
     let edit = last_edit(inputs, stored, now);
-    let fixing = edit.and_then(|edit| Some(edit.at?..after(edit.at?, inputs.generation_start?.grace)));
+    let superseded_during =
+        edit.and_then(|edit| Some(edit.at?..after(edit.at?, inputs.generation_start?.grace)));
     let mut timers = Timers {
         now,
         contact_since: inputs.contact_since,
         inherited: &stored.inherited,
-        fixing,
+        superseded_during,
         deadline: None,
     };
     // Each source's entries come from its own report alone, so no source can clear another's failure. Walking the
@@ -56,17 +57,19 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         }
     }
 
-    // Silence is not health: only a source that sees its input, and has seen this goal, can vouch for it.
-    let answers = |state: &SourceState| goal.is_some_and(|goal| state.answers(goal.revision));
-    let vouches = |state: &SourceState| answers(state) && state.fault.is_none();
-    let silent: Vec<&str> =
-        inputs.sources.iter().filter(|(_, state)| !vouches(state)).map(|(name, _)| &**name).collect();
-    let complete = goal.is_some() && silent.is_empty();
+    // A source that has not reported is not known to be healthy. It is up to date only if it has reported on
+    // this revision of the goal, and can still read its input.
+    let has_seen_goal = |state: &SourceState| goal.is_some_and(|goal| state.has_reported_on(goal.revision));
+    let is_up_to_date = |state: &SourceState| has_seen_goal(state) && state.fault.is_none();
+    let not_up_to_date: Vec<&str> =
+        inputs.sources.iter().filter(|(_, state)| !is_up_to_date(state)).map(|(name, _)| &**name).collect();
+    let complete = goal.is_some() && not_up_to_date.is_empty();
     let operands = reports().fold(OperandTotals::default(), |sum, report| sum.and(&report.operands));
     let findings = || reports().flat_map(|report| &report.findings);
 
     ledger.written_at = stored.written_at;
-    // It is stored only while it matters, so that an edit of a healthy component's config is no write.
+    // The generation is stored only during a failure, so that editing a healthy component's config causes no
+    // write.
     let mut entries = ledger.sources.values().flat_map(|source| &source.findings);
     ledger.edit = edit.filter(|_| entries.any(|entry| entry.impact == Impact::Degraded));
     ledger.removed = goal.map_or(stored.removed, |goal| goal.removed);
@@ -76,23 +79,10 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         ledger.inherited.clone_from(&stored.inherited);
     }
 
-    ledger.target = match (goal.map(|goal| &goal.target), &operands.labels) {
-        (Some(Target::Version(version)), _) => Some(version.clone()),
-        (Some(Target::FromLabels), Agreement::On(version)) if complete => Some(version.clone()),
-        // Part-way through an upgrade in steps, the old version is the one that has been reached.
-        (Some(Target::FromLabels), labels) if complete => {
-            stored.version.clone().filter(|old| labels.versions().any(|label| label == old))
-        }
-        (Some(Target::None), _) => None,
-        _ => stored.target.clone(),
-    };
-    let releases_match = match (&operands.releases, &ledger.target) {
-        (Agreement::Empty, _) | (_, None) => true,
-        (Agreement::On(release), Some(target)) => release == target,
-        (Agreement::Split(_), Some(_)) => false,
-    };
-    // The one place where the version moves. Every source must vouch for this revision of the goal, the install must
-    // have finished, and nothing may be Progressing, Held or Waiting.
+    ledger.target = target_version(goal, &operands.labels, stored, complete);
+    let releases_match = releases_match(&operands.releases, ledger.target.as_ref());
+    // The one place where the version moves. Every source must be up to date, the install must have finished,
+    // and nothing may be Progressing, Held or Waiting.
     let reached =
         complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
     ledger.version = match (ledger.removed, reached) {
@@ -110,12 +100,12 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         });
     }
 
-    let answered =
-        goal.is_some()
-            && inputs.sources.iter().zip(ledger.sources.values()).all(|((_, state), source)| {
-                vouches(state) || (state.fault.is_some() && source.is_degraded())
-            });
-    let conditions = conditions::derive(&ledger, &silent, !inputs.without_failing, &previous.conditions, now);
+    let answered = goal.is_some()
+        && inputs.sources.iter().zip(ledger.sources.values()).all(|((_, state), source)| {
+            is_up_to_date(state) || (state.fault.is_some() && source.is_degraded())
+        });
+    let conditions =
+        conditions::derive(&ledger, &not_up_to_date, !inputs.without_failing, &previous.conditions, now);
     let related = goal.and_then(|goal| goal.related.as_ref()).unwrap_or(&previous.related).clone();
     Merged {
         state: State { conditions, related, ledger },
@@ -123,6 +113,34 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
         answered,
         rolled_out: reached && operands.deploying == 0,
         operands,
+    }
+}
+
+/// The version to reach. Labels decide it only when the reports are `complete`, as a missing one may disagree.
+fn target_version(
+    goal: Option<&Goal>,
+    labels: &Agreement,
+    stored: &Ledger,
+    complete: bool,
+) -> Option<String> {
+    match (goal.map(|goal| &goal.target), labels) {
+        (Some(Target::Version(version)), _) => Some(version.clone()),
+        (Some(Target::FromLabels), Agreement::On(version)) if complete => Some(version.clone()),
+        // Part-way through an upgrade in steps, the old version is the one that has been reached.
+        (Some(Target::FromLabels), labels) if complete => {
+            stored.version.clone().filter(|old| labels.versions().any(|label| label == old))
+        }
+        (Some(Target::None), _) => None,
+        _ => stored.target.clone(),
+    }
+}
+
+/// Whether every operand that has a release annotation names the target.
+fn releases_match(releases: &Agreement, target: Option<&String>) -> bool {
+    match (releases, target) {
+        (Agreement::Empty, _) | (_, None) => true,
+        (Agreement::On(release), Some(target)) => release == target,
+        (Agreement::Split(_), Some(_)) => false,
     }
 }
 
@@ -147,7 +165,7 @@ impl Ledger {
             && failures.all(|entry| entry.outlook.is_some())
             && self.inherited.iter().all(|old| old.impact != Impact::Degraded)
             && (self.sources.values().flat_map(|source| source.omitted_failures.iter().flatten()))
-                .all(|omitted| omitted.impact != Impact::Degraded || omitted.mending)
+                .all(|omitted| omitted.impact != Impact::Degraded || omitted.expected_to_end)
     }
 
     /// Whether there is a target that the version has not reached.

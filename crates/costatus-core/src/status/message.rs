@@ -17,15 +17,16 @@ impl<'a> Message<'a> {
         self.by_source.entry(source).or_default().push(text);
     }
 
-    pub fn names(&self, source: &str) -> bool {
+    pub fn has_source(&self, source: &str) -> bool {
         self.by_source.contains_key(source)
     }
 
-    /// Adds the lines of an earlier message, but for those that their source has said again.
+    /// Adds the lines of an earlier message, except those that their source has reported again.
     pub fn inherit(&mut self, message: &'a str) {
         for line in message.lines() {
-            let last = |(source, text)| self.by_source.get(source).is_some_and(|texts| texts.contains(&text));
-            if !line.split_once(": ").is_some_and(last) {
+            let is_repeated =
+                |(source, text)| self.by_source.get(source).is_some_and(|texts| texts.contains(&text));
+            if !line.split_once(": ").is_some_and(is_repeated) {
                 self.add("", line);
             }
         }

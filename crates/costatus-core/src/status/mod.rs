@@ -1,4 +1,8 @@
-//! From what the sources say to the status of a ClusterOperator.
+//! Merges the reports of several sources into the status of one ClusterOperator.
+//!
+//! Each source has its own slot in [`Inputs`], so none can clear another's failure. [`merge()`] times each
+//! finding (`entries.rs`), records the result in the [`Ledger`], and derives the conditions from that ledger
+//! (`conditions.rs`). A finding *counts* once it is past its grace; only then does it show in a condition.
 
 mod conditions;
 mod entries;

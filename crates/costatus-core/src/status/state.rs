@@ -1,4 +1,5 @@
-//! Our part of a status, and how it is read from and laid over the stored object.
+//! Our part of a ClusterOperator's status: how it is restored from the stored object, and how it is written
+//! over that object without touching what others wrote.
 
 use costatus_api::{ClusterOperatorStatus, OperandVersion, OperatorCondition, RelatedObject};
 
@@ -25,7 +26,8 @@ pub enum Change {
     None,
     /// In wording, counts or timers. That can wait a moment.
     Detail,
-    /// In a status, a reason, the version, which sources are failing, or whether all of them are mending.
+    /// In a status, a reason, the version, which sources are failing, or whether every failure is expected to
+    /// end.
     Major,
 }
 
@@ -58,7 +60,7 @@ impl State {
         status
     }
 
-    /// Whether `live` shows this state. The order of conditions is not ours to insist on.
+    /// Whether `live` shows this state. The order of conditions does not matter.
     pub fn is_shown_by(&self, live: &ClusterOperatorStatus) -> bool {
         let wanted = self.over(live);
         wanted.conditions.len() == live.conditions.len()
@@ -76,8 +78,8 @@ impl State {
             state.ledger.sources.iter().filter(|(_, source)| source.is_degraded()).map(|(name, _)| name)
         }
         let same = outcomes(self).eq(outcomes(before)) && degraded(self).eq(degraded(before));
-        let mending = self.ledger.is_mending() == before.ledger.is_mending();
-        if !same || !mending || self.ledger.version != before.ledger.version {
+        let same_outlook = self.ledger.is_mending() == before.ledger.is_mending();
+        if !same || !same_outlook || self.ledger.version != before.ledger.version {
             Change::Major
         } else if self == before {
             Change::None
@@ -92,6 +94,7 @@ impl State {
     }
 }
 
+/// The ledger to start from when none can be read: what the conditions and the version imply.
 fn inherit(status: &ClusterOperatorStatus) -> Ledger {
     let reason = |type_| status.condition(type_).map(|condition| Reason::from(condition.reason.as_str()));
     let version = status.version().map(|version| text::one_line(version, 256));

@@ -1,4 +1,4 @@
-//! Which workloads a source is to judge.
+//! Which workloads a source is to judge: by name or by selector, with the timeouts and the version to reach.
 
 use crate::Timeouts;
 use crate::selector::Selector;
@@ -37,7 +37,7 @@ pub struct Expected {
     pub critical: bool,
     /// What our own apply returned, if we deploy it.
     pub applied: Option<Applied>,
-    /// It joined the config while no tracker ran, so nothing shows that it has ever served.
+    /// It was added to the config while no tracker ran, so it must not be assumed to have been serving.
     pub added: bool,
 }
 
@@ -57,7 +57,7 @@ pub struct Applied {
     pub uid: String,
     /// The last generation at which it is known to be as we applied it.
     pub generation: i64,
-    /// Whether this process wrote it, rather than found it right.
+    /// Whether this process wrote it, rather than found it already up to date.
     pub written: bool,
     /// Whether the applier checks each later generation, so that one that it has not checked can hold the version.
     pub checks_edits: bool,
@@ -76,7 +76,7 @@ impl Expected {
         }
     }
 
-    /// Whether the workload `namespace/name` could be the one meant, for all that its name says.
+    /// Whether the workload `namespace/name` could be the one meant, judging by its key alone.
     pub fn may_be(&self, key: &str) -> bool {
         key.split_once('/').is_some_and(|(namespace, name)| {
             namespace == self.namespace && !matches!(&self.pick, Pick::Name(other) if other != name)

@@ -1,4 +1,5 @@
-//! Direct reads of a workload. A watch can be dead without anyone knowing, so no timer ends on its word alone.
+//! Direct reads of a workload from the API server. A watch can be dead without anyone knowing, so a timer
+//! expires only once a live read has confirmed what the watch shows.
 
 use jiff::Timestamp;
 
@@ -25,7 +26,8 @@ pub enum Found {
 }
 
 impl LiveRead {
-    /// Whether the API server has nothing better than `watched`, or than too few workloads if that is `None`.
+    /// Whether `found` shows the workload to be no healthier than `watched`. If that is `None`, whether the
+    /// workload is really missing, or the selector really matches too few.
     pub(super) fn confirms(&self, found: &Found, watched: Option<&Workload>) -> bool {
         let all = match found {
             Found::Workloads(all) => &all[..],

@@ -1,7 +1,8 @@
-//! Verdicts on DaemonSets, Deployments and StatefulSets.
+//! Judges DaemonSets, Deployments and StatefulSets.
 //!
 //! [`Workload`] and [`Pod`] are objects as they are now. The state machine in `machine/` follows one workload
-//! through time. [`Tracker`] runs a machine for each expected workload of one kind, and makes the source's report.
+//! through time. A [`Tracker`] runs a machine for each workload that a [`Plan`] expects, and makes the
+//! source's report. [`Snapshot`] judges a workload from a single read, for the command line.
 
 mod expected;
 mod live_read;
@@ -21,7 +22,7 @@ mod tracker;
 pub use crate::ledger::workload::{Memory, Phase};
 pub use expected::{Applied, Expected, Pick, Plan};
 pub use live_read::{Found, LiveRead};
-pub use object::{Stop, Workload};
+pub use object::{RolloutStop, Workload};
 pub use pods::{Event, Pod, PodAccess};
 pub use snapshot::{Snapshot, Standing};
 pub use tracker::{Tracker, source_name};

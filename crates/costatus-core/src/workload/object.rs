@@ -1,4 +1,5 @@
-//! One workload, cut down to what the rules need, and the same for all three kinds.
+//! One workload as it is now. A DaemonSet, a Deployment and a StatefulSet are all decoded into [`Workload`],
+//! which keeps only what the rules need, as thousands may be cached.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -30,7 +31,7 @@ pub struct Workload {
     /// How many pods have an earlier template.
     pub old: u32,
     /// Where the user has told its rollouts to stop.
-    pub stop: Option<Stop>,
+    pub stop: Option<RolloutStop>,
     pub(super) kind: WorkloadKind,
     /// How many of a DaemonSet's pods are on nodes that should have none. No other count has them.
     pub(super) misscheduled: u32,
@@ -67,7 +68,7 @@ pub(super) enum Progress {
 /// A user's way to stop a rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Stop {
+pub enum RolloutStop {
     /// `spec.paused`.
     Paused,
     /// The `OnDelete` strategy.
@@ -83,9 +84,9 @@ impl Workload {
         let strategy = spec.update_strategy.unwrap_or_default();
         let partition = strategy.rolling_update.and_then(|rolling| rolling.partition).filter(|at| *at > 0);
         let stop = match (spec.paused, strategy.type_.as_deref()) {
-            (true, _) => Some(Stop::Paused),
-            (_, Some("OnDelete")) => Some(Stop::OnDelete),
-            _ => partition.map(Stop::Partition),
+            (true, _) => Some(RolloutStop::Paused),
+            (_, Some("OnDelete")) => Some(RolloutStop::OnDelete),
+            _ => partition.map(RolloutStop::Partition),
         };
         let (desired, existing, updated, available) = match kind {
             WorkloadKind::DaemonSet => (
@@ -102,14 +103,15 @@ impl Workload {
             ),
         };
         let old = existing.saturating_sub(updated);
-        // A StatefulSet counts a terminating pod as existing but not as updated. So with one revision the
-        // difference holds the version, as after a rollback it must, but starts no rollout.
+        // A StatefulSet counts a terminating pod as existing but not as updated, so the pod looks old. If
+        // there is only one revision, that pod blocks the version, as it must after a rollback, but starts no
+        // rollout.
         let one_revision =
             kind == WorkloadKind::StatefulSet && status.current_revision == status.update_revision;
         let replacing = match stop {
             _ if one_revision => false,
             None => old > 0,
-            Some(Stop::Partition(at)) => old > 0 && status.current_replicas > at,
+            Some(RolloutStop::Partition(at)) => old > 0 && status.current_replicas > at,
             Some(_) => false,
         };
         let labels = metadata.labels.unwrap_or_default();
@@ -205,18 +207,18 @@ impl Workload {
         let has_old = self.is_observed() && self.old > 0;
         match self.stop {
             None => false,
-            Some(Stop::Paused) => true,
-            Some(Stop::OnDelete) => has_old,
-            Some(Stop::Partition(at)) => {
+            Some(RolloutStop::Paused) => true,
+            Some(RolloutStop::OnDelete) => has_old,
+            Some(RolloutStop::Partition(at)) => {
                 has_old && self.updated >= self.desired.saturating_sub(at) && !self.is_short()
             }
         }
     }
 
-    /// Whether the user's stop leaves pods that are not of the present template.
+    /// Whether the user has stopped the rollout before every pod has the present template.
     pub(super) fn is_held(&self) -> bool {
         match self.stop {
-            Some(Stop::Paused) => self.old > 0 || (self.is_observed() && self.updated < self.desired),
+            Some(RolloutStop::Paused) => self.old > 0 || (self.is_observed() && self.updated < self.desired),
             Some(_) => self.old > 0,
             None => false,
         }

@@ -1,11 +1,12 @@
-//! What the ledger tells a new tracker about the time before it.
+//! What a new tracker takes from the ledger, so that a restart clears no failure and resets no timer. The
+//! ledger lists only workloads with trouble, so what it leaves out has to be inferred.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::machine::{Gap, Machine, Published};
-use super::selected::Selected;
+use super::selected::SelectorState;
 use super::{Expected, Phase, Plan, Workload};
 use crate::Impact;
 use crate::status::{Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
@@ -94,14 +95,14 @@ impl Stored {
     }
 
     /// Brings back what a selector remembers beyond its members.
-    pub fn resume_selector(&self, selected: &mut Selected) {
+    pub fn resume_selector(&self, selected: &mut SelectorState) {
         selected.has_served =
             self.source.workloads.get(&*selected.key).is_some_and(|memory| !memory.never_served);
         let note = self.source.find(Impact::Note, &selected.note_object());
         selected.departure = note.map(|entry| (entry.message.clone(), entry.since));
     }
 
-    /// Whether the ledger's writer never saw it.
+    /// Whether `workload` was created after the ledger was written.
     pub fn is_new(&self, workload: &Workload) -> bool {
         self.written_at.is_some_and(|written_at| workload.created >= written_at)
     }
@@ -111,7 +112,8 @@ impl Stored {
         plan.version().is_some() && self.version.as_deref() != plan.version()
     }
 
-    /// What a selector last stood for, if that has given way to `matches` and none of them serves.
+    /// The history that a selector's `matches` continue, if its earlier members have gone and none of the
+    /// matches is serving.
     pub fn predecessor(
         &self,
         selector: &Expected,

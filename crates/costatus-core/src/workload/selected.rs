@@ -1,4 +1,5 @@
-//! A selector in a plan, and what is remembered of it beyond its members.
+//! A selector in a plan. Its members are tracked as workloads of their own; this holds what outlives them,
+//! such as whether any has been serving.
 
 use std::time::Duration;
 
@@ -12,20 +13,20 @@ use crate::{Finding, Impact, Reason};
 const DEPARTURE_NOTED_FOR: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Debug)]
-pub(super) struct Selected {
+pub(super) struct SelectorState {
     /// Its place in the plan.
     pub index: usize,
     /// `namespace/[selector]`.
     pub key: Box<str>,
     pub min_count: usize,
     pub matches: usize,
-    /// Some member has served, so it is an outage if none does.
+    /// Some member has been serving, so it is an outage if none is.
     pub has_served: bool,
     /// The note about the last member that went, and when that was.
     pub departure: Option<(String, Timestamp)>,
 }
 
-impl Selected {
+impl SelectorState {
     /// How it is missing, if it matches too few workloads.
     pub fn absence(&self) -> Option<Absence> {
         match self.matches {
@@ -39,7 +40,7 @@ impl Selected {
         self.departure = Some((self.departure_of(member), now));
     }
 
-    pub fn member_came(&mut self, member: &str) {
+    pub fn member_joined(&mut self, member: &str) {
         let note = self.departure_of(member);
         self.departure.take_if(|(known, _)| *known == note);
     }

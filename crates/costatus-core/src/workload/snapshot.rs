@@ -1,11 +1,12 @@
-//! A workload judged from one read, with no history: by one step of the state machine, in which no timer ends.
+//! Judges a workload from one read, with no history. It takes one step of the state machine, in which no
+//! timer expires.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::machine::{Absence, Context, Holds, Machine, Observation, Subject};
+use super::machine::{Absence, Context, Machine, Observation, ReleaseBlocker, Subject};
 use super::object::Progress;
 use super::pods::Namespace;
 use super::{Phase, Pod, PodAccess, Workload};
@@ -37,7 +38,7 @@ pub enum Standing {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Snapshot {
-    /// Where it stands.
+    /// The worst that the read shows.
     pub standing: Standing,
     /// The rest of a sentence that starts with its name.
     pub message: String,
@@ -74,10 +75,13 @@ impl Snapshot {
             _ if workload.is_complete() => Standing::Ready,
             _ => Standing::Rolling,
         };
-        // A message names every pod that is away only once it has been so for a while.
+        // A message names every unavailable pod only after a while, so ask for it as of a much later time.
         let later = Context { now: Timestamp::MAX, ..cx };
-        let described =
-            machine.describe(&Subject { key: "", workload: seen, namespace: None }, Holds::Nothing, &later);
+        let described = machine.describe(
+            &Subject { key: "", workload: seen, namespace: None },
+            ReleaseBlocker::Nothing,
+            &later,
+        );
         let mut message = described.map_or_else(
             || format!("has {} of {} available", workload.available, count(workload.desired, "pod")),
             |text| text.trim_start().to_owned(),

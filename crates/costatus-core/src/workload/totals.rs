@@ -15,9 +15,14 @@ pub(super) struct Totals {
     releases: Versions,
 }
 
-/// All that the conditions' statuses and the version take from workloads that are not failing.
+/// The part of the totals that can change a condition's status or the version. A report is urgent if it
+/// changes.
 #[derive(PartialEq, Eq)]
-pub(super) struct Gist(Vec<Effect>, [Vec<Option<String>>; 2]);
+pub(super) struct Fingerprint {
+    effects: Vec<Effect>,
+    labels: Vec<Option<String>>,
+    releases: Vec<Option<String>>,
+}
 
 impl Totals {
     pub fn add(&mut self, tracked: &Tracked) {
@@ -46,9 +51,13 @@ impl Totals {
         self.effects.contains_key(&effect)
     }
 
-    pub fn gist(&self) -> Gist {
+    pub fn fingerprint(&self) -> Fingerprint {
         let first_few = |counts: &Versions| counts.keys().take(4).cloned().collect();
-        Gist(self.effects.keys().copied().collect(), [&self.labels, &self.releases].map(first_few))
+        Fingerprint {
+            effects: self.effects.keys().copied().collect(),
+            labels: first_few(&self.labels),
+            releases: first_few(&self.releases),
+        }
     }
 
     pub fn operands(&self, desired: usize, deploying: usize) -> OperandTotals {

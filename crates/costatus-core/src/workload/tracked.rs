@@ -1,11 +1,12 @@
-//! One expected workload: its machine, and what the plan adds to the machine's findings.
+//! One expected workload. It wraps the workload's machine with what only the plan knows: whether the workload
+//! is critical, what we applied, and which version is the target.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::machine::{Absence, Assessment, Context, Holds, Machine, Needs, Observation, Subject};
+use super::machine::{Absence, Assessment, Context, Machine, Needs, Observation, ReleaseBlocker, Subject};
 use super::pods::Namespace;
 use super::{Applied, Found, LiveRead, Memory, Phase, Plan, Workload};
 use crate::time::after;
@@ -19,13 +20,14 @@ const AFTER_FAILURE: Duration = Duration::from_secs(4);
 pub(super) struct Tracked {
     pub critical: bool,
     pub seen: Result<Arc<Workload>, Absence>,
-    /// Our last apply, and whether the watch has yet to show it.
+    /// What our last apply returned.
     pub applied: Option<Box<Applied>>,
-    pub awaited: bool,
+    /// The watch has yet to show that apply.
+    pub awaits_apply: bool,
     /// It has been seen rolling out, so old pods may be left.
     pub has_rolled: bool,
     pub machine: Machine,
-    /// What the last step left. `None` if there is nothing to say or to do, as for most workloads.
+    /// The result of the last step. `None` if there is nothing to report or to read, as for most workloads.
     pub outcome: Option<Box<Outcome>>,
 }
 
@@ -37,8 +39,8 @@ pub(super) struct Outcome {
     /// Its entry in the ledger.
     pub memory: Option<Arc<Memory>>,
     stepped_at: Timestamp,
-    holds: Holds,
-    live_read: Reading,
+    blocker: ReleaseBlocker,
+    live_read: LiveReadState,
 }
 
 /// What a workload does to the status, failures aside.
@@ -49,22 +51,22 @@ pub(super) enum Effect {
     HoldsVersion,
     HoldsInstall,
     /// The watch is behind our own apply.
-    Awaited,
+    AwaitsApply,
     /// It may have had a failure that did not fit in the ledger.
     Presumed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Reading {
+enum LiveReadState {
     #[default]
     Idle,
     InFlight,
     NotBefore(Timestamp),
 }
 
-/// What all the workloads of a tracker go by.
+/// What a step needs from the tracker.
 #[derive(Clone, Copy)]
-pub(super) struct Surroundings<'a> {
+pub(super) struct StepInputs<'a> {
     pub plan: &'a Plan,
     pub installed: bool,
     pub namespace: Option<&'a Namespace>,
@@ -77,7 +79,7 @@ impl Tracked {
             critical: true,
             seen: Err(Absence::NotFound),
             applied: None,
-            awaited: false,
+            awaits_apply: false,
             has_rolled: false,
             machine,
             outcome: None,
@@ -119,11 +121,11 @@ impl Tracked {
             && self.verdict() == Assessment::default()
     }
 
-    pub fn see(&mut self, seen: Result<Arc<Workload>, Absence>) {
+    pub fn set_seen(&mut self, seen: Result<Arc<Workload>, Absence>) {
         let shows = |applied: &Applied, seen: &Workload| {
             *applied.uid == *seen.uid && seen.generation >= applied.generation
         };
-        self.awaited &= !self
+        self.awaits_apply &= !self
             .applied
             .as_deref()
             .zip(seen.as_deref().ok())
@@ -133,48 +135,51 @@ impl Tracked {
         }
     }
 
-    /// A copy for another key. The answer to a live read of this one will not come there.
-    pub fn handed_over(&self) -> Box<Self> {
+    /// A copy that continues this history under another key. It drops the outcome, as the answer to a live
+    /// read in flight will not come to that key.
+    pub fn copy_for_new_key(&self) -> Box<Self> {
         Box::new(Self { outcome: None, ..self.clone() })
     }
 
-    pub fn step(&mut self, around: &Surroundings) {
-        let Surroundings { plan, cx, .. } = around;
+    pub fn step(&mut self, inputs: &StepInputs) {
+        let StepInputs { plan, cx, .. } = inputs;
         let workload = self.seen.as_deref().map_err(|absence| *absence);
-        self.machine.step(&Observation { workload, namespace: around.namespace }, cx);
+        self.machine.step(&Observation { workload, namespace: inputs.namespace }, cx);
 
-        let (phase, holds) = (self.machine.phase(), self.machine.holds(self.critical, cx));
+        let (phase, blocker) = (self.machine.phase(), self.machine.blocker(self.critical, cx));
         self.has_rolled |= phase == Phase::Rolling;
         let held = phase != Phase::Rolling && self.workload().is_some_and(Workload::is_held);
         let holds_install = self.critical
-            && (matches!(holds, Holds::Unchecked | Holds::Crash)
+            && (matches!(blocker, ReleaseBlocker::Unchecked | ReleaseBlocker::Crash)
                 || matches!(phase, Phase::Rolling | Phase::Missing)
                 || (phase == Phase::Short && (held || !self.machine.is_serving())));
         let effects = [
             (
                 Effect::Progressing,
-                phase == Phase::Rolling || (holds == Holds::Crash && !around.installed && !held),
+                phase == Phase::Rolling || (blocker == ReleaseBlocker::Crash && !inputs.installed && !held),
             ),
             (Effect::Held, held),
-            (Effect::HoldsVersion, holds != Holds::Nothing || self.is_behind(plan)),
+            (Effect::HoldsVersion, blocker != ReleaseBlocker::Nothing || self.is_behind(plan)),
             (Effect::HoldsInstall, holds_install),
-            (Effect::Awaited, self.awaited),
+            (Effect::AwaitsApply, self.awaits_apply),
             (Effect::Presumed, self.machine.is_presumed()),
         ];
         let effects: Vec<_> = effects.into_iter().filter_map(|(effect, has)| has.then_some(effect)).collect();
         let live_read = match self.outcome.take().map(|outcome| outcome.live_read) {
             // The clock has been set back.
-            Some(Reading::NotBefore(then)) if then > after(cx.now, AFTER_FAILURE) => Reading::Idle,
+            Some(LiveReadState::NotBefore(then)) if then > after(cx.now, AFTER_FAILURE) => {
+                LiveReadState::Idle
+            }
             other => other.unwrap_or_default(),
         };
-        if !effects.is_empty() || !self.machine.is_at_rest() || self.wants_no_pods() {
+        if !effects.is_empty() || !self.machine.is_idle() || self.wants_no_pods() {
             self.outcome = Some(Box::new(Outcome {
                 effects,
                 verdict: self.machine.verdict(),
                 needs: self.machine.needs(self.workload(), cx),
                 memory: self.machine.memory().map(Arc::new),
                 stepped_at: cx.now,
-                holds,
+                blocker,
                 live_read,
             }));
         }
@@ -203,21 +208,21 @@ impl Tracked {
         checked.is_some_and(|applied| *applied.uid != *seen.uid || seen.generation > applied.generation)
     }
 
-    pub fn findings(&self, key: &str, around: &Surroundings, out: &mut Vec<Finding>) {
+    pub fn findings(&self, key: &str, inputs: &StepInputs, out: &mut Vec<Finding>) {
         let Some(outcome) = &self.outcome else { return };
-        let subject = Subject { key, workload: self.observed(), namespace: around.namespace };
-        let state = self.describe(&subject, outcome.holds, around);
+        let subject = Subject { key, workload: self.observed(), namespace: inputs.namespace };
+        let description = self.describe(&subject, outcome.blocker, inputs);
         let finding = |impact, reason, message: &str| Finding::new(impact, reason, message).about(key);
         let holds_version = self.has(Effect::HoldsVersion);
-        let unwell = self.machine.phase() != Phase::Settled || outcome.verdict.degraded.is_some();
+        let unhealthy = self.machine.phase() != Phase::Settled || outcome.verdict.degraded.is_some();
         out.extend(if self.has(Effect::Progressing) {
-            Some(Finding { holds_version, ..finding(Impact::Progressing, Reason::Deploying, &state) })
+            Some(Finding { holds_version, ..finding(Impact::Progressing, Reason::Deploying, &description) })
         } else if self.has(Effect::Held) {
-            Some(Finding { holds_version, ..finding(Impact::Held, Reason::Held, &state) })
+            Some(Finding { holds_version, ..finding(Impact::Held, Reason::Held, &description) })
         } else if holds_version {
-            Some(finding(Impact::Waiting, Reason::Deploying, &state))
+            Some(finding(Impact::Waiting, Reason::Deploying, &description))
         } else {
-            (unwell && !self.critical).then(|| finding(Impact::Note, Reason::AsExpected, &state))
+            (unhealthy && !self.critical).then(|| finding(Impact::Note, Reason::AsExpected, &description))
         });
         let remark = self
             .machine
@@ -225,22 +230,22 @@ impl Tracked {
             .or_else(|| self.wants_no_pods().then(|| format!("{key} wants no pods")));
         out.extend(remark.map(|remark| finding(Impact::Note, Reason::AsExpected, &remark)));
         if self.has(Effect::HoldsInstall) {
-            out.push(finding(Impact::Startup, Reason::Startup, &state));
+            out.push(finding(Impact::Startup, Reason::Startup, &description));
         }
         if self.critical {
-            self.machine.alarms(&subject, &state, &around.cx, out);
+            self.machine.failure_findings(&subject, &description, &inputs.cx, out);
         }
     }
 
-    fn describe(&self, subject: &Subject, holds: Holds, around: &Surroundings) -> String {
-        let (key, own) = (subject.key, self.machine.describe(subject, holds, &around.cx));
+    fn describe(&self, subject: &Subject, blocker: ReleaseBlocker, inputs: &StepInputs) -> String {
+        let (key, own) = (subject.key, self.machine.describe(subject, blocker, &inputs.cx));
         let settled = self.machine.phase() == Phase::Settled
             && self.verdict() == Assessment::default()
             && !self.has(Effect::Held);
         let by_plan =
-            self.workload().filter(|_| settled).and_then(|seen| match other_release(seen, around.plan) {
+            self.workload().filter(|_| settled).and_then(|seen| match other_release(seen, inputs.plan) {
                 Some(release) => Some(format!("{key} is annotated with release {release}")),
-                None => (self.is_edited(seen) && !self.awaited)
+                None => (self.is_edited(seen) && !self.awaits_apply)
                     .then(|| format!("{key} has changed since it was applied")),
             });
         by_plan.or(own).unwrap_or_else(|| format!("{key} is catching up"))
@@ -250,28 +255,29 @@ impl Tracked {
     pub fn next_live_read(&self) -> Option<Timestamp> {
         let outcome = self.outcome.as_ref()?;
         match outcome.live_read {
-            Reading::Idle => outcome.needs.live_read,
-            Reading::InFlight => None,
-            Reading::NotBefore(then) => outcome.needs.live_read.map(|due| due.max(then)),
+            LiveReadState::Idle => outcome.needs.live_read,
+            LiveReadState::InFlight => None,
+            LiveReadState::NotBefore(then) => outcome.needs.live_read.map(|due| due.max(then)),
         }
     }
 
     pub fn start_live_read(&mut self) {
         if let Some(outcome) = &mut self.outcome {
-            outcome.live_read = Reading::InFlight;
+            outcome.live_read = LiveReadState::InFlight;
         }
     }
 
     pub fn end_live_read(&mut self, read: &LiveRead, found: &Found, now: Timestamp) {
         let confirmed = read.confirms(found, self.workload());
-        let Some(outcome) = self.outcome.as_mut().filter(|outcome| outcome.live_read == Reading::InFlight)
+        let Some(outcome) =
+            self.outcome.as_mut().filter(|outcome| outcome.live_read == LiveReadState::InFlight)
         else {
             return;
         };
         outcome.live_read = match found {
-            _ if confirmed => Reading::Idle,
-            Found::Unknown => Reading::NotBefore(after(now, AFTER_FAILURE)),
-            _ => Reading::NotBefore(after(now, AFTER_DISAGREEMENT)),
+            _ if confirmed => LiveReadState::Idle,
+            Found::Unknown => LiveReadState::NotBefore(after(now, AFTER_FAILURE)),
+            _ => LiveReadState::NotBefore(after(now, AFTER_DISAGREEMENT)),
         };
         if confirmed {
             self.machine.confirm(read.at);

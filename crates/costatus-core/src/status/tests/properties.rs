@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::status::{DEGRADED, Fault, SourceReport, Target, merge};
-use crate::testing::World;
+use crate::testing::FakeManager;
 use crate::{Finding, Impact};
 
 const SOURCES: [&str; 3] = ["A", "B", "C"];
@@ -14,10 +14,10 @@ const SOURCES: [&str; 3] = ["A", "B", "C"];
 #[derive(Clone, Debug)]
 enum Step {
     SourceReport(usize, Vec<Finding>),
-    Blind(usize),
+    Unreadable(usize),
     Wait(u64),
     Restart(u64),
-    Aim(u8),
+    SetTarget(u8),
 }
 
 fn findings() -> impl Strategy<Value = Vec<Finding>> {
@@ -41,32 +41,32 @@ fn findings() -> impl Strategy<Value = Vec<Finding>> {
 fn history() -> impl Strategy<Value = Vec<Step>> {
     let step = prop_oneof![
         5 => (0..3usize, findings()).prop_map(|(source, findings)| Step::SourceReport(source, findings)),
-        1 => (0..3usize).prop_map(Step::Blind),
+        1 => (0..3usize).prop_map(Step::Unreadable),
         2 => (1..200u64).prop_map(Step::Wait),
         1 => (1..200u64).prop_map(Step::Restart),
-        1 => (0..3u8).prop_map(Step::Aim),
+        1 => (0..3u8).prop_map(Step::SetTarget),
     ];
     prop::collection::vec(step, 0..25)
 }
 
-fn take(world: &mut World, step: &Step) {
+fn take(manager: &mut FakeManager, step: &Step) {
     match step {
-        Step::SourceReport(source, findings) => world.report(SOURCES[*source], findings.clone()),
-        Step::Blind(source) => world.fail(SOURCES[*source], Fault::Unreadable),
-        Step::Wait(seconds) => world.pass(Duration::from_secs(*seconds)),
-        Step::Restart(seconds) => world.restart(Duration::from_secs(*seconds)),
-        Step::Aim(version) => {
-            world.aim(Target::Version(version.to_string()));
-            world.publish();
+        Step::SourceReport(source, findings) => manager.report(SOURCES[*source], findings.clone()),
+        Step::Unreadable(source) => manager.fail(SOURCES[*source], Fault::Unreadable),
+        Step::Wait(seconds) => manager.advance(Duration::from_secs(*seconds)),
+        Step::Restart(seconds) => manager.restart(Duration::from_secs(*seconds)),
+        Step::SetTarget(version) => {
+            manager.set_target(Target::Version(version.to_string()));
+            manager.publish();
         }
     }
 }
 
-fn after(history: &[Step]) -> World {
-    let mut world = World::new(&SOURCES);
-    world.publish();
-    history.iter().for_each(|step| take(&mut world, step));
-    world
+fn after(history: &[Step]) -> FakeManager {
+    let mut manager = FakeManager::new(&SOURCES);
+    manager.publish();
+    history.iter().for_each(|step| take(&mut manager, step));
+    manager
 }
 
 proptest! {
@@ -75,46 +75,46 @@ proptest! {
     #[test]
     fn the_order_of_arrival_is_irrelevant(history in history(), reports in [findings(), findings(), findings()], seed: u64) {
         let outcomes = [0, seed].map(|seed| {
-            let (mut world, mut random) = (after(&history), fastrand::Rng::with_seed(seed));
+            let (mut manager, mut random) = (after(&history), fastrand::Rng::with_seed(seed));
             let mut order: Vec<_> = SOURCES.into_iter().zip(reports.clone()).collect();
             random.shuffle(&mut order);
             for (source, mut findings) in order {
                 random.shuffle(&mut findings);
-                world.send(source, SourceReport { findings, ..SourceReport::default() });
+                manager.send(source, SourceReport { findings, ..SourceReport::default() });
             }
-            world.publish();
-            (world.state, world.deadline)
+            manager.publish();
+            (manager.state, manager.deadline)
         });
         prop_assert_eq!(&outcomes[0], &outcomes[1]);
     }
 
     #[test]
     fn merging_twice_changes_nothing(history in history()) {
-        let world = after(&history);
-        prop_assert_eq!(merge(&world.inputs, &world.state, world.now).state, world.state);
+        let manager = after(&history);
+        prop_assert_eq!(merge(&manager.inputs, &manager.state, manager.now).state, manager.state);
     }
 
     #[test]
-    fn no_report_clears_another_sources_failure(history in history(), speaker in 0..3usize, findings in findings()) {
-        let mut world = after(&history);
-        let others = |world: &World| -> Vec<String> {
-            let message = world.condition(DEGRADED).message;
-            message.lines().filter(|line| !line.starts_with(SOURCES[speaker])).map(str::to_owned).collect()
+    fn no_report_clears_another_sources_failure(history in history(), reporter in 0..3usize, findings in findings()) {
+        let mut manager = after(&history);
+        let others = |manager: &FakeManager| -> Vec<String> {
+            let message = manager.condition(DEGRADED).message;
+            message.lines().filter(|line| !line.starts_with(SOURCES[reporter])).map(str::to_owned).collect()
         };
-        let before = others(&world);
-        world.report(SOURCES[speaker], findings);
-        prop_assert!(before.is_empty() || world.condition(DEGRADED).is_true());
-        prop_assert_eq!(others(&world), before);
+        let before = others(&manager);
+        manager.report(SOURCES[reporter], findings);
+        prop_assert!(before.is_empty() || manager.condition(DEGRADED).is_true());
+        prop_assert_eq!(others(&manager), before);
     }
 
     #[test]
     fn the_transition_time_moves_only_with_the_status(history in history()) {
-        let mut world = after(&[]);
+        let mut manager = after(&[]);
         for step in &history {
-            let before = world.state.conditions.clone();
-            take(&mut world, step);
-            for (old, new) in before.iter().zip(&world.state.conditions) {
-                let expected = if old.status == new.status { old.last_transition_time } else { world.now };
+            let before = manager.state.conditions.clone();
+            take(&mut manager, step);
+            for (old, new) in before.iter().zip(&manager.state.conditions) {
+                let expected = if old.status == new.status { old.last_transition_time } else { manager.now };
                 prop_assert_eq!(new.last_transition_time, expected);
             }
         }
@@ -122,8 +122,8 @@ proptest! {
 
     #[test]
     fn nothing_changes_before_the_deadline(history in history()) {
-        let world = after(&history);
-        let then = world.deadline.map_or(jiff::Timestamp::MAX, |deadline| deadline - Duration::from_millis(1));
-        prop_assert_eq!(merge(&world.inputs, &world.state, then).state, world.state);
+        let manager = after(&history);
+        let then = manager.deadline.map_or(jiff::Timestamp::MAX, |deadline| deadline - Duration::from_millis(1));
+        prop_assert_eq!(merge(&manager.inputs, &manager.state, then).state, manager.state);
     }
 }

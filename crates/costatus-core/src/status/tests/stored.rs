@@ -9,7 +9,7 @@ use super::{broken, installed};
 use crate::Finding;
 use crate::config::Record;
 use crate::status::{AVAILABLE, DEGRADED, Ledger, State, Target};
-use crate::testing::{World, minutes};
+use crate::testing::{FakeManager, minutes};
 
 fn with_ledger(mut status: ClusterOperatorStatus, ledger: Value) -> ClusterOperatorStatus {
     status.extension.get_or_insert_default().insert("costatus".into(), ledger);
@@ -23,10 +23,13 @@ fn the_format_1_ledger_opens_whole() {
     let ledger = Ledger::read(&status).unwrap().unwrap();
     assert_eq!(ledger.to_json(), sample);
 
-    let mut world = World::new(&["ClusterConfig", "DaemonSets", "Deployments"]);
-    world.inputs.goal = None;
-    world.restart_from(&status, Duration::ZERO);
-    assert_eq!((world.verdict(DEGRADED), world.version()), ("True InvalidClusterConfig".into(), Some("1.0")));
+    let mut manager = FakeManager::new(&["ClusterConfig", "DaemonSets", "Deployments"]);
+    manager.inputs.goal = None;
+    manager.restart_from(&status, Duration::ZERO);
+    assert_eq!(
+        (manager.status_and_reason(DEGRADED), manager.version()),
+        ("True InvalidClusterConfig".into(), Some("1.0"))
+    );
 }
 
 #[test]
@@ -43,16 +46,16 @@ fn the_format_1_record_opens_whole() {
 
 #[test]
 fn a_source_that_no_longer_exists_is_dropped_and_foreign_conditions_stay() {
-    let mut world = installed(&["A", "Retired"]);
-    world.report("Retired", [broken("Broken")]);
-    let mut stored = world.stored();
-    stored.conditions.push(OperatorCondition::new("Theirs", ConditionStatus::Unknown, world.now));
+    let mut manager = installed(&["A", "Retired"]);
+    manager.report("Retired", [broken("Broken")]);
+    let mut stored = manager.stored();
+    stored.conditions.push(OperatorCondition::new("Theirs", ConditionStatus::Unknown, manager.now));
     stored.extension.get_or_insert_default().insert("theirs".into(), json!(1));
 
-    let mut world = World::new(&["A"]);
-    world.restart_from(&stored, minutes(1));
-    let written = world.state.over(&stored);
-    assert!(!written.is_true(DEGRADED) && !world.state.ledger.sources.contains_key("Retired"));
+    let mut manager = FakeManager::new(&["A"]);
+    manager.restart_from(&stored, minutes(1));
+    let written = manager.state.over(&stored);
+    assert!(!written.is_true(DEGRADED) && !manager.state.ledger.sources.contains_key("Retired"));
     assert_eq!(
         (written.condition("Theirs"), &written.extension.as_ref().unwrap()["theirs"]),
         (stored.condition("Theirs"), &json!(1))
@@ -62,23 +65,23 @@ fn a_source_that_no_longer_exists_is_dropped_and_foreign_conditions_stay() {
 #[test]
 fn with_an_unreadable_ledger_the_conditions_stand_until_the_sources_have_reported() {
     for garbage in [json!("text"), json!({"format": 2}), json!({"format": 1, "installed": "yes"})] {
-        let mut world = installed(&["A", "B"]);
-        world.aim(Target::Version("1".into()));
-        world.report("A", [broken("Broken").after(minutes(2))]);
-        world.pass(minutes(2));
-        let (before, damaged) = (world.state.conditions.clone(), with_ledger(world.stored(), garbage));
+        let mut manager = installed(&["A", "B"]);
+        manager.set_target(Target::Version("1".into()));
+        manager.report("A", [broken("Broken").after(minutes(2))]);
+        manager.advance(minutes(2));
+        let (before, damaged) = (manager.state.conditions.clone(), with_ledger(manager.stored(), garbage));
         assert!(State::restore(&damaged).1.is_some());
 
-        world.restart_from(&damaged, minutes(1));
-        world.report("B", []);
-        world.restart(minutes(1));
-        assert_eq!((&world.state.conditions, world.version()), (&before, Some("1")));
-        world.report("A", [broken("Broken").after(minutes(2))]);
-        world.report("B", []);
-        assert_eq!(world.state.conditions, before);
-        world.report("A", []);
+        manager.restart_from(&damaged, minutes(1));
+        manager.report("B", []);
+        manager.restart(minutes(1));
+        assert_eq!((&manager.state.conditions, manager.version()), (&before, Some("1")));
+        manager.report("A", [broken("Broken").after(minutes(2))]);
+        manager.report("B", []);
+        assert_eq!(manager.state.conditions, before);
+        manager.report("A", []);
         assert_eq!(
-            [world.verdict(DEGRADED), world.verdict(AVAILABLE)],
+            [manager.status_and_reason(DEGRADED), manager.status_and_reason(AVAILABLE)],
             ["False AsExpected", "True AsExpected"]
         );
     }
@@ -92,35 +95,35 @@ fn after_a_lost_ledger_only_a_finding_that_was_published_skips_its_grace() {
         ("A", "because", false),
         ("B", "because of Old", false),
     ] {
-        let mut world = installed(&["A", "B"]);
-        world.report("A", [broken("Old")]);
-        world.restart_from(&with_ledger(world.stored(), json!(0)), minutes(1));
-        world.report(source, [Finding::degraded("New", message).after(minutes(2))]);
-        assert_eq!(world.state.ledger.sources[source].is_degraded(), skips, "{source}: {message}");
+        let mut manager = installed(&["A", "B"]);
+        manager.report("A", [broken("Old")]);
+        manager.restart_from(&with_ledger(manager.stored(), json!(0)), minutes(1));
+        manager.report(source, [Finding::degraded("New", message).after(minutes(2))]);
+        assert_eq!(manager.state.ledger.sources[source].is_degraded(), skips, "{source}: {message}");
     }
 }
 
 #[test]
 fn a_new_failure_is_named_while_the_ledger_is_being_rebuilt() {
-    let mut world = installed(&["A", "B"]);
-    world.report("A", [broken("Old")]);
-    world.restart_from(&with_ledger(world.stored(), json!(0)), minutes(1));
-    world.report("B", [broken("New")]);
-    assert_eq!(world.condition(DEGRADED).message, "A: because of Old\nB: because of New");
+    let mut manager = installed(&["A", "B"]);
+    manager.report("A", [broken("Old")]);
+    manager.restart_from(&with_ledger(manager.stored(), json!(0)), minutes(1));
+    manager.report("B", [broken("New")]);
+    assert_eq!(manager.condition(DEGRADED).message, "A: because of Old\nB: because of New");
 }
 
 #[test]
 fn the_ledger_is_bounded_whatever_the_text_and_keeps_a_cause_for_each_source() {
-    let mut world = installed(&["A", "Z"]);
-    world.report(
+    let mut manager = installed(&["A", "Z"]);
+    manager.report(
         "A",
         (0..500).map(|n| crate::Finding::degraded("Many", "<\"".repeat(2000)).about(n.to_string())),
     );
-    world.pass(minutes(1));
-    world.report("Z", [broken("Newest")]);
-    let json = world.state.ledger.to_json().to_string();
+    manager.advance(minutes(1));
+    manager.report("Z", [broken("Newest")]);
+    let json = manager.state.ledger.to_json().to_string();
     assert!(json.replace('<', "\\u003c").len() < 128 * 1024, "{}", json.len());
-    world.restart(minutes(1));
-    world.report("A", []);
-    assert_eq!(world.verdict(DEGRADED), "True Newest");
+    manager.restart(minutes(1));
+    manager.report("A", []);
+    assert_eq!(manager.status_and_reason(DEGRADED), "True Newest");
 }

@@ -1,4 +1,5 @@
-//! The numbers of pods that the rules go by.
+//! The numbers of pods that the rules use. They are the workload's own, with one exception: a DaemonSet whose
+//! nodes are all tainted or dead wants no pods by its status, and would look healthy.
 
 use crate::workload::Workload;
 use crate::workload::pods::Pods;
@@ -9,14 +10,15 @@ pub(super) struct Counts {
     pub desired: u32,
     pub available: u32,
     pub old: u32,
-    /// How many pods are in no other count.
+    /// How many misscheduled pods are in none of the counts above.
     pub misscheduled: u32,
-    /// It wants no pods, or has one available.
+    /// The workload wants no pods, or has one available.
     pub serving: bool,
 }
 
 impl Counts {
-    /// Where only the pods could tell and they are not known, the counts from `before` stand, or else `was_down`.
+    /// The pods are asked for only if a DaemonSet has nothing but misscheduled pods. While they are awaited,
+    /// the counts stay as `before`. Otherwise, without pods, `was_down` says whether an outage goes on.
     pub fn of<'a>(
         workload: &Workload,
         pods: impl FnOnce() -> Pods<'a>,
@@ -29,7 +31,7 @@ impl Counts {
             return own;
         }
         let ready = match pods() {
-            // They are being deleted, as when the DaemonSet has been switched off by its node selector.
+            // The pods are being deleted, as when the DaemonSet has been switched off by its node selector.
             Pods::Read(list)
                 if list.live().next().is_none() && list.all.iter().any(|pod| pod.is_terminating()) =>
             {

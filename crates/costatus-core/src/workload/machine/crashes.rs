@@ -1,4 +1,5 @@
-//! The crashes of one container, and whether they are a loop.
+//! The crashes of one container, and whether they are a loop. A pod's status shows only the last exit, so the
+//! earlier ones are remembered here. A loop ends once the container has run for the proving time.
 
 use std::time::Duration;
 
@@ -12,12 +13,12 @@ use crate::workload::pods::{Container, ContainerState, Exit, Pod, Topic, Warning
 
 const CRASHES_IN_A_LOOP: usize = 3;
 
-/// Whether what a pod's status shows has only just happened.
+/// Whether the pods have been observed without a gap, which decides how a change in them is dated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Freshness {
-    /// The pods have been followed until now, so a change happened now.
-    Followed,
-    /// They have not been followed since this time, so their own times must say when it happened.
+    /// There was no gap, so a change happened now.
+    Continuous,
+    /// The pods have not been observed since this time, so their own timestamps date a change.
     UnseenSince(Timestamp),
 }
 
@@ -33,7 +34,7 @@ pub(super) struct CrashLog {
     pub loop_since: Option<Timestamp>,
     pub longest_run: Duration,
     pub run: Run,
-    words: Option<Words>,
+    description: Option<ExitDescription>,
 }
 
 /// What the container has done since its last crash.
@@ -50,9 +51,9 @@ pub(super) enum Run {
     Proved,
 }
 
-/// They stay the same for as long as the exit code and reason do.
+/// How a crash is described. It is kept while the exit code and reason stay the same, to save status writes.
 #[derive(Clone, Debug)]
-struct Words {
+struct ExitDescription {
     title: String,
     exit: Exit,
     /// The probe that may have had it killed.
@@ -70,7 +71,8 @@ enum Probe {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Crash {
     pub at: Timestamp,
-    /// The run that it ended. Zero if that was the healthy time before the trouble.
+    /// How long the container had run. Zero if that was longer than [`CRASH_WINDOW`], as such a run was
+    /// healthy.
     pub run: Duration,
 }
 
@@ -79,23 +81,23 @@ impl CrashLog {
         Self { container: container.into(), run: Run::Proved, ..Self::default() }
     }
 
-    /// Takes in the container's status. Returns its latest crash, if that is news.
+    /// Updates the log from the container's status. Returns the latest crash, if it was not known before.
     pub fn step(
         &mut self,
         pod: &Pod,
         container: &Container,
-        fresh: Freshness,
+        freshness: Freshness,
         now: Timestamp,
     ) -> Option<Crash> {
-        let running_since = match (container.state, fresh) {
-            (ContainerState::Running { .. }, Freshness::Followed) => Some(now),
+        let running_since = match (container.state, freshness) {
+            (ContainerState::Running { .. }, Freshness::Continuous) => Some(now),
             (ContainerState::Running { started }, Freshness::UnseenSince(_)) => Some(started.min(now)),
             _ => None,
         };
         let exit = container.last_exit.as_deref();
         let is_new = |exit: &&Exit| self.counted.is_none_or(|(_, finished)| finished != exit.finished);
         let crash = exit.filter(is_new).and_then(|exit| {
-            let at = match (container.state, running_since, fresh) {
+            let at = match (container.state, running_since, freshness) {
                 (ContainerState::Running { started }, Some(since), Freshness::UnseenSince(_)) => {
                     before(since, until(exit.finished, started))
                 }
@@ -111,19 +113,20 @@ impl CrashLog {
             _ => Run::Stopped,
         };
         if let Some(exit) = crashed {
-            self.reword(container, exit);
+            self.update_description(container, exit);
         }
         self.times.retain(|at| after(*at, CRASH_WINDOW) > now);
         crash
     }
 
+    /// Records an exit that has not been counted yet. Returns it if it is a recent crash.
     fn count(&mut self, pod: &Pod, exits: u32, exit: &Exit, at: Timestamp, now: Timestamp) -> Option<Crash> {
         let earlier = self.counted.replace((exits, exit.finished));
-        let is_news = exit.is_crash && after(at, CRASH_WINDOW) > now;
-        if is_news || self.run != Run::Proved {
+        let is_recent_crash = exit.is_crash && after(at, CRASH_WINDOW) > now;
+        if is_recent_crash || self.run != Run::Proved {
             self.run = Run::Stopped;
         }
-        if !is_news {
+        if !is_recent_crash {
             return None;
         }
         // Exits that we missed are counted only if the node's own times put them all within the window.
@@ -141,40 +144,47 @@ impl CrashLog {
         Some(Crash { at, run })
     }
 
-    fn reword(&mut self, container: &Container, exit: &Exit) {
-        match &mut self.words {
+    fn update_description(&mut self, container: &Container, exit: &Exit) {
+        match &mut self.description {
             Some(known) if (known.exit.code, &known.exit.reason) == (exit.code, &exit.reason) => {
                 if known.exit.message.is_empty() {
                     known.exit.message.clone_from(&exit.message);
                 }
             }
-            words => {
+            description => {
                 let suspected = container.has_killing_probe && matches!(&*exit.reason, "Error" | "Completed");
                 let probe = if suspected { Probe::Suspected } else { Probe::None };
-                *words = Some(Words { title: container.title(), exit: exit.clone(), probe });
+                *description = Some(ExitDescription { title: container.title(), exit: exit.clone(), probe });
             }
         }
     }
 
     /// Adds the failing probe, which only an Event names.
     pub fn read_warnings(&mut self, pod: &Pod, warnings: &Warnings) {
-        let Some(words) = self.words.as_mut().filter(|words| words.probe == Probe::Suspected) else { return };
+        let Some(description) =
+            self.description.as_mut().filter(|description| description.probe == Probe::Suspected)
+        else {
+            return;
+        };
         let warning = warnings.about(&pod.uid, Topic::KillingProbe);
         if let Some(warning) =
-            warning.filter(|warning| warning.last >= before(words.exit.finished, words.exit.run))
+            warning.filter(|warning| warning.last >= before(description.exit.finished, description.exit.run))
         {
-            words.probe = Probe::Failed(warning.text.clone());
+            description.probe = Probe::Failed(warning.text.clone());
         }
     }
 
     pub fn wants_warnings(&self) -> bool {
-        !self.is_proved() && self.words.as_ref().is_some_and(|words| words.probe == Probe::Suspected)
+        !self.is_proved()
+            && self.description.as_ref().is_some_and(|description| description.probe == Probe::Suspected)
     }
 
     /// Ends the loop if the container has run for the proving time.
     pub fn prove(&mut self, proving: Proving, as_of: Timestamp) {
         if self.is_proved() || self.proof(proving).is_some_and(|proof| proof.complete <= as_of) {
-            (self.run, self.loop_since, self.longest_run) = (Run::Proved, None, Duration::ZERO);
+            self.run = Run::Proved;
+            self.loop_since = None;
+            self.longest_run = Duration::ZERO;
         }
     }
 
@@ -199,7 +209,8 @@ impl CrashLog {
         self.run == Run::Proved
     }
 
-    /// The grace of its loop. An outage of the API server does not extend it: the kubelet needs none to restart it.
+    /// The grace of the crash loop. An outage of the API server does not extend it, as the kubelet restarts
+    /// containers without one.
     pub fn loop_timer(&self, cx: &Context) -> Option<Timer> {
         self.loop_since.map(|since| Timer::new(since, cx.timeouts.error))
     }
@@ -209,14 +220,14 @@ impl CrashLog {
         self.times.last().map(|last| after(*last, CRASH_WINDOW))
     }
 
-    /// The log for the same container of a replacement pod, which has to prove itself too.
+    /// The log for the same container of a replacement pod, which must also run for the proving time.
     pub fn for_replacement(self) -> Self {
         Self { counted: None, times: Vec::new(), loop_since: None, run: Run::Stopped, ..self }
     }
 
     /// Such as `container main: exit code 137, OOMKilled`.
     pub fn describe(&self) -> Option<String> {
-        let Words { title, exit, probe } = self.words.as_ref()?;
+        let ExitDescription { title, exit, probe } = self.description.as_ref()?;
         let comma = if exit.reason.is_empty() { "" } else { ", " };
         let ended = format!("exit code {}{comma}{}", exit.code, exit.reason);
         let probe = if let Probe::Failed(text) = probe { format!("; {text}") } else { String::new() };

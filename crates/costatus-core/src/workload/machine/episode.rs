@@ -1,4 +1,8 @@
-//! An episode: the time from a lost pod or a crash until the workload has proved itself again.
+//! An episode: the time from a lost pod or a crash until the workload has stayed healthy for the proving
+//! time.
+//!
+//! The proving time is twice the longest run that ended in a crash, at least `error` and at most 10 minutes.
+//! So a container that crashes every 90 s must run for 3 minutes, and does not look healthy between crashes.
 
 use std::time::Duration;
 
@@ -27,19 +31,22 @@ pub(super) struct Proving {
     time: Duration,
 }
 
-/// A run that is being proved.
+/// The two deadlines of a run that has yet to last for the proving time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Proof {
-    /// When it is proved.
+    /// When the run will have lasted for the proving time.
     pub complete: Timestamp,
-    /// When it has outlasted the earlier runs by so much that it may be called a recovery.
-    pub promising: Timestamp,
+    /// When the run will have outlasted the earlier ones by enough for a message to say "recovering".
+    pub recovering_from: Timestamp,
 }
 
 impl Proof {
-    /// The proof that two runs give together.
+    /// The later of each deadline, for when both runs must last.
     pub fn and(self, other: Self) -> Self {
-        Self { complete: self.complete.max(other.complete), promising: self.promising.max(other.promising) }
+        Self {
+            complete: self.complete.max(other.complete),
+            recovering_from: self.recovering_from.max(other.recovering_from),
+        }
     }
 }
 
@@ -52,7 +59,7 @@ impl Proving {
         Self::new(longest_run, timeouts.error.min(LEAST_BEFORE_RELEASE))
     }
 
-    /// The same, where earlier stretches of service lasted up to `longest` and then ended without a crash.
+    /// Also takes account of earlier stretches of availability, up to `longest`, that ended without a crash.
     pub fn after_relapses(self, longest: Duration) -> Self {
         Self { longest_run: self.longest_run.max(longest), ..self }
     }
@@ -61,7 +68,7 @@ impl Proving {
         let margin = (self.longest_run / 2).max(Duration::from_secs(10));
         Proof {
             complete: after(since, self.time),
-            promising: after(since, self.longest_run.saturating_add(margin)),
+            recovering_from: after(since, self.longest_run.saturating_add(margin)),
         }
     }
 }
@@ -71,7 +78,7 @@ impl Episode {
         Proving::new(episode.and_then(|episode| episode.longest_run).unwrap_or_default(), timeouts.error)
     }
 
-    /// When it ends, if nothing more happens.
+    /// When the episode ends, if nothing more happens.
     pub fn end(&self, timeouts: &Timeouts) -> Option<Timestamp> {
         self.quiet_since.map(|since| Self::proving(Some(self), timeouts).of_run(since).complete)
     }

@@ -13,6 +13,13 @@ use crate::Reason;
 use crate::ledger::workload::{PodFailure, RolloutState};
 use crate::time::after;
 
+/// A timer that has just expired.
+struct Expired {
+    since: Timestamp,
+    /// False if it is about a pod of an old template.
+    of_present_template: bool,
+}
+
 impl Trouble {
     /// The timers that end in Degraded, each with its reason.
     pub fn timers(&self, state: &State, cx: &Context) -> Vec<(Reason, Timer)> {
@@ -23,67 +30,68 @@ impl Trouble {
         own.into_iter().chain(of_pods.map(|(failure, timer)| (failure.reason(), timer))).collect()
     }
 
-    /// Turns each timer that is known to be over into a failure.
-    pub fn end_timers(&mut self, state: &mut State, changed_at: Timestamp, cx: &Context) {
+    /// Turns each timer that is confirmed to have expired into a failure.
+    pub fn expire_timers(&mut self, state: &mut State, changed_at: Timestamp, cx: &Context) {
         if let Some(outage) = &mut self.outage {
             outage.published |= outage.timer(cx).is_some_and(|timer| timer.is_over(self.confirmed_at));
         }
+        // Pods that are older than the counts confirm nothing.
         let confirmed = self.pods_as_of.filter(|as_of| *as_of >= changed_at).min(self.confirmed_at);
         let rolling_since = state.rolling_since();
-        // The start of each timer that has just ended, and whether it is about the present template.
-        let mut ended = Vec::new();
-        let mut end = |slot: &mut Option<PodFailure>, timers: Vec<(PodFailure, Timer)>, present: bool| {
-            for (failure, timer) in timers.into_iter().filter(|(_, timer)| timer.is_over(confirmed)) {
-                *slot = (*slot).max(Some(failure));
-                ended.push((timer.since, present));
-            }
-        };
+        let mut expired = Vec::new();
         if self.pods_wanted_from.is_some() || rolling_since.is_some() {
             let revisions = self.replicas.revisions.clone();
             for replica in self.replicas.all_mut() {
-                let timers = replica.timers(rolling_since, cx).collect();
-                end(
-                    &mut replica.failure,
-                    timers,
-                    rolling_since.is_none() || revisions.is_present(&replica.revision),
-                );
+                let of_present_template = rolling_since.is_none() || revisions.is_present(&replica.revision);
+                let timers: Vec<_> = replica.timers(rolling_since, cx).collect();
+                for (failure, timer) in timers.into_iter().filter(|(_, timer)| timer.is_over(confirmed)) {
+                    replica.failure = replica.failure.max(Some(failure));
+                    expired.push(Expired { since: timer.since, of_present_template });
+                }
             }
-            let timers = self.uncreated.timers(rolling_since.is_some(), cx).collect();
-            end(&mut self.uncreated.failure, timers, true);
+            let timers: Vec<_> = self.uncreated.timers(rolling_since.is_some(), cx).collect();
+            for (failure, timer) in timers.into_iter().filter(|(_, timer)| timer.is_over(confirmed)) {
+                self.uncreated.failure = self.uncreated.failure.max(Some(failure));
+                expired.push(Expired { since: timer.since, of_present_template: true });
+            }
         }
         if let Some((_, timer)) =
             state.timer(self.failure.is_some(), cx).filter(|(_, timer)| timer.is_over(confirmed))
         {
-            ended.push((timer.since, true));
+            expired.push(Expired { since: timer.since, of_present_template: true });
             if let State::Rolling(rollout) = state {
-                rollout.pace = RolloutState::Hung;
+                rollout.state = RolloutState::Hung;
             }
         }
-
-        if let State::Missing { since } = *state {
-            // A workload that was failing has no timer for this, but it is something new once it has lasted.
-            ended.extend(
-                (self.failure.is_some() && after(since, cx.timeouts.error) <= cx.now)
-                    .then_some((since, true)),
-            );
+        // A workload that goes missing while it is failing has no timer. After `error`, that counts as a new
+        // failure all the same.
+        if let State::Missing { since } = *state
+            && self.failure.is_some()
+            && after(since, cx.timeouts.error) <= cx.now
+        {
+            expired.push(Expired { since, of_present_template: true });
         }
+        self.update_failure(state, &expired, cx.now);
+    }
 
-        let standing = match state {
+    /// Starts, renews or clears the workload's failure, according to the failures of its parts.
+    fn update_failure(&mut self, state: &State, expired: &[Expired], now: Timestamp) {
+        let workload_failed = match state {
             State::Missing { .. } => self.failure.is_some(),
-            State::Rolling(rollout) => rollout.pace != RolloutState::Moving,
+            State::Rolling(rollout) => rollout.state != RolloutState::Moving,
             State::Settled | State::Short { .. } => false,
         };
         let restored = self.restored.is_some() && self.failure.is_some();
-        if !(standing || restored || !ended.is_empty() || self.worst_pod_failure().is_some()) {
+        if !workload_failed && !restored && expired.is_empty() && self.worst_pod_failure().is_none() {
             self.failure = None;
             return;
         }
         let failed = self.replicas.all().filter(|replica| replica.failure.is_some());
         let loops = failed.flat_map(|replica| &replica.crashes).filter_map(|log| log.loop_since);
-        let since = ended.iter().map(|(since, _)| *since).chain(loops).min().unwrap_or(cx.now);
+        let since = expired.iter().map(|timer| timer.since).chain(loops).min().unwrap_or(now);
         let failure = self.failure.get_or_insert(Failure { since, last_failed: since });
-        let anew = ended.into_iter().filter_map(|(since, present)| present.then_some(since));
-        failure.last_failed = anew.fold(failure.last_failed, Timestamp::max);
+        let new_failures = expired.iter().filter(|timer| timer.of_present_template).map(|timer| timer.since);
+        failure.last_failed = new_failures.fold(failure.last_failed, Timestamp::max);
     }
 
     pub fn worst_pod_failure(&self) -> Option<PodFailure> {

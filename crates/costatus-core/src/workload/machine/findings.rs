@@ -1,4 +1,5 @@
-//! What a machine's state does to the status.
+//! Turns a machine's state into findings: what makes the component Degraded or unavailable, and what blocks a
+//! release. Only reads the state; the messages come from `wording.rs`.
 
 use jiff::Timestamp;
 
@@ -25,20 +26,20 @@ pub(crate) struct Subject<'a> {
     pub namespace: Option<&'a Namespace>,
 }
 
-/// How a workload's pods stand in the way of a release.
+/// Why a workload's pods block a release, that is, the first Available or a new version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Holds {
+pub(crate) enum ReleaseBlocker {
     #[default]
     Nothing,
-    /// They have not been read yet.
+    /// The pods have not been read yet.
     Unchecked,
-    /// Old pods may still run. That holds the version, and not the first Available.
+    /// Old pods may still run. That blocks the version, but not the first Available.
     OldPods,
-    /// A container has crashed, and has not proved itself.
+    /// A container has crashed, and has not yet run for the proving time.
     Crash,
 }
 
-/// What is published about a workload, but for the wording.
+/// What is published about a workload, without the messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Assessment {
     pub degraded: Option<Reason>,
@@ -63,19 +64,19 @@ impl Machine {
         match (&self.state, trouble.worst_pod_failure()) {
             (State::Missing { .. }, _) => Reason::WorkloadMissing,
             (_, Some(PodFailure::Failing)) => Reason::PodsFailing,
-            (State::Rolling(rollout), _) if rollout.pace == RolloutState::Hung => Reason::RolloutHung,
+            (State::Rolling(rollout), _) if rollout.state == RolloutState::Hung => Reason::RolloutHung,
             _ => Reason::PodsUnavailable,
         }
     }
 
-    /// It matters only while something is to be released.
-    pub fn holds(&self, critical: bool, cx: &Context) -> Holds {
+    /// What blocks the release. Nothing does unless a release is waiting for this workload.
+    pub fn blocker(&self, critical: bool, cx: &Context) -> ReleaseBlocker {
         match &self.release {
-            _ if !cx.releasing || matches!(self.state, State::Missing { .. }) => Holds::Nothing,
-            Release::Unchecked => Holds::Unchecked,
-            Release::Waiting(obstacles) if obstacles.crashed && critical => Holds::Crash,
-            Release::Waiting(obstacles) if !obstacles.old_pods.is_empty() => Holds::OldPods,
-            Release::Waiting(_) | Release::Clear => Holds::Nothing,
+            _ if !cx.releasing || matches!(self.state, State::Missing { .. }) => ReleaseBlocker::Nothing,
+            Release::Unchecked => ReleaseBlocker::Unchecked,
+            Release::Waiting(blockers) if blockers.crashed && critical => ReleaseBlocker::Crash,
+            Release::Waiting(blockers) if !blockers.old_pods.is_empty() => ReleaseBlocker::OldPods,
+            Release::Waiting(_) | Release::Clear => ReleaseBlocker::Nothing,
         }
     }
 
@@ -94,46 +95,48 @@ impl Machine {
             .is_some_and(|it| it.uncreated.refusal.is_some() || it.replicas.all().any(is_failing))
     }
 
-    /// The findings for Degraded and Available, which only a critical workload has. `state` is its description.
-    pub fn alarms(&self, subject: &Subject, state: &str, cx: &Context, out: &mut Vec<Finding>) {
+    /// Adds the findings for Degraded and Available, which only a critical workload has. `description` is
+    /// what [`Self::describe`] returned.
+    pub fn failure_findings(
+        &self,
+        subject: &Subject,
+        description: &str,
+        cx: &Context,
+        out: &mut Vec<Finding>,
+    ) {
         let Some(trouble) = &self.trouble else { return };
-        let finding = |impact, reason, message: &str, timer: Timer, proven| Finding {
-            timing: Timing::Own { since: timer.since, due: timer.due, proven },
+        let finding = |impact, reason, message: &str, timing| Finding {
+            timing,
             ..Finding::new(impact, reason, message).about(subject.key)
         };
-        let past = |since| Timer { since, due: since };
+        let expired = |since| Timing::Own { since, due: since, proven: true };
+        let running = |Timer { since, due }| Timing::Own { since, due, proven: false };
         if let Some(outage) = trouble.outage {
-            let recovery = trouble.outage_proof(cx).and_then(|proof| trouble.promised(proof));
-            // A pending outage would be rewritten at each crash of a loop.
+            let recovery = trouble.outage_proof(cx).and_then(|proof| trouble.recovery_end(proof));
+            // While a crash loop is published, a pending outage is left out: each crash would rewrite it.
             let pending = outage.timer(cx).filter(|_| !trouble.has_published_loop());
-            if let Some(timer) = outage.published.then_some(past(outage.since)).or(pending) {
+            if let Some(timing) = outage.published.then_some(expired(outage.since)).or(pending.map(running)) {
                 let message = trouble.describe_outage(subject, recovery, cx);
-                out.push(finding(
-                    Impact::Unavailable,
-                    Reason::WorkloadUnavailable,
-                    &message,
-                    timer,
-                    outage.published,
-                ));
+                out.push(finding(Impact::Unavailable, Reason::WorkloadUnavailable, &message, timing));
             }
         }
         if let Some(failure) = trouble.failure {
             let (reason, recovery) = (self.reason(trouble), self.recovery(trouble, cx));
-            let message = trouble.describe_failure(subject, &reason, recovery, state, cx);
+            let message = trouble.describe_failure(subject, &reason, recovery, description, cx);
             out.push(Finding {
                 last_failed: LastFailed::At(failure.last_failed),
                 recovering: recovery.is_some(),
-                ..finding(Impact::Degraded, reason, &message, past(failure.since), true)
+                ..finding(Impact::Degraded, reason, &message, expired(failure.since))
             });
         } else if let Some((reason, timer)) = self.next_failure(trouble, cx) {
-            let message = trouble.describe_failure(subject, &reason, None, state, cx);
-            out.push(finding(Impact::Degraded, reason, &message, timer, false));
+            let message = trouble.describe_failure(subject, &reason, None, description, cx);
+            out.push(finding(Impact::Degraded, reason, &message, running(timer)));
         }
     }
 
     /// The failure that will count if nothing gets better: failing pods, or else the one that is due first.
     fn next_failure(&self, trouble: &Trouble, cx: &Context) -> Option<(Reason, Timer)> {
-        // A loop has no timer while its container runs, but it is not over.
+        // `Trouble::timers` leaves out a crash loop while its container runs, although the loop is not over.
         let loops =
             trouble.replicas.all().flat_map(|replica| &replica.crashes).filter_map(|log| log.loop_timer(cx));
         let all = loops.map(|timer| (Reason::PodsFailing, timer)).chain(trouble.timers(&self.state, cx));
@@ -144,22 +147,23 @@ impl Machine {
         })
     }
 
-    /// When the failure will end, if all that is left of it is proofs that look good.
+    /// When the failure will end, if every failed pod is available and has outlasted its earlier runs.
     fn recovery(&self, trouble: &Trouble, cx: &Context) -> Option<Timestamp> {
-        let whole = matches!(self.state, State::Rolling(rollout) if rollout.pace != RolloutState::Moving);
-        if whole || trouble.uncreated.failure.is_some() {
+        let rollout_failed =
+            matches!(self.state, State::Rolling(rollout) if rollout.state != RolloutState::Moving);
+        if rollout_failed || trouble.uncreated.failure.is_some() {
             return None;
         }
         let failed = trouble.replicas.all().filter(|replica| replica.failure.is_some());
         let proofs: Option<Vec<_>> = failed.map(|replica| replica.proof(trouble.proving(cx))).collect();
-        trouble.promised(proofs?.into_iter().reduce(Proof::and)?)
+        trouble.recovery_end(proofs?.into_iter().reduce(Proof::and)?)
     }
 }
 
 impl Trouble {
     /// When `proof` will be complete, once it has outlasted the earlier runs.
-    fn promised(&self, proof: Proof) -> Option<Timestamp> {
-        (self.pods_as_of? >= proof.promising).then_some(proof.complete)
+    fn recovery_end(&self, proof: Proof) -> Option<Timestamp> {
+        (self.pods_as_of? >= proof.recovering_from).then_some(proof.complete)
     }
 
     pub(super) fn unseen_since(&self) -> Option<Timestamp> {

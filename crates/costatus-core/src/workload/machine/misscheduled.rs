@@ -1,4 +1,5 @@
-//! Which unready pods a DaemonSet no longer wants. Its status says only how many pods are misscheduled.
+//! Works out which unready pods a DaemonSet no longer wants, such as those on dead or tainted nodes. They are
+//! no failure of the DaemonSet, but its status says only how many pods are misscheduled, not which.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +7,7 @@ use jiff::Timestamp;
 
 use super::counts::Counts;
 use super::lag::COUNTS_CATCH_UP;
-use super::replica::{Presence, Replica};
+use super::replica::{Replica, ReplicaState};
 use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::{CauseKind, Pod, PodList};
@@ -18,7 +19,8 @@ pub(super) struct Misscheduled {
 }
 
 impl Misscheduled {
-    /// Returns their UIDs. `known` has the replicas as they were before this step.
+    /// Returns the UIDs of the pods that are taken to be misscheduled. `known` has the replicas as they were
+    /// before this step.
     pub fn step<'a>(
         &mut self,
         workload: &Workload,
@@ -28,7 +30,7 @@ impl Misscheduled {
         now: Timestamp,
     ) -> BTreeSet<&'a str> {
         let was_chosen =
-            |pod: &Pod| known.get(&pod.uid).is_some_and(|it| it.presence == Presence::Misscheduled);
+            |pod: &Pod| known.get(&pod.uid).is_some_and(|it| it.state == ReplicaState::Misscheduled);
         let is_crashing = |pod: &Pod| {
             pod.cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::BackOff)
                 || known.get(&pod.uid).is_some_and(Replica::has_unproved_crash)

@@ -1,8 +1,21 @@
 //! The state machine that follows one workload through time.
 //!
-//! [`Machine::step`] takes an [`Observation`] and the time. [`State`] says what the workload is doing, and
-//! `Trouble` holds all that a healthy one does not need. The findings (`findings.rs`), the next wake-up
-//! (`needs.rs`) and the ledger's entry (`stored.rs`) are derived from these two.
+//! [`Machine::step`] takes an [`Observation`] and the time, and does no I/O. The machine has two parts:
+//! [`State`] says what the workload is doing, and [`Trouble`] holds the history that only an unhealthy
+//! workload needs. Read this file first, then `trouble.rs`.
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `state.rs`, `counts.rs`, `rollout.rs`, `outage.rs` | What follows from the workload's counts |
+//! | `replica.rs`, `crashes.rs`, `episode.rs` | One wanted pod, its crashes, and the proving time |
+//! | `replicas.rs`, `unreplaced.rs`, `revision.rs`, `misscheduled.rs`, `uncreated.rs` | Matching pods to replicas |
+//! | `timer.rs`, `lag.rs`, `expiry.rs`, `failure.rs` | When trouble becomes a failure |
+//! | `release.rs` | What blocks the first Available and a new version |
+//! | `findings.rs`, `wording.rs`, `needs.rs` | The outputs: findings, messages, and the next reads |
+//! | `stored.rs`, `restored.rs`, `presumed.rs`, `rebuild.rs` | Going on after a restart |
+//!
+//! A workload is *serving* if it has an available pod or wants none, and *short* if it has fewer available
+//! pods than it wants. The *present* template is the one in its spec.
 
 mod counts;
 mod crashes;
@@ -31,7 +44,7 @@ mod unreplaced;
 mod wording;
 
 use counts::Counts;
-pub(super) use findings::{Assessment, Holds, Subject};
+pub(super) use findings::{Assessment, ReleaseBlocker, Subject};
 use jiff::Timestamp;
 pub(super) use needs::Needs;
 use release::Release;
@@ -57,9 +70,9 @@ pub(super) struct Observation<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Absence {
     NotFound,
-    /// Nor does its namespace exist.
+    /// The workload's namespace does not exist either.
     NoNamespace,
-    /// A finalizer holds it.
+    /// The workload has been deleted, and a finalizer keeps it.
     Deleting,
     /// A selector matches some workloads, which are judged by themselves, but not enough.
     TooFew {
@@ -68,7 +81,7 @@ pub(super) enum Absence {
     },
 }
 
-/// What tells a new template, or a new object, from the last one.
+/// What is compared between steps to notice a new template or a recreated object.
 #[derive(Clone, Debug, Default)]
 struct Identity {
     uid: Box<str>,
@@ -80,11 +93,11 @@ struct Identity {
 pub(super) struct Machine {
     state: State,
     identity: Identity,
-    /// `None` before the first step, and while it is missing.
+    /// `None` before the first step, and while the workload is missing.
     counts: Option<Counts>,
     /// When the counts or the template last changed.
     changed_at: Timestamp,
-    /// One that has never served has no outage.
+    /// Whether the workload has ever been serving. Until then, having no available pod is no outage.
     has_served: bool,
     release: Release,
     /// Boxed, because most workloads never need it.
@@ -118,12 +131,12 @@ impl Machine {
         }
     }
 
-    /// Takes it that `workload` has finished its last rollout, unless it has old pods.
+    /// Assumes that `workload` has finished its last rollout, unless it has old pods.
     pub fn assume_rolled_out(&mut self, workload: &Workload) {
         self.identity.update(workload);
     }
 
-    /// Takes it that the workload has served, so that having no available pod is an outage.
+    /// Assumes that the workload has been serving, so that having no available pod is an outage.
     pub fn assume_served(&mut self) {
         self.has_served = true;
     }
@@ -135,20 +148,21 @@ impl Machine {
         self.trouble.get_or_insert_with(|| Box::new(Trouble::new(now))).outage = outage;
     }
 
-    /// Takes in that changes may have been missed before the next observation.
+    /// Records that changes may have been missed before the next observation.
     pub fn note_gap(&mut self, gap: Gap) {
         if let Some(outage) = self.trouble.as_mut().and_then(|trouble| trouble.outage.as_mut()) {
             outage.note_gap(gap);
         }
     }
 
-    /// Takes in that a read of the API server, begun at `at`, agreed with the last observation.
+    /// Records that a read of the API server, begun at `at`, agreed with the last observation.
     pub fn confirm(&mut self, at: Timestamp) {
         if let Some(trouble) = &mut self.trouble {
             trouble.confirmed_at = Some(at);
         }
     }
 
+    /// Moves the machine on to `cx.now`, given what is known of the workload.
     pub fn step(&mut self, seen: &Observation, cx: &Context) {
         let mut trouble = self.trouble.take().unwrap_or_else(|| Box::new(Trouble::new(cx.now)));
         self.clamp(&mut trouble, cx.now);
@@ -156,16 +170,19 @@ impl Machine {
             Ok(workload) => self.step_present(&mut trouble, workload, seen.namespace, cx),
             Err(absence) => self.step_missing(&mut trouble, absence, cx),
         }
-        trouble.end_timers(&mut self.state, self.changed_at, cx);
+        trouble.expire_timers(&mut self.state, self.changed_at, cx);
         self.trouble =
             Some(trouble).filter(|trouble| !matches!(self.state, State::Settled) || !trouble.is_empty());
     }
 
     fn step_missing(&mut self, trouble: &mut Trouble, absence: Absence, cx: &Context) {
         if !matches!(self.state, State::Missing { .. }) {
-            (self.state, self.changed_at) = (State::Missing { since: cx.now }, cx.now);
+            self.state = State::Missing { since: cx.now };
+            self.changed_at = cx.now;
         }
-        (self.identity, self.counts, self.release) = (Identity::default(), None, Release::Unchecked);
+        self.identity = Identity::default();
+        self.counts = None;
+        self.release = Release::Unchecked;
         self.has_served &= !matches!(absence, Absence::TooFew { .. });
         trouble.step_missing(self.has_served, cx);
     }
@@ -184,7 +201,8 @@ impl Machine {
         let counts = Counts::of(workload, read_pods, self.counts, trouble.is_down());
         let before = self.counts.replace(counts);
         if renewed || before != Some(counts) {
-            (self.changed_at, self.release) = (cx.now, Release::Unchecked);
+            self.changed_at = cx.now;
+            self.release = Release::Unchecked;
         }
         if renewed && !was_missing {
             trouble.template_changed();
@@ -197,18 +215,19 @@ impl Machine {
         trouble.step_counts(before, counts, self.has_served, cx);
         self.has_served |= counts.serving;
 
-        // Then the pods, if the state that it is in now needs them.
+        // Then the pods, if the new state needs them.
         let rolling = matches!(self.state, State::Rolling(_));
-        // Until the old pods are out of the counts, those hold the version.
+        // While the counts show old pods, the counts block the version, so the pods need no check yet.
         let checks_release = cx.releasing && (!rolling || (workload.old == 0 && workload.is_observed()));
-        trouble.decide_on_reading(
+        trouble.update_pods_wanted(
             workload,
             rolling,
             checks_release && self.release != Release::Clear,
             cx.now,
         );
         let pods = if trouble.pods_wanted_from.is_some() { read_pods() } else { Pods::ByCounts };
-        let seen = trouble::Seen { workload, counts, changed_at: self.changed_at, pods: &pods, namespace };
+        let seen =
+            trouble::PodInputs { workload, counts, changed_at: self.changed_at, pods: &pods, namespace };
         trouble.step_pods(&mut self.state, &seen, cx);
 
         match &pods {
@@ -220,7 +239,7 @@ impl Machine {
             _ => {}
         }
         // This step may have ended the need for pods.
-        trouble.decide_on_reading(
+        trouble.update_pods_wanted(
             workload,
             rolling,
             checks_release && self.release != Release::Clear,
@@ -228,6 +247,7 @@ impl Machine {
         );
     }
 
+    /// `renewed` says that the template has changed, or the object has been recreated.
     fn enter_next_state(
         &mut self,
         trouble: &mut Trouble,
@@ -236,9 +256,10 @@ impl Machine {
         renewed: bool,
         now: Timestamp,
     ) {
-        // A failure that is about the workload as a whole does not end with the state that it began in.
+        // A hung rollout or a missing workload stays a failure in the next state, until something gets
+        // better.
         let (was_rolling, failing) = match self.state {
-            State::Rolling(rollout) => (true, rollout.pace != RolloutState::Moving),
+            State::Rolling(rollout) => (true, rollout.state != RolloutState::Moving),
             State::Missing { .. } => (false, trouble.failure.is_some()),
             State::Settled | State::Short { .. } => (false, false),
         };
@@ -256,9 +277,11 @@ impl Machine {
             _ => State::Settled,
         };
         match self.state {
-            State::Short { .. } if failing => trouble.blame_unavailable_pods(PodFailure::Unavailable),
+            State::Short { .. } if failing => trouble.pass_failure_to_pods(PodFailure::Unavailable),
             // A paused rollout may leave a surge pod that is stuck.
-            State::Settled if failing && !complete => _ = trouble.replicas.hand_over(PodFailure::Unavailable),
+            State::Settled if failing && !complete => {
+                _ = trouble.replicas.fail_unavailable(PodFailure::Unavailable)
+            }
             _ => {}
         }
         if started && complete {
@@ -266,6 +289,7 @@ impl Machine {
         }
     }
 
+    /// Pulls every time back to `now`, in case the clock has been set back.
     fn clamp(&mut self, trouble: &mut Trouble, now: Timestamp) {
         match &mut self.state {
             State::Settled => {}
@@ -290,7 +314,7 @@ impl Machine {
     }
 
     /// Whether only a change to the workload can change anything.
-    pub fn is_at_rest(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         self.trouble.is_none()
     }
 }

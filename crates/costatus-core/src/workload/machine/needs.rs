@@ -1,4 +1,5 @@
-//! What a machine needs next: a step, a live read, its pods, or the namespace's warnings.
+//! What a machine needs next, and from when: a step, a live read, its pods, or the namespace's warnings. The
+//! machine does no I/O, so the reconciler makes these reads and hands back the results.
 
 use std::time::Duration;
 
@@ -6,7 +7,7 @@ use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 
 use super::Machine;
-use super::replica::{Presence, Replica};
+use super::replica::{Replica, ReplicaState};
 use super::state::State;
 use super::timer::Context;
 use super::trouble::Trouble;
@@ -19,9 +20,9 @@ const READ_MISSING_EVERY: Duration = Duration::from_secs(30);
 /// From when each thing is needed. `None` means not until something changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Needs {
-    /// Time alone changes something then.
+    /// When the next step is due even if nothing else changes.
     pub step: Option<Timestamp>,
-    /// A timer ends then, and a watch alone is not trusted with that.
+    /// When a timer expires, which a live read must confirm.
     pub live_read: Option<Timestamp>,
     pub pods: Option<Timestamp>,
     pub warnings: Option<Timestamp>,
@@ -55,38 +56,39 @@ impl Machine {
         let proofs = (logs.clone().filter_map(|log| log.proof(proving)))
             .chain(trouble.replicas.all().filter_map(|replica| replica.proof(proving)))
             .chain(trouble.outage_proof(cx));
-        let mut times: Vec<_> = proofs.flat_map(|proof| [proof.promising, proof.complete]).collect();
+        let mut times: Vec<_> = proofs.flat_map(|proof| [proof.recovering_from, proof.complete]).collect();
         times.extend(logs.filter_map(super::crashes::CrashLog::forgotten_at));
         times.extend([trouble.episode_end(cx), trouble.names_all_pods_from(cx)].into_iter().flatten());
-        // A fault that has lasted is something new, even in a replica that has failed already.
+        // A fault that lasts for `error` moves `Failure::last_failed`, even if the replica has failed
+        // already.
         times.extend(
             trouble.replicas.present().filter_map(|it| it.fault).map(|it| after(it.since, cx.timeouts.error)),
         );
         times.extend(
             trouble
                 .replicas
-                .vacant
+                .unreplaced
                 .iter()
                 .filter_map(|it| it.kept_until)
                 .chain(trouble.replicas.misscheduled.is_sure_at()),
         );
         let min_ready = workload.map_or(Duration::ZERO, |workload| workload.min_ready);
-        times.extend(trouble.replicas.all().filter_map(|replica| match replica.presence {
-            Presence::Ready(readiness) => Some(after(readiness.since, min_ready)),
+        times.extend(trouble.replicas.all().filter_map(|replica| match replica.state {
+            ReplicaState::Ready(readiness) => Some(after(readiness.since, min_ready)),
             _ => None,
         }));
-        if let Some(obstacles) = self.release.obstacles() {
-            times.extend(obstacles.old_pods.values().chain(&obstacles.proved_at));
+        if let Some(blockers) = self.release.blockers() {
+            times.extend(blockers.old_pods.values().chain(&blockers.proved_at));
         }
         times
     }
 }
 
 impl Trouble {
-    /// Early enough for the cause to be there when the first timer ends.
+    /// From when Events are read: early enough for the cause to be known when the first timer expires.
     pub(super) fn warnings_wanted_from(&self, workload: &Workload, cx: &Context) -> Option<Timestamp> {
         let pods = self.pods_wanted_from.filter(|_| self.replicas.all().any(Replica::wants_warnings));
-        // A controller that waits for an unready pod is not being refused.
+        // If the controller is only waiting for an unready pod, there is no FailedCreate Event to look for.
         let waits =
             self.uncreated.short_since.is_none() && self.replicas.present().any(|it| !it.is_available());
         let creates = self.uncreated.lacking_since.filter(|_| {
@@ -102,7 +104,8 @@ impl Trouble {
         })
     }
 
-    /// From when messages name every pod that is away. Before that, a rollout or reboot would keep rewording them.
+    /// From when messages name every unavailable pod. Before that, a rollout or reboot would keep rewording
+    /// them.
     pub(super) fn names_all_pods_from(&self, cx: &Context) -> Option<Timestamp> {
         let since = self.pods_wanted_from?;
         Some(if self.is_published() { since } else { after(since, cx.timeouts.error) })

@@ -1,4 +1,5 @@
-//! The time in which a workload has had no available pod.
+//! An outage: the time in which a workload that has been serving has no available pod. Stretches without a
+//! pod add up, so a pod that is available for a moment between crashes does not reset the timer.
 
 use std::time::Duration;
 
@@ -13,18 +14,19 @@ use crate::workload::pods::PodList;
 /// After a gap, how long an outage waits for the pods to show whether it was unbroken.
 const WAIT_FOR_PODS: Duration = Duration::from_secs(10);
 
-/// It lasts from the loss of the last available pod until some pod has served for the proving time.
+/// An outage is remembered from the loss of the last available pod until some pod has been available for the
+/// proving time.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Outage {
     pub since: Timestamp,
     pub kind: OutageKind,
     pub down: Stopwatch,
-    /// When it was last seen to come back. `None` while it is down, or if that was before a restart.
+    /// When a pod last became available. `None` while there is none, or if that was before a restart.
     pub up_since: Option<Timestamp>,
     pub longest_up: Duration,
     /// A gap in the present stretch, until the pods have shown how much of it counts.
     pub gap: Option<Gap>,
-    /// It is past its grace, so Available is False.
+    /// The outage is past its grace, so Available is False.
     pub published: bool,
 }
 
@@ -41,14 +43,15 @@ impl Outage {
     pub fn go_down(&mut self, now: Timestamp) {
         if !self.is_down() {
             let up = self.up_since.take().map_or(Duration::ZERO, |since| until(since, now));
-            (self.kind, self.longest_up) = (OutageKind::Relapse, self.longest_up.max(up));
+            self.kind = OutageKind::Relapse;
+            self.longest_up = self.longest_up.max(up);
             self.down.start(now);
         }
     }
 
     pub fn come_up(&mut self, cx: &Context) {
         if self.is_down() {
-            // It may have come up at any time in a gap.
+            // A pod may have become available at any time in a gap, so none of the gap counts.
             self.down.stop(self.gap.take().map_or(cx.now, |gap| gap.from), cx);
             self.up_since = Some(cx.now);
         }
@@ -65,7 +68,7 @@ impl Outage {
         let Some((gap, pods)) = self.gap.take().zip(pods) else { return };
         let first_created = pods.live().map(|pod| pod.created).min();
         let last_served = pods.live().filter(|pod| pod.has_been_ready()).map(|pod| pod.ready_changed);
-        // A time in the future says nothing, and excuses nothing.
+        // A time in the future comes from a wrong clock, and must not shorten the outage.
         if let Some(down_since) = last_served.chain(first_created).filter(|at| *at <= cx.now).max() {
             self.down.skip(gap.from, down_since, cx);
         }

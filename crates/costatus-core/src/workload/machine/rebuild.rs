@@ -21,9 +21,11 @@ impl Trouble {
             self.outage.as_mut().filter(|outage| reason.is_some() && outage.since >= restored.written_at)
         {
             // A pending outage is not stored during a published crash loop. The pods show its present stretch.
-            let last_loss = self.replicas.all().filter_map(|replica| replica.away.running_since).max();
+            let last_loss =
+                self.replicas.all().filter_map(|replica| replica.unavailable_time.running_since).max();
             if let Some(last_loss) = last_loss.filter(|at| outage.down.running_since > Some(*at)) {
-                (outage.since, outage.down.running_since) = (outage.since.min(last_loss), Some(last_loss));
+                outage.since = outage.since.min(last_loss);
+                outage.down.running_since = Some(last_loss);
             }
         }
         let (degraded, may_be_failing) = match restored.detail {
@@ -40,21 +42,23 @@ impl Trouble {
                 replica.failure = Some(PodFailure::Failing);
             }
         }
-        let is_about_pods = !matches!(state, State::Rolling(rollout) if rollout.pace != RolloutState::Moving);
+        let is_about_pods =
+            !matches!(state, State::Rolling(rollout) if rollout.state != RolloutState::Moving);
         if reason.is_some() && is_about_pods {
-            let was_away =
-                |it: &&mut Replica| it.away.running_since.is_some_and(|since| since <= restored.written_at);
+            let was_unavailable = |it: &&mut Replica| {
+                it.unavailable_time.running_since.is_some_and(|since| since <= restored.written_at)
+            };
             self.replicas
                 .all_mut()
-                .filter(was_away)
+                .filter(was_unavailable)
                 .for_each(|it| it.failure = it.failure.max(Some(PodFailure::Unavailable)));
         }
         if degraded && self.worst_pod_failure().is_none() {
             match state {
-                State::Rolling(rollout) if rollout.pace == RolloutState::Moving => {
-                    rollout.pace = RolloutState::Inherited
+                State::Rolling(rollout) if rollout.state == RolloutState::Moving => {
+                    rollout.state = RolloutState::Inherited
                 }
-                State::Short { .. } if counts.is_short() => self.blame_unavailable_pods(match reason {
+                State::Short { .. } if counts.is_short() => self.pass_failure_to_pods(match reason {
                     Some(Reason::PodsFailing) => PodFailure::Failing,
                     _ => PodFailure::Unavailable,
                 }),

@@ -1,4 +1,5 @@
-//! What the pods must show before the first Available, and before a new version.
+//! What the pods must show before a release, that is, the first Available or a new version. The counts are
+//! not enough: they leave out terminating pods, and count a crash-looping pod as available between crashes.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use jiff::Timestamp;
 
 use super::episode::Proving;
 use super::lag::WATCH_LAG;
-use super::replica::Presence;
+use super::replica::ReplicaState;
 use super::replicas::Replicas;
 use super::timer::Context;
 use crate::time::after;
@@ -19,23 +20,23 @@ pub(super) enum Release {
     /// The pods have not been read since the workload last changed.
     #[default]
     Unchecked,
-    /// They stand in the way.
-    Waiting(Box<Obstacles>),
+    /// The pods block the release.
+    Waiting(Box<Blockers>),
     Clear,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Obstacles {
-    /// A container of the present template has crashed, and has not proved itself.
+pub(super) struct Blockers {
+    /// A container of the present template has crashed, and has not yet run for the proving time.
     pub crashed: bool,
-    /// When it will have, if it is running.
+    /// When that container will have run for long enough, if it is running.
     pub proved_at: Option<Timestamp>,
     /// The old pods that may still run, by name, and until when.
     pub old_pods: BTreeMap<Box<str>, Timestamp>,
 }
 
 impl Release {
-    /// `changed_at` is when the workload's counts last changed.
+    /// Looks for unproved crashes and old pods. `changed_at` is when the workload's counts last changed.
     pub fn check(
         replicas: &Replicas,
         pods: &PodList,
@@ -43,15 +44,16 @@ impl Release {
         changed_at: Timestamp,
         cx: &Context,
     ) -> Self {
-        let mut obstacles = Obstacles::default();
-        let wanted = replicas.present().filter(|replica| replica.presence != Presence::Misscheduled);
+        let mut blockers = Blockers::default();
+        let wanted = replicas.present().filter(|replica| replica.state != ReplicaState::Misscheduled);
         let unproved = wanted.flat_map(|replica| &replica.crashes).filter(|log| !log.is_proved());
         let longest_run = unproved.clone().map(|log| log.longest_run).max().unwrap_or_default();
         for log in unproved {
             let proved_at =
                 log.proof(Proving::before_release(longest_run, cx.timeouts)).map(|proof| proof.complete);
             if proved_at.is_none_or(|at| at > pods.as_of) {
-                (obstacles.crashed, obstacles.proved_at) = (true, obstacles.proved_at.max(proved_at));
+                blockers.crashed = true;
+                blockers.proved_at = blockers.proved_at.max(proved_at);
             }
         }
         for pod in pods.all.iter().filter(|pod| !replicas.revisions.is_present(&pod.revision)) {
@@ -65,7 +67,7 @@ impl Release {
                     if replicas
                         .live
                         .get(&pod.uid)
-                        .is_some_and(|it| it.presence == Presence::Misscheduled) =>
+                        .is_some_and(|it| it.state == ReplicaState::Misscheduled) =>
                 {
                     continue;
                 }
@@ -73,28 +75,29 @@ impl Release {
                 Lifecycle::Live => after(changed_at, WATCH_LAG),
                 Lifecycle::Finished => continue,
             };
-            obstacles.old_pods.extend((until > pods.as_of).then(|| (pod.name.clone(), until)));
+            blockers.old_pods.extend((until > pods.as_of).then(|| (pod.name.clone(), until)));
         }
-        let clear = !obstacles.crashed && obstacles.old_pods.is_empty();
+        let clear = !blockers.crashed && blockers.old_pods.is_empty();
         match clear {
             true if pods.as_of >= changed_at => Self::Clear,
             true => Self::Unchecked,
-            false => Self::Waiting(Box::new(obstacles)),
+            false => Self::Waiting(Box::new(blockers)),
         }
     }
 
-    /// The pods can't be read. That may pass, so what is known of them stands for as long as it can be true.
+    /// The pods can't be read, perhaps only for a moment. Each known blocker stays until it would have ended
+    /// anyway.
     pub fn go_without_pods(&mut self, crash_is_unproved: bool, now: Timestamp) {
-        if let Self::Waiting(obstacles) = self {
-            obstacles.crashed &= crash_is_unproved;
-            obstacles.old_pods.retain(|_, until| now < *until && *until < Timestamp::MAX);
+        if let Self::Waiting(blockers) = self {
+            blockers.crashed &= crash_is_unproved;
+            blockers.old_pods.retain(|_, until| now < *until && *until < Timestamp::MAX);
         }
-        if self.obstacles().is_none_or(|obstacles| !obstacles.crashed && obstacles.old_pods.is_empty()) {
+        if self.blockers().is_none_or(|blockers| !blockers.crashed && blockers.old_pods.is_empty()) {
             *self = Self::Clear;
         }
     }
 
-    pub fn obstacles(&self) -> Option<&Obstacles> {
-        if let Self::Waiting(obstacles) = self { Some(obstacles) } else { None }
+    pub fn blockers(&self) -> Option<&Blockers> {
+        if let Self::Waiting(blockers) = self { Some(blockers) } else { None }
     }
 }

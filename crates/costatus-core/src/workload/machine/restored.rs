@@ -18,12 +18,12 @@ pub(crate) struct Published {
     pub last_failed: Option<Timestamp>,
 }
 
-/// What stands from the ledger until the pods have been read.
+/// What is taken from the ledger until the pods have been read.
 #[derive(Clone, Debug)]
 pub(super) struct Restored {
     pub published: Published,
     pub written_at: Timestamp,
-    /// The counts that a rollout's mark was set at.
+    /// The counts at which the rollout's `most_available` was stored.
     pub counts: Option<Counts>,
     pub detail: Detail,
 }
@@ -31,10 +31,10 @@ pub(super) struct Restored {
 /// How much the ledger has of a workload's failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Detail {
-    /// Every pod that it is about.
+    /// The ledger lists every pod that the failure is about.
     Whole,
-    /// That there is one.
+    /// The ledger says only that the workload has a failure.
     Summary,
-    /// Only that some workloads had failures which did not fit. This may be one of them.
+    /// The ledger says only that some workloads' failures did not fit. This may be one of them.
     Omitted { degraded: Option<Failure>, unavailable: bool },
 }

@@ -15,10 +15,10 @@ use crate::workload::pods::PodList;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Revisions {
-    /// `None` while no pod has it.
+    /// The revision of the present template. `None` while no pod has it.
     present: Option<Box<str>>,
     previous: Option<Box<str>>,
-    /// Those that live pods have had since the template last changed.
+    /// The revisions that live pods have had since the template last changed.
     seen: BTreeSet<Box<str>>,
 }
 
@@ -44,12 +44,13 @@ impl Revisions {
         let mut groups = BTreeMap::<&str, (u32, Timestamp)>::new();
         for pod in pods.live() {
             let (size, newest) = groups.entry(&pod.revision).or_insert((0, pod.created));
-            (*size, *newest) = (*size + 1, pod.created.max(*newest));
+            *size += 1;
+            *newest = pod.created.max(*newest);
         }
-        // A controller makes the first pod of no other template than the present one.
-        let first_of_its_kind =
+        // A revision that no pod has had before must be the present one, as a controller starts no other.
+        let new_revision =
             groups.keys().find(|revision| !self.seen.is_empty() && !self.seen.contains(**revision));
-        if let Some(revision) = first_of_its_kind {
+        if let Some(revision) = new_revision {
             self.present = Some((*revision).into());
         }
         self.seen.extend(groups.keys().map(|revision| (*revision).into()));

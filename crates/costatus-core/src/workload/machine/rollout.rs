@@ -1,4 +1,5 @@
-//! A rollout, and whether it makes progress.
+//! A rollout, and whether it makes progress. Progress is a new highest number of available pods of the
+//! present template, so a pod that flaps can't keep a stuck rollout from being called hung.
 
 use std::time::Duration;
 
@@ -22,20 +23,22 @@ pub(super) struct Rollout {
     pub since: Timestamp,
     /// Progress is having more available pods of the present template than this.
     /// `None` until the controller has seen the template.
-    pub best: Option<u32>,
-    pub pace: RolloutState,
-    /// How many of the pods behind `best` may go without being missed, and until when.
+    pub most_available: Option<u32>,
+    pub state: RolloutState,
+    /// After scaling down: by how much `most_available` may still fall, and until when.
     scaled_down: Option<(u32, Timestamp)>,
 }
 
 impl Rollout {
-    pub fn new(since: Timestamp, pace: RolloutState) -> Self {
-        Self { began: since, since, best: None, pace, scaled_down: None }
+    pub fn new(since: Timestamp, state: RolloutState) -> Self {
+        Self { began: since, since, most_available: None, state, scaled_down: None }
     }
 
-    /// Moves the mark so that a change of the wanted pods neither is progress nor hides any.
+    /// Adjusts `most_available` when the number of wanted pods changes, so that scaling neither looks like
+    /// progress nor hides any.
     ///
-    /// At 20 of 40, a 41st node makes it 21. If 20 nodes go instead, it follows the available pods down, by up to 20.
+    /// At 20 of 40 pods, a 41st node makes it 21. If 20 nodes go instead, it follows the available pods down,
+    /// by up to 20.
     pub fn rescale(&mut self, kind: WorkloadKind, before: Counts, counts: Counts, now: Timestamp) {
         // A node that leaves or returns with an old pod changes nothing.
         let wanted_new = |counts: Counts| counts.desired.saturating_sub(counts.old);
@@ -45,7 +48,7 @@ impl Rollout {
         let (added, removed) = (change(before, counts), change(counts, before));
         if kind == WorkloadKind::DaemonSet && counts.old > 0 {
             // A new node's pod replaces no old one.
-            self.best = self.best.map(|best| best.saturating_add(added));
+            self.most_available = self.most_available.map(|most| most.saturating_add(added));
         }
         if removed > 0 {
             let earlier = self.scaled_down.map_or(0, |(pods, _)| pods);
@@ -53,9 +56,9 @@ impl Rollout {
         }
     }
 
-    /// Returns whether it has made progress.
+    /// Returns whether the rollout has made progress.
     pub fn step(&mut self, workload: &Workload, replicas: &Replicas, now: Timestamp) -> bool {
-        // Until then, the counts are about the previous spec.
+        // Until the controller has observed the spec, the counts are about the previous one.
         if !workload.is_observed() {
             return false;
         }
@@ -63,25 +66,28 @@ impl Rollout {
         // The counts alone give too few if old pods are unavailable.
         let by_pods = count(replicas.present().filter(|replica| replica.is_available()).count());
         let available = workload.available.saturating_sub(workload.old).max(by_pods.min(workload.updated));
-        let best = self.best.get_or_insert(available);
+        let most_available = self.most_available.get_or_insert(available);
         self.scaled_down.take_if(|(_, until)| *until < now);
         if let Some((unwanted, _)) = &mut self.scaled_down {
-            let gone = best.saturating_sub(available).min(*unwanted);
-            (*best, *unwanted) = (*best - gone, *unwanted - gone);
+            let gone = most_available.saturating_sub(available).min(*unwanted);
+            *most_available -= gone;
+            *unwanted -= gone;
         }
         if workload.kind != WorkloadKind::DaemonSet && replicas.present().next().is_some() {
             // Replacing the pods of lost nodes is progress, but replacing one pod again and again is not.
             let survivors = count(replicas.present().filter(|replica| replica.has_served).count());
-            *best = (*best).min(survivors.max(available).saturating_add(1));
+            *most_available = (*most_available).min(survivors.max(available).saturating_add(1));
         }
-        let progressed = available > *best;
+        let progressed = available > *most_available;
         if progressed {
-            (*best, self.since, self.pace) = (available, now, RolloutState::Moving);
+            *most_available = available;
+            self.since = now;
+            self.state = RolloutState::Moving;
         }
         progressed
     }
 
     pub fn timer(&self, cx: &Context) -> Option<Timer> {
-        (self.pace != RolloutState::Hung).then(|| cx.extended_timer(self.since, cx.timeouts.rollout))
+        (self.state != RolloutState::Hung).then(|| cx.extended_timer(self.since, cx.timeouts.rollout))
     }
 }

@@ -1,4 +1,5 @@
-//! A machine to and from the ledger. What the pods can show again is not stored, but rebuilt from them.
+//! Writes a machine to the ledger, and restores it after a restart. Each change to the ledger is a status
+//! write, so what the pods can show again is not stored, but rebuilt from them (`rebuild.rs`).
 
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use super::crashes::{CrashLog, Run};
 use super::episode::Episode;
 use super::failure::Failure;
 use super::outage::Outage;
-use super::replica::{Fault, Presence, Replica};
+use super::replica::{Fault, Replica, ReplicaState};
 use super::restored::{Detail, Published, Restored};
 use super::rollout::Rollout;
 use super::state::State;
@@ -44,15 +45,16 @@ impl Machine {
         if phase == Phase::Settled && history == History::default() {
             return None;
         }
-        let mut marks = None;
+        let mut most_seen = None;
         if let (State::Rolling(rollout), Some(counts)) = (self.state, self.counts) {
             history.rollout = Some(StoredRollout {
                 began: rollout.began,
-                pace: rollout.pace,
+                state: rollout.state,
                 desired: counts.desired,
                 old: counts.old,
             });
-            marks = rollout.best.map(|best| MostSeen { updated: best, available: best, fresh: best });
+            most_seen =
+                rollout.most_available.map(|most| MostSeen { updated: most, available: most, fresh: most });
         }
         let down_since = match trouble.outage.filter(|_| history.outage.is_some()) {
             Some(outage) if outage.published => Some(outage.since),
@@ -60,7 +62,7 @@ impl Machine {
             None => (!self.has_served && !self.is_serving()).then_some(since),
         };
         let not_failed = trouble.replicas.all().filter(|replica| replica.failure.is_none());
-        let away = not_failed.filter_map(|replica| replica.away.running_since);
+        let unavailable = not_failed.filter_map(|replica| replica.unavailable_time.running_since);
         let unseen = trouble.unseen_since().filter(|_| phase == Phase::Short && trouble.pods_as_of.is_none());
         let Identity { uid, template, generation } = self.identity.clone();
         Some(Memory {
@@ -69,12 +71,12 @@ impl Machine {
             uid,
             template,
             generation,
-            marks,
+            most_seen,
             never_served: !self.has_served,
             down_since,
             failing_since: trouble.failure.map(|failure| failure.since),
             old_before: None,
-            away_since: away.chain(unseen.map(|unseen| unseen.max(since))).min(),
+            unavailable_since: unavailable.chain(unseen.map(|unseen| unseen.max(since))).min(),
             history: Some(Box::new(history)),
         })
     }
@@ -88,20 +90,20 @@ impl Machine {
             Phase::Short => State::Short { since: *since },
             Phase::Missing => State::Missing { since: *since },
             Phase::Rolling => {
-                let pace = match (stored.rollout, &published.degraded) {
+                let rollout_state = match (stored.rollout, &published.degraded) {
                     (_, None) => RolloutState::Moving,
-                    (Some(rollout), _) => rollout.pace,
+                    (Some(rollout), _) => rollout.state,
                     (None, _) if memory.old_before.is_some() => RolloutState::Inherited,
                     (None, Some((Reason::RolloutHung, _))) => RolloutState::Hung,
                     (None, _) => RolloutState::Moving,
                 };
-                let mut rollout = Rollout::new(*since, pace);
+                let mut rollout = Rollout::new(*since, rollout_state);
                 rollout.began = stored.rollout.map_or(*since, |stored| stored.began);
-                rollout.best = memory.marks.map(|marks| marks.fresh);
+                rollout.most_available = memory.most_seen.map(|most_seen| most_seen.fresh);
                 State::Rolling(rollout)
             }
         };
-        let unseen = memory.away_since.unwrap_or(if history.is_some() { written_at } else { *since });
+        let unseen = memory.unavailable_since.unwrap_or(if history.is_some() { written_at } else { *since });
         let mut trouble = Trouble::new(unseen);
         trouble.restore_history(&stored, published.degraded.is_some());
         trouble.failure = published.degraded.as_ref().map(|_| {
@@ -147,17 +149,17 @@ impl Trouble {
     fn history(&self) -> History {
         let looping = self.has_published_loop();
         let mut replicas: Vec<_> = (self.replicas.live.iter().map(|(uid, replica)| (Some(uid), replica)))
-            .chain(self.replicas.vacant.iter().map(|replica| (None, replica)))
+            .chain(self.replicas.unreplaced.iter().map(|replica| (None, replica)))
             .filter(|(_, replica)| replica.is_worth_storing())
             .collect();
         replicas.sort_by_key(|(_, it)| {
             let pending = it.failure.is_none().then_some((it.crashes.is_empty(), it.fault.is_none()));
             (pending, &it.pod)
         });
-        let Uncreated { short_since, best, refusal, failure, .. } = &self.uncreated;
+        let Uncreated { short_since, most_available, refusal, failure, .. } = &self.uncreated;
         let uncreated = StoredUncreated {
             short_since: *short_since,
-            most_available: *best,
+            most_available: *most_available,
             refused_since: refusal.as_ref().map(|refusal| refusal.since),
             failure: *failure,
         };
@@ -184,7 +186,8 @@ impl Trouble {
         }
     }
 
-    /// A failure counts only if the ledger's finding does: that of a workload that was not critical never did.
+    /// `counted` says whether the ledger has a Degraded finding that is past its grace. Without one, as for a
+    /// workload that was not critical, the stored failures are dropped.
     fn restore_history(&mut self, history: &History, counted: bool) {
         let longest_run = history.longest_run_seconds.map(Duration::from_secs);
         let is_recent =
@@ -199,15 +202,15 @@ impl Trouble {
                 Some(uid) => drop(
                     self.replicas
                         .live
-                        .insert(uid.clone(), Replica { presence: Presence::Unready, ..replica }),
+                        .insert(uid.clone(), Replica { state: ReplicaState::Unready, ..replica }),
                 ),
-                None => self.replicas.vacant.push(replica),
+                None => self.replicas.unreplaced.push(replica),
             }
         }
         if let Some(stored) = history.uncreated {
             self.uncreated = Uncreated {
                 short_since: stored.short_since,
-                best: stored.most_available,
+                most_available: stored.most_available,
                 lacking_since: stored.refused_since,
                 refusal: stored.refused_since.map(|since| Refusal { since, message: String::new() }),
                 failure: stored.failure.filter(|_| counted),
@@ -217,13 +220,13 @@ impl Trouble {
 }
 
 impl Replica {
-    /// A pod that is away for the first time is not: its own status says since when.
+    /// A pod that is unavailable for the first time is not stored, as its own status says since when.
     fn is_worth_storing(&self) -> bool {
         self.failure.is_some()
             || self.fault.is_some()
             || self.crashes.iter().any(|log| !log.times.is_empty())
-            || !self.away.total.is_zero()
-            || (self.away.running_since.is_some() && !self.has_served && self.is_replacement)
+            || !self.unavailable_time.total.is_zero()
+            || (self.unavailable_time.running_since.is_some() && !self.has_served && self.is_replacement)
     }
 
     fn stored(&self, uid: Option<Box<str>>) -> StoredReplica {
@@ -251,8 +254,8 @@ impl Replica {
         };
         StoredReplica {
             losses: Some(self.losses).filter(|losses| *losses > 0),
-            away_millis: millis(self.away.total),
-            away_since: self.away.running_since,
+            unavailable_millis: millis(self.unavailable_time.total),
+            unavailable_since: self.unavailable_time.running_since,
             fault_since: self.fault.map(|fault| fault.since),
             crashes: self.crashes.iter().filter(|log| !log.times.is_empty()).map(whole).collect(),
             ..stored
@@ -262,23 +265,24 @@ impl Replica {
     fn restore(stored: &StoredReplica, longest_run: Duration) -> Self {
         let log = |stored: &StoredCrashes| {
             let mut log = CrashLog::new(&stored.container);
-            (log.counted, log.times, log.loop_since) =
-                (stored.counted, stored.times.clone(), stored.loop_since);
-            (log.run, log.longest_run) =
-                if stored.proved { (Run::Proved, Duration::ZERO) } else { (Run::Stopped, longest_run) };
+            log.counted = stored.counted;
+            log.times.clone_from(&stored.times);
+            log.loop_since = stored.loop_since;
+            log.run = if stored.proved { Run::Proved } else { Run::Stopped };
+            log.longest_run = if stored.proved { Duration::ZERO } else { longest_run };
             log
         };
         Self {
             pod: stored.name.clone(),
             slot: stored.slot.clone(),
             revision: stored.revision.clone(),
-            away: Stopwatch {
-                total: Duration::from_millis(stored.away_millis.unwrap_or(0)),
-                running_since: stored.away_since,
+            unavailable_time: Stopwatch {
+                total: Duration::from_millis(stored.unavailable_millis.unwrap_or(0)),
+                running_since: stored.unavailable_since,
             },
             losses: stored.losses.unwrap_or(0),
             has_served: stored.losses.is_some(),
-            is_replacement: stored.away_since.is_some(),
+            is_replacement: stored.unavailable_since.is_some(),
             fault: stored.fault_since.map(|since| Fault { since, showing: false }),
             crashes: stored.crashes.iter().map(log).collect(),
             failure: stored.failure,

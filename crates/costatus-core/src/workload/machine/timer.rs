@@ -1,4 +1,5 @@
-//! Timers. All their times are from our own clock.
+//! Timers and stopwatches. Their times come from our own clock, never from a node's. An outage of the API
+//! server extends them, as no controller can repair anything during one.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use crate::Timeouts;
 use crate::time::{after, until};
 
-/// The time, and the settings that one step goes by.
+/// The time and the settings for one step.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Context<'a> {
     pub now: Timestamp,
@@ -38,8 +39,12 @@ impl Timer {
 }
 
 impl Context<'_> {
-    /// A timer that is extended by outages of the API server, in which nothing can recover. It gets no more than
-    /// the controllers need to catch up, as it may have been we alone who got no answer.
+    /// A timer that outages of the API server extend by their length, but to no later than `error` after the
+    /// outage's end. That is enough for controllers to catch up, and it may have been only we who got no
+    /// answer.
+    ///
+    /// With a grace of 10 minutes and `error` at 2, an outage from minute 5 to minute 60 moves the end to
+    /// minute 62.
     pub fn extended_timer(&self, since: Timestamp, grace: Duration) -> Timer {
         let extend = |due: Timestamp, outage: &Range<Timestamp>| {
             let lost = until(outage.start.max(since), outage.end);
@@ -57,7 +62,7 @@ pub(crate) struct Gap {
     pub until: Timestamp,
 }
 
-/// Broken time that adds up.
+/// Adds up separate stretches of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stopwatch {
     /// The stretches that have ended.
@@ -71,7 +76,8 @@ impl Stopwatch {
         self.running_since.get_or_insert(at);
     }
 
-    /// Time without an API server is not added: it is not known what happened in it.
+    /// Ends the present stretch. Outages of the API server are left out, as it is not known what happened in
+    /// them.
     pub fn stop(&mut self, at: Timestamp, cx: &Context) {
         let Some(since) = self.running_since.take() else { return };
         let unseen = cx.api_outages.iter().map(|outage| until(outage.start.max(since), outage.end.min(at)));

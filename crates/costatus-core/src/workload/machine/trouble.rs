@@ -1,4 +1,4 @@
-//! All that is remembered of a workload's trouble, and how its parts begin and end one another.
+//! The history of a workload that is unhealthy, or was lately, and the step that updates all its parts.
 //!
 //! A failure is kept with what it is about, so that it ends with its own cause. It passes on when that changes:
 //!
@@ -6,11 +6,11 @@
 //! |---|---|---|
 //! | `Replica::failure` | One pod | The pod's replacement |
 //! | `Uncreated::failure` | Pods that don't exist, or can't be read | The pods that are then created |
-//! | `Rollout::pace` | A rollout | The next rollout, or the unavailable pods if it is stopped |
+//! | `Rollout::state` | A rollout | The next rollout, or the unavailable pods if it is stopped |
 //! | `State::Missing` | The whole workload | The rollout that follows its creation |
 //! | `Restored` | Whatever the ledger said | Any of the above, once the pods have been read |
 //!
-//! `Trouble::failure` stands for as long as any of them has one.
+//! `Trouble::failure` is set for as long as any of them has one.
 //!
 //! Three times say how fresh the facts are: `Machine::changed_at` for the counts, `pods_as_of` for the pods, and
 //! `confirmed_at` for the last live read. A timer ends only once the last two have passed its end.
@@ -24,14 +24,14 @@ use super::crashes::Freshness;
 use super::episode::{Episode, Proof, Proving};
 use super::failure::Failure;
 use super::outage::Outage;
-use super::replica::{Presence, Replica, Setting};
+use super::replica::{Replica, ReplicaInputs, ReplicaState};
 use super::replicas::{CrashOf, Replicas};
 use super::restored::{Detail, Restored};
 use super::revision::Revisions;
 use super::rollout::Rollout;
 use super::state::State;
 use super::timer::{Context, clamp};
-use super::uncreated::{Facts, Uncreated};
+use super::uncreated::{Uncreated, UncreatedInputs};
 use crate::ledger::workload::{OutageKind, PodFailure};
 use crate::time::after;
 use crate::workload::Workload;
@@ -46,9 +46,9 @@ pub(super) struct Trouble {
     pub outage: Option<Outage>,
     pub replicas: Replicas,
     pub uncreated: Uncreated,
-    /// It stands for as long as any part has a failure, so that a change of cause never clears Degraded.
+    /// Set while any part has a failure, so that a change of cause never clears Degraded.
     pub failure: Option<Failure>,
-    /// What the ledger said. It stands until the pods have been read.
+    /// What the ledger said at a restart. It stays published until the pods have been read.
     pub restored: Option<Box<Restored>>,
     pub pods_wanted_from: Option<Timestamp>,
     pub freshness: Freshness,
@@ -60,8 +60,8 @@ pub(super) struct Trouble {
     rollout_unchecked: bool,
 }
 
-/// The workload in one step.
-pub(super) struct Seen<'a> {
+/// What [`Trouble::step_pods`] is given.
+pub(super) struct PodInputs<'a> {
     pub workload: &'a Workload,
     pub counts: Counts,
     pub changed_at: Timestamp,
@@ -118,18 +118,21 @@ impl Trouble {
     }
 
     /// Makes a failure that was about the whole workload one about the pods that it is short of.
-    pub fn blame_unavailable_pods(&mut self, failure: PodFailure) {
-        if !self.replicas.hand_over(failure) {
+    pub fn pass_failure_to_pods(&mut self, failure: PodFailure) {
+        if !self.replicas.fail_unavailable(failure) {
             self.uncreated.failure = self.uncreated.failure.max(Some(failure));
         }
     }
 
+    /// The step for a workload that does not exist.
     pub fn step_missing(&mut self, has_served: bool, cx: &Context) {
         self.replicas.keep_only_failures(cx.now);
         self.replicas.revisions = Revisions::default();
         self.episode.get_or_insert_default().quiet_since = None;
-        (self.uncreated, self.pods_wanted_from) = (Uncreated::default(), None);
-        (self.freshness, self.pods_as_of) = (Freshness::UnseenSince(cx.now), Some(cx.now));
+        self.uncreated = Uncreated::default();
+        self.pods_wanted_from = None;
+        self.freshness = Freshness::UnseenSince(cx.now);
+        self.pods_as_of = Some(cx.now);
         if has_served {
             let outage = self.outage.get_or_insert(Outage::new(OutageKind::Loss, cx.now));
             outage.go_down(cx.now);
@@ -168,7 +171,7 @@ impl Trouble {
     }
 
     /// Decides whether the pods are needed. `for_release` means that the version or the install waits for them.
-    pub fn decide_on_reading(
+    pub fn update_pods_wanted(
         &mut self,
         workload: &Workload,
         rolling: bool,
@@ -188,16 +191,17 @@ impl Trouble {
             let from = if urgent { now } else { after(now, BEFORE_READING_PODS) };
             self.pods_wanted_from = Some(self.pods_wanted_from.map_or(from, |earlier| earlier.min(from)));
         } else {
-            (self.pods_wanted_from, self.freshness) = (None, Freshness::UnseenSince(now));
+            self.pods_wanted_from = None;
+            self.freshness = Freshness::UnseenSince(now);
             self.replicas.keep_only_recent_crashes(now);
         }
     }
 
     /// The part of a step that waits for the pods, if they are needed and can be read.
-    pub fn step_pods(&mut self, state: &mut State, seen: &Seen, cx: &Context) {
+    pub fn step_pods(&mut self, state: &mut State, seen: &PodInputs, cx: &Context) {
         let last_seen = std::mem::replace(&mut self.pods_as_of, seen.pods.as_of(cx.now));
         let Some(as_of) = self.pods_as_of else {
-            if self.freshness == Freshness::Followed {
+            if self.freshness == Freshness::Continuous {
                 self.freshness = Freshness::UnseenSince(last_seen.unwrap_or(cx.now));
             }
             return;
@@ -207,14 +211,14 @@ impl Trouble {
             State::Short { since } | State::Rolling(Rollout { began: since, .. }),
         ) = (&mut self.freshness, &*state)
         {
-            // No pod was missed before the workload was short of one.
+            // No pod's timer can have started before the shortfall or the rollout did.
             *unseen = (*since).max(*unseen);
         }
         let first_seen = if let Freshness::UnseenSince(unseen) = self.freshness { unseen } else { cx.now };
         let warnings = seen.namespace.map_or(&Warnings::Unread, |namespace| &namespace.warnings);
         match seen.pods {
             Pods::Read(pods) => self.step_replicas(state, seen, pods, warnings, cx),
-            _ if self.pods_wanted_from.is_some() => self.go_by_counts(cx.now),
+            _ if self.pods_wanted_from.is_some() => self.fall_back_to_counts(cx.now),
             _ => {}
         }
         if let Some(outage) = &mut self.outage {
@@ -230,7 +234,7 @@ impl Trouble {
             // The counts are newer than the last list of pods, and show that these have recovered.
             self.replicas.all_mut().filter(|it| !it.needs_proof()).for_each(|replica| replica.failure = None);
         }
-        let rolled_on = match state {
+        let rollout_progressed = match state {
             State::Rolling(rollout) => rollout.step(seen.workload, &self.replicas, cx.now),
             _ => false,
         };
@@ -240,10 +244,19 @@ impl Trouble {
                 && self.has_crashed()
                 && self.episode_end(cx).is_none_or(|end| end > as_of)
         });
-        let Seen { workload, counts, pods, .. } = *seen;
+        let PodInputs { workload, counts, pods, .. } = *seen;
         let (replicas, rolling) = (&self.replicas, state.rolling_since().is_some());
         self.uncreated.step(
-            &Facts { workload, counts, pods, replicas, warnings, rolling, rolled_on, first_seen },
+            &UncreatedInputs {
+                workload,
+                counts,
+                pods,
+                replicas,
+                warnings,
+                rolling,
+                rollout_progressed,
+                first_seen,
+            },
             cx.now,
         );
         self.uncreated.failure = self.uncreated.failure.max(unproved);
@@ -255,15 +268,15 @@ impl Trouble {
     fn step_replicas(
         &mut self,
         state: &State,
-        seen: &Seen,
+        seen: &PodInputs,
         pods: &PodList,
         warnings: &Warnings,
         cx: &Context,
     ) {
-        let setting = Setting {
+        let inputs = ReplicaInputs {
             cx,
             warnings,
-            fresh: std::mem::replace(&mut self.freshness, Freshness::Followed),
+            freshness: std::mem::replace(&mut self.freshness, Freshness::Continuous),
             as_of: pods.as_of,
             changed_at: seen.changed_at,
             known_until: self.restored.as_ref().map_or(Timestamp::MIN, |restored| restored.written_at),
@@ -271,15 +284,17 @@ impl Trouble {
             short: seen.counts.is_short(),
             rolling_since: state.rolling_since(),
         };
-        let crashes = self.replicas.step(seen.workload, seen.counts, pods, self.uncreated.failure, &setting);
+        let crashes = self.replicas.step(seen.workload, seen.counts, pods, self.uncreated.failure, &inputs);
         for CrashOf { crash, present_template } in crashes {
             let episode =
                 self.episode.get_or_insert(Episode { quiet_since: Some(crash.at), longest_run: None });
             episode.longest_run = episode.longest_run.max(Some(crash.run));
             episode.quiet_since =
-                episode.quiet_since.filter(|_| !setting.short).map(|since| since.max(crash.at));
-            if let Some(failure) =
-                self.failure.as_mut().filter(|_| present_template && setting.fresh == Freshness::Followed)
+                episode.quiet_since.filter(|_| !inputs.short).map(|since| since.max(crash.at));
+            if let Some(failure) = self
+                .failure
+                .as_mut()
+                .filter(|_| present_template && inputs.freshness == Freshness::Continuous)
             {
                 failure.last_failed = crash.at;
             }
@@ -294,14 +309,15 @@ impl Trouble {
         }
     }
 
-    /// The pods can't be read, so a failure of theirs stands until the counts end it.
-    fn go_by_counts(&mut self, now: Timestamp) {
+    /// The pods can't be read, so their failure moves to `uncreated`, where the counts can end it.
+    fn fall_back_to_counts(&mut self, now: Timestamp) {
         let worst = std::mem::take(&mut self.replicas).all().filter_map(|replica| replica.failure).max();
         self.uncreated.failure = self.uncreated.failure.max(worst);
         self.freshness = Freshness::UnseenSince(now);
     }
 
-    /// Whether an outage outlasts the return of a pod.
+    /// Whether a pod must stay available for the proving time to end the outage, because of a crash or a
+    /// relapse.
     pub fn outage_needs_proof(&self) -> bool {
         self.outage.is_some_and(|outage| self.has_crashed() || outage.kind == OutageKind::Relapse)
     }
@@ -320,8 +336,8 @@ impl Trouble {
             outage.up_since.get_or_insert(cx.now);
         }
         outage.published &= needs_proof;
-        let was_a_start = !needs_proof && outage.kind == OutageKind::ScaleUp;
-        if was_a_start || self.outage_proof(cx).is_some_and(|proof| proof.complete <= as_of) {
+        let was_scale_up = !needs_proof && outage.kind == OutageKind::ScaleUp;
+        if was_scale_up || self.outage_proof(cx).is_some_and(|proof| proof.complete <= as_of) {
             self.outage = None;
         }
     }
@@ -333,15 +349,17 @@ impl Trouble {
     /// `is_current` says that the pods are no older than the counts.
     fn end_episode(&mut self, state: &State, is_current: bool, as_of: Timestamp, cx: &Context) {
         let is_unproved =
-            |replica: &Replica| replica.has_unproved_crash() && replica.presence != Presence::Misscheduled;
-        let rolled_out_well = is_current
+            |replica: &Replica| replica.has_unproved_crash() && replica.state != ReplicaState::Misscheduled;
+        let rolled_out_healthy = is_current
             && std::mem::take(&mut self.rollout_unchecked)
             && matches!(state, State::Settled)
             // After a rollback, the present pods may be the very ones that were failing.
-            && !self.replicas.present().any(|it| it.needs_proof() && it.presence != Presence::Misscheduled);
-        if rolled_out_well {
-            (self.outage, self.uncreated) = (None, Uncreated::default());
-            let wanted = self.replicas.all_mut().filter(|replica| replica.presence != Presence::Misscheduled);
+            && !self.replicas.present().any(|it| it.needs_proof() && it.state != ReplicaState::Misscheduled);
+        if rolled_out_healthy {
+            self.outage = None;
+            self.uncreated = Uncreated::default();
+            let wanted =
+                self.replicas.all_mut().filter(|replica| replica.state != ReplicaState::Misscheduled);
             wanted.for_each(|replica| replica.failure = None);
         } else if self.outage.is_some()
             || self.replicas.all().any(is_unproved)
@@ -350,11 +368,12 @@ impl Trouble {
             return;
         }
         let failing = self.replicas.all().any(|replica| replica.failure.is_some());
-        if rolled_out_well || (!failing && self.episode_end(cx).is_some_and(|end| end <= as_of)) {
+        if rolled_out_healthy || (!failing && self.episode_end(cx).is_some_and(|end| end <= as_of)) {
             self.episode = None;
-            self.replicas.all_mut().for_each(Replica::forget_absences);
+            self.replicas.all_mut().for_each(Replica::reset_unavailable_time);
         } else if let Some(episode) = &mut self.episode {
-            // Reboots in turn can keep an episode open for days, but not a crash that has been proved over.
+            // Nodes that reboot in turn can keep an episode open for days. Its crashes are proved over, so
+            // they must not lengthen the proving time any more.
             episode.longest_run = None;
         }
     }

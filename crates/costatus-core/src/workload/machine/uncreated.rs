@@ -1,9 +1,10 @@
-//! Wanted pods that no replica stands for: they have not been created, or we can't see them.
+//! Wanted pods that have no replica, because they have not been created or we may not read them. They are
+//! timed together, by the workload's counts.
 
 use jiff::Timestamp;
 
 use super::counts::Counts;
-use super::replica::Presence;
+use super::replica::ReplicaState;
 use super::replicas::Replicas;
 use super::timer::{Context, Timer, before, clamp};
 use crate::ledger::workload::PodFailure;
@@ -15,7 +16,7 @@ pub(super) struct Uncreated {
     /// Since when the workload has been short of pods that no replica accounts for, without progress.
     pub short_since: Option<Timestamp>,
     /// The most pods that have been available in this shortfall.
-    pub best: u32,
+    pub most_available: u32,
     /// Since when it has had fewer pods of its present template than it wants, without progress.
     pub lacking_since: Option<Timestamp>,
     pub refusal: Option<Refusal>,
@@ -23,15 +24,15 @@ pub(super) struct Uncreated {
     pub failure: Option<PodFailure>,
 }
 
-/// The API server will not take the controller's pods.
+/// The API server refuses to create the controller's pods, as a quota or an admission webhook may.
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
     pub since: Timestamp,
     pub message: String,
 }
 
-/// What [`Uncreated::step`] goes by.
-pub(super) struct Facts<'a> {
+/// What [`Uncreated::step`] is given.
+pub(super) struct UncreatedInputs<'a> {
     pub workload: &'a Workload,
     pub counts: Counts,
     pub pods: &'a Pods<'a>,
@@ -39,36 +40,40 @@ pub(super) struct Facts<'a> {
     pub warnings: &'a Warnings,
     pub rolling: bool,
     /// The rollout has just made progress.
-    pub rolled_on: bool,
+    pub rollout_progressed: bool,
     /// The earliest time at which a shortfall that is first seen now may have begun.
     pub first_seen: Timestamp,
 }
 
 impl Uncreated {
-    pub fn step(&mut self, facts: &Facts, now: Timestamp) {
-        let Facts { workload, counts, replicas, .. } = *facts;
+    pub fn step(&mut self, inputs: &UncreatedInputs, now: Timestamp) {
+        let UncreatedInputs { workload, counts, replicas, .. } = *inputs;
         let desired = counts.desired as usize;
-        let (unaccounted, created) = if let Pods::Read(_) = facts.pods {
+        let (unaccounted, created) = if let Pods::Read(_) = inputs.pods {
             let known = replicas.all().count().saturating_sub(counts.misscheduled as usize);
-            let none_away =
-                replicas.all().all(|it| it.is_available() || it.presence == Presence::Misscheduled);
-            let created = if facts.rolling { replicas.present().count() } else { replicas.live.len() };
-            (known < desired || none_away, created)
+            let none_unavailable =
+                replicas.all().all(|it| it.is_available() || it.state == ReplicaState::Misscheduled);
+            let created = if inputs.rolling { replicas.present().count() } else { replicas.live.len() };
+            (known < desired || none_unavailable, created)
         } else {
-            (true, (workload.updated + if facts.rolling { 0 } else { workload.old }) as usize)
+            (true, (workload.updated + if inputs.rolling { 0 } else { workload.old }) as usize)
         };
         let (short, lacking) = (counts.is_short() && unaccounted, created < desired);
 
-        let progressed = facts.rolled_on || (self.short_since.is_some() && counts.available > self.best);
-        self.best =
-            if self.short_since.is_some() { self.best.max(counts.available) } else { counts.available };
+        let progressed = inputs.rollout_progressed
+            || (self.short_since.is_some() && counts.available > self.most_available);
+        self.most_available = if self.short_since.is_some() {
+            self.most_available.max(counts.available)
+        } else {
+            counts.available
+        };
         let restart =
-            |since: Option<Timestamp>| if progressed { now } else { since.unwrap_or(facts.first_seen) };
+            |since: Option<Timestamp>| if progressed { now } else { since.unwrap_or(inputs.first_seen) };
         self.short_since = short.then(|| restart(self.short_since));
         self.lacking_since = lacking.then(|| restart(self.lacking_since));
 
-        let standing = self.refusal.take().filter(|_| lacking);
-        self.refusal = match (self.lacking_since.zip(refusal(facts, now)), standing) {
+        let earlier = self.refusal.take().filter(|_| lacking);
+        self.refusal = match (self.lacking_since.zip(refusal(inputs, now)), earlier) {
             (Some((lacking_since, _)), Some(known)) if !known.message.is_empty() => {
                 Some(Refusal { since: known.since.max(lacking_since), ..known })
             }
@@ -79,7 +84,7 @@ impl Uncreated {
             // The controller may take its condition away before we see the pod that it has made.
             (None, known) => known.filter(|_| self.failure.is_some() && !progressed),
         };
-        if facts.rolled_on || (!short && self.refusal.is_none()) {
+        if inputs.rollout_progressed || (!short && self.refusal.is_none()) {
             self.failure = None;
         }
     }
@@ -101,14 +106,14 @@ impl Uncreated {
 }
 
 /// A Deployment says in its status that its pods are refused. The other kinds say it only in an Event.
-fn refusal(facts: &Facts, now: Timestamp) -> Option<Refusal> {
-    if let Some(message) = &facts.workload.replica_failure {
+fn refusal(inputs: &UncreatedInputs, now: Timestamp) -> Option<Refusal> {
+    if let Some(message) = &inputs.workload.replica_failure {
         return Some(Refusal { since: now, message: message.to_string() });
     }
-    let warning = facts.warnings.about(&facts.workload.uid, Topic::FailedCreate)?;
+    let warning = inputs.warnings.about(&inputs.workload.uid, Topic::FailedCreate)?;
     // An Event stays for an hour. It is out of date once a pod has been created, or one is being replaced.
-    let outdated = matches!(facts.pods, Pods::Read(list) if list.all.iter().any(|pod| {
-        pod.created >= warning.last || pod.drains_at(now)
+    let outdated = matches!(inputs.pods, Pods::Read(list) if list.all.iter().any(|pod| {
+        pod.created >= warning.last || pod.is_in_grace_period(now)
     }));
     (!outdated).then(|| Refusal { since: before(now, warning.lasted()), message: warning.text.clone() })
 }

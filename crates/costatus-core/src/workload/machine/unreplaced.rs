@@ -1,29 +1,30 @@
-//! Whether a replica whose pod has gone is still wanted, so that its trouble waits for a replacement.
+//! Decides whether a replica whose pod has gone is still wanted. If it is, its timers and failure wait for
+//! the replacement. If not, as after scaling down, they end with it.
 
 use costatus_api::WorkloadKind;
 
 use super::counts::Counts;
 use super::lag::COUNTS_CATCH_UP;
-use super::replica::{Replica, Setting};
+use super::replica::{Replica, ReplicaInputs};
 use super::replicas::Replicas;
 use crate::time::after;
 use crate::workload::Workload;
 use crate::workload::pods::PodList;
 
 impl Replicas {
-    /// Keeps only the vacancies that the controller has yet to fill.
+    /// Keeps only the unreplaced replicas for which the controller has yet to create a pod.
     pub(super) fn drop_unwanted(
         &mut self,
         workload: &Workload,
         counts: Counts,
         pods: &PodList,
-        setting: &Setting,
+        inputs: &ReplicaInputs,
     ) {
-        if self.vacant.is_empty() {
+        if self.unreplaced.is_empty() {
             return;
         }
-        self.sort_vacant();
-        let (desired, now) = (counts.desired as usize, setting.cx.now);
+        self.sort_unreplaced();
+        let (desired, now) = (counts.desired as usize, inputs.cx.now);
         let mut unfilled =
             desired.saturating_sub(self.live.len().saturating_sub(counts.misscheduled as usize));
         if workload.kind == WorkloadKind::DaemonSet {
@@ -32,28 +33,28 @@ impl Replicas {
                 unfilled.max(desired.saturating_sub(workload.updated.saturating_add(workload.old) as usize));
         }
         let not_updated =
-            if setting.rolling_since.is_some() { desired.saturating_sub(self.present().count()) } else { 0 };
-        for mut replica in std::mem::take(&mut self.vacant) {
+            if inputs.rolling_since.is_some() { desired.saturating_sub(self.present().count()) } else { 0 };
+        for mut replica in std::mem::take(&mut self.unreplaced) {
             let shares_slot = self.live.values().any(|other| other.slot == replica.slot);
             // A surge pod leaves no gap, but the rollout will make another in its place.
             let surged = (replica.failure.is_some() || replica.fault.is_some())
-                && self.vacant.len() < not_updated
+                && self.unreplaced.len() < not_updated
                 && (replica.slot.is_none() || shares_slot);
             let wanted = match workload.kind {
                 WorkloadKind::StatefulSet => workload.wants_pod_named(&replica.pod),
                 WorkloadKind::DaemonSet if replica.failure.is_some() && !shares_slot && desired > 0 => {
                     // A DaemonSet counts a terminating pod, and may replace it before its counts ever show a gap.
                     if replica.kept_until.is_none()
-                        || pods.all.iter().any(|it| it.name == replica.pod && it.drains_at(now))
+                        || pods.all.iter().any(|it| it.name == replica.pod && it.is_in_grace_period(now))
                     {
                         replica.kept_until = Some(after(now, COUNTS_CATCH_UP));
                     }
-                    self.vacant.len() < unfilled || replica.kept_until > Some(now)
+                    self.unreplaced.len() < unfilled || replica.kept_until > Some(now)
                 }
-                _ => self.vacant.len() < unfilled || surged,
+                _ => self.unreplaced.len() < unfilled || surged,
             };
             if wanted {
-                self.vacant.push(replica);
+                self.unreplaced.push(replica);
             } else if replica.failure.is_some() {
                 self.pass_to_surge_pod(&replica);
             }

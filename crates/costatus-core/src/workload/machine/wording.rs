@@ -1,9 +1,10 @@
-//! The messages about a workload. While a crash loop or a flap is published, they have no count that it changes.
+//! The messages about a workload. Each change of a message is a status write, so while a crash loop or a
+//! flapping pod is published, the message leaves out every number that changes with each crash.
 
 use jiff::Timestamp;
 
-use super::findings::{Holds, Subject};
-use super::replica::{Presence, Replica};
+use super::findings::{ReleaseBlocker, Subject};
+use super::replica::{Replica, ReplicaState};
 use super::state::State;
 use super::timer::Context;
 use super::trouble::Trouble;
@@ -13,13 +14,21 @@ use crate::ledger::workload::PodFailure;
 use crate::text::{self, count};
 use crate::time::whole_seconds;
 use crate::workload::pods::{PodAccess, Warnings};
-use crate::workload::{Stop, Workload};
+use crate::workload::{RolloutStop, Workload};
 
 const MOST_PODS_NAMED: usize = 3;
 
+/// Whether a message says how many pods are available. While pods flap, that would rewrite it at each crash.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AvailableCount {
+    Shown,
+    Hidden,
+}
+
 impl Machine {
-    /// What it is doing, in a sentence that starts with its key. `None` if it is settled, with nothing to add.
-    pub fn describe(&self, subject: &Subject, holds: Holds, cx: &Context) -> Option<String> {
+    /// What the workload is doing, in a sentence that starts with its key. `None` if it is settled, with
+    /// nothing to add.
+    pub fn describe(&self, subject: &Subject, blocker: ReleaseBlocker, cx: &Context) -> Option<String> {
         let key = subject.key;
         let workload = match subject.workload {
             Ok(workload) => workload,
@@ -27,25 +36,27 @@ impl Machine {
         };
         let trouble = self.trouble.as_deref();
         let causes = trouble.map(|trouble| trouble.causes(subject, None, cx)).unwrap_or_default();
-        let unsteady = trouble.is_some_and(Trouble::is_unsteady);
+        let available_count = trouble.map_or(AvailableCount::Shown, Trouble::available_count);
         let counts = self.counts.unwrap_or_default();
         let what = match (&self.state, workload.stop.filter(|_| workload.is_held())) {
-            (State::Rolling(_), _) => format!("is rolling out: {}", progress(workload, unsteady)),
-            (_, Some(stop)) => stopped(workload, stop, unsteady),
-            _ if unsteady => "has pods that keep failing".to_owned(),
+            (State::Rolling(_), _) => format!("is rolling out: {}", progress(workload, available_count)),
+            (_, Some(stop)) => stopped(workload, stop, available_count),
+            _ if trouble.is_some_and(Trouble::is_flapping) => "has pods that keep failing".to_owned(),
             _ if counts.is_short() => {
                 format!("has {} of {} available", counts.available, count(counts.desired, "pod"))
             }
-            _ => match (holds, self.release.obstacles()) {
-                (Holds::Crash, _) => "waits for a container that has crashed to stay up".to_owned(),
-                (Holds::OldPods, Some(obstacles)) => {
+            _ => match (blocker, self.release.blockers()) {
+                (ReleaseBlocker::Crash, _) => "waits for a container that has crashed to stay up".to_owned(),
+                (ReleaseBlocker::OldPods, Some(blockers)) => {
                     format!(
                         "waits for old pods to stop: {}",
-                        text::list(obstacles.old_pods.keys(), MOST_PODS_NAMED)
+                        text::list(blockers.old_pods.keys(), MOST_PODS_NAMED)
                     )
                 }
-                _ if !workload.is_complete() => format!("is catching up: {}", progress(workload, false)),
-                (Holds::Unchecked, _) => "waits for its pods to be read".to_owned(),
+                _ if !workload.is_complete() => {
+                    format!("is catching up: {}", progress(workload, AvailableCount::Shown))
+                }
+                (ReleaseBlocker::Unchecked, _) => "waits for its pods to be read".to_owned(),
                 _ if self.verdict().degraded.is_some() => "has failing pods".to_owned(),
                 _ => return None,
             },
@@ -57,7 +68,7 @@ impl Machine {
     pub fn describe_misscheduled(&self, key: &str) -> Option<String> {
         let all = self.trouble.iter().flat_map(|trouble| trouble.replicas.all());
         let mut pods: Vec<_> =
-            all.filter(|it| it.presence == Presence::Misscheduled).map(Replica::describe).collect();
+            all.filter(|it| it.state == ReplicaState::Misscheduled).map(Replica::describe).collect();
         pods.sort_unstable();
         (!pods.is_empty())
             .then(|| format!("{key} has misscheduled pods; {}", text::list(pods, MOST_PODS_NAMED)))
@@ -91,7 +102,7 @@ impl Trouble {
         subject: &Subject,
         reason: &Reason,
         recovery: Option<Timestamp>,
-        state: &str,
+        description: &str,
         cx: &Context,
     ) -> String {
         let key = subject.key;
@@ -106,14 +117,18 @@ impl Trouble {
             (Ok(_), _, Some(until)) => recovering(key, until, &causes),
             (Ok(_), Reason::PodsFailing, _) => format!("{key} has failing pods{causes}"),
             (Ok(workload), Reason::RolloutHung, _) => {
-                format!("{key} makes no progress: {}{causes}", progress(workload, self.is_unsteady()))
+                format!("{key} makes no progress: {}{causes}", progress(workload, self.available_count()))
             }
-            _ => state.to_owned(),
+            _ => description.to_owned(),
         }
     }
 
-    /// Whether something is published that outlasts a pod's being available.
-    fn is_unsteady(&self) -> bool {
+    fn available_count(&self) -> AvailableCount {
+        if self.is_flapping() { AvailableCount::Hidden } else { AvailableCount::Shown }
+    }
+
+    /// Whether a published failure or outage goes on while the pods are available, because they keep failing.
+    fn is_flapping(&self) -> bool {
         let outage = self.outage.is_some_and(|outage| outage.published) && self.outage_needs_proof();
         outage || self.replicas.all().any(|replica| replica.failure.is_some() && replica.needs_proof())
     }
@@ -121,12 +136,12 @@ impl Trouble {
     /// What is wrong with its pods, each part after a semicolon. With `only`, just the pods that have that failure.
     fn causes(&self, subject: &Subject, only: Option<PodFailure>, cx: &Context) -> String {
         let all = self.names_all_pods_from(cx).is_some_and(|from| from <= cx.now);
-        let is_named = |replica: &&Replica| match replica.presence {
+        let is_named = |replica: &&Replica| match replica.state {
             _ if only.is_some() => replica.failure == only,
             _ if replica.failure.is_some() => true,
-            Presence::Misscheduled => false,
+            ReplicaState::Misscheduled => false,
             _ if replica.has_unproved_crash() || replica.fault.is_some() => true,
-            Presence::Available(_) => all && replica.needs_proof(),
+            ReplicaState::Available(_) => all && replica.needs_proof(),
             _ => all,
         };
         let mut named: Vec<_> = self.replicas.all().filter(is_named).collect();
@@ -174,13 +189,13 @@ fn missing(key: &str, absence: Absence) -> String {
     }
 }
 
-fn stopped(workload: &Workload, stop: Stop, unsteady: bool) -> String {
+fn stopped(workload: &Workload, stop: RolloutStop, available_count: AvailableCount) -> String {
     let by = match stop {
-        Stop::Paused => "is paused".to_owned(),
-        Stop::OnDelete => "is updated OnDelete".to_owned(),
-        Stop::Partition(at) => format!("is stopped at partition {at}"),
+        RolloutStop::Paused => "is paused".to_owned(),
+        RolloutStop::OnDelete => "is updated OnDelete".to_owned(),
+        RolloutStop::Partition(at) => format!("is stopped at partition {at}"),
     };
-    let available = if unsteady {
+    let available = if available_count == AvailableCount::Hidden {
         String::new()
     } else {
         format!("; {} of {} available", workload.available, workload.desired)
@@ -188,12 +203,16 @@ fn stopped(workload: &Workload, stop: Stop, unsteady: bool) -> String {
     format!("{by} with {}{available}", count(workload.old, "old pod"))
 }
 
-fn progress(workload: &Workload, unsteady: bool) -> String {
+fn progress(workload: &Workload, available_count: AvailableCount) -> String {
     let Workload { desired, updated, available, old, .. } = *workload;
     if !workload.is_observed() {
         return format!("its controller has not seen generation {} yet", workload.generation);
     }
-    let available = if unsteady { String::new() } else { format!(", {available} available") };
+    let available = if available_count == AvailableCount::Hidden {
+        String::new()
+    } else {
+        format!(", {available} available")
+    };
     let old = if old > 0 && updated >= desired {
         format!(", {} left", count(old, "old pod"))
     } else {

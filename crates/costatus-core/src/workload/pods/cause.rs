@@ -1,12 +1,13 @@
-//! Why a pod is not ready, in the words that Kubernetes gives.
+//! Why a pod is not ready, read from its status. The kind of cause decides which timer applies, and the text
+//! goes into the message.
 
 use k8s_openapi::api::core::v1::{ContainerStateWaiting, ContainerStatus, PodStatus};
 
-use super::status::{Lifecycle, condition};
+use super::status::{ContainerKind, Lifecycle, condition, containers};
 use crate::text;
 use crate::workload::quote::{MESSAGE_LIMIT, quote, quote_reason};
 
-/// The rest of a sentence that starts with a pod's name.
+/// Why a pod is not ready. `text` is the rest of a sentence that starts with the pod's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Cause {
     pub kind: CauseKind,
@@ -57,17 +58,18 @@ impl Cause {
     }
 }
 
-pub(super) fn container_title(init: bool, name: &str) -> String {
-    format!("{}container {}", if init { "init " } else { "" }, quote_reason(name))
+pub(super) fn container_title(kind: ContainerKind, name: &str) -> String {
+    let prefix = if kind == ContainerKind::Init { "init " } else { "" };
+    format!("{prefix}container {}", quote_reason(name))
 }
 
 /// The cause in a pod's status, if the pod is not ready.
 pub(super) fn of_status(status: &PodStatus, lifecycle: Lifecycle, gates: &[&str]) -> Option<Cause> {
-    let holds = |type_| condition(status, type_).is_some_and(|condition| condition.status == "True");
+    let is_true = |type_| condition(status, type_).is_some_and(|condition| condition.status == "True");
     match lifecycle {
         Lifecycle::Finished => return finished(status),
         Lifecycle::Terminating { .. } => return Some(Cause::new(CauseKind::Other, "is terminating")),
-        Lifecycle::Live if holds("Ready") => return None,
+        Lifecycle::Live if is_true("Ready") => return None,
         Lifecycle::Live => {}
     }
     if let Some(scheduled) = condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "False")
@@ -78,8 +80,8 @@ pub(super) fn of_status(status: &PodStatus, lifecycle: Lifecycle, gates: &[&str]
     let Some(ready) = condition(status, "Ready") else {
         return Some(Cause::new(CauseKind::NotStarted, "has not been started by a kubelet"));
     };
-    if holds("ContainersReady") {
-        return Some(match gates.iter().find(|gate| !holds(gate)) {
+    if is_true("ContainersReady") {
+        return Some(match gates.iter().find(|gate| !is_true(gate)) {
             Some(gate) => {
                 let why = quote(condition(status, gate).and_then(|gate| gate.message.as_ref()));
                 let text = format!("waits for readiness gate {}", text::foreign(gate, MESSAGE_LIMIT));
@@ -91,9 +93,7 @@ pub(super) fn of_status(status: &PodStatus, lifecycle: Lifecycle, gates: &[&str]
             None => Cause::new(CauseKind::NodeLost, "is not ready: its node has stopped reporting"),
         });
     }
-    let init = status.init_container_statuses.iter().flatten().map(|status| (true, status));
-    let containers = init.chain(status.container_statuses.iter().flatten().map(|status| (false, status)));
-    let causes = containers.filter_map(|(init, status)| of_container(init, status));
+    let causes = containers(status).filter_map(|(kind, status)| of_container(kind, status));
     Some(causes.min_by_key(|cause| !cause.is_fault()).unwrap_or_else(not_ready))
 }
 
@@ -112,15 +112,15 @@ fn finished(status: &PodStatus) -> Option<Cause> {
     Some(Cause::new(kind, format!("{what} ({why})")))
 }
 
-fn of_container(init: bool, container: &ContainerStatus) -> Option<Cause> {
+fn of_container(kind: ContainerKind, container: &ContainerStatus) -> Option<Cause> {
     let state = container.state.as_ref().filter(|_| !container.ready)?;
-    let title = container_title(init, &container.name);
+    let title = container_title(kind, &container.name);
     if let Some(waiting) = &state.waiting {
         return Some(of_waiting(&title, &container.image, waiting));
     }
     state.running.as_ref()?;
     Some(match container.started {
-        _ if init => Cause::new(CauseKind::Probe, format!("waits for {title}")),
+        _ if kind == ContainerKind::Init => Cause::new(CauseKind::Probe, format!("waits for {title}")),
         Some(false) => Cause::new(CauseKind::Probe, format!("has not passed its startup probe ({title})")),
         _ => Cause::new(CauseKind::Probe, format!("fails its readiness probe ({title})")),
     })
@@ -131,7 +131,7 @@ fn of_waiting(title: &str, image: &str, waiting: &ContainerStateWaiting) -> Caus
     let (mut reason, mut message) = (waiting.reason.as_deref().unwrap_or_default(), waiting.message.clone());
     let (kind, what) = match reason {
         "CrashLoopBackOff" => {
-            // It has only the length of the back-off.
+            // The kubelet's message has only the length of the back-off, which keeps changing.
             message = None;
             (CauseKind::BackOff, "is crash-looping".to_owned())
         }

@@ -1,4 +1,5 @@
-//! The Events that hold a cause which no status does.
+//! The Events that give a cause which is in no status, such as a failed mount or a probe's output. They are
+//! grouped by object and topic.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -57,13 +58,14 @@ impl Event {
     /// The field selector for the Events that show that a failure of a pod's setup is over.
     pub const PULLS: &str = "reason=Pulling";
 
-    /// Whether it matters if [`Self::PULLS`] has a later Event.
+    /// Whether it is about a pod's volumes or sandbox. A later Event from [`Self::PULLS`] shows that such a
+    /// failure is over.
     pub fn is_about_setup(&self) -> bool {
         self.topic() == Some(Topic::Setup)
     }
 
     fn topic(&self) -> Option<Topic> {
-        let says = |words| self.message.as_ref().is_some_and(|message| message.contains(words));
+        let mentions = |words| self.message.as_ref().is_some_and(|message| message.contains(words));
         Some(match self.reason.as_str() {
             "FailedMount"
             | "FailedAttachVolume"
@@ -72,7 +74,7 @@ impl Event {
             | "NetworkNotReady"
             | "FailedPrepareDynamicResources" => Topic::Setup,
             "Pulling" => Topic::Pulling,
-            "Unhealthy" if says("Readiness probe") => Topic::ReadinessProbe,
+            "Unhealthy" if mentions("Readiness probe") => Topic::ReadinessProbe,
             "Unhealthy" => Topic::KillingProbe,
             "FailedCreate" => Topic::FailedCreate,
             _ => return None,
@@ -120,7 +122,8 @@ impl Warnings {
                 .or_insert(Warning { text: String::new(), last, first });
             warning.first = warning.first.min(first);
             if last >= warning.last {
-                (warning.text, warning.last) = (text, last);
+                warning.text = text;
+                warning.last = last;
             }
         }
         Self::Read(all)

@@ -1,4 +1,5 @@
-//! What pods and Events say, with no history and no clock.
+//! What pods and Events say about why a workload is unhealthy. This module keeps no history and reads no
+//! clock; the state machine adds both.
 
 mod cause;
 mod event;

@@ -1,4 +1,5 @@
-//! The pods and warnings of one namespace, which all its workloads share.
+//! The pods and warnings of one namespace. All its workloads share one read, so the pods are indexed by
+//! owner.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,9 +28,9 @@ pub enum PodAccess {
 /// What is known of one workload's pods.
 #[derive(Clone, Debug)]
 pub(crate) enum Pods<'a> {
-    /// They are needed, so nothing that depends on them is decided until they come.
+    /// The pods are needed and have not been read. Nothing that depends on them is decided until then.
     Awaited,
-    /// They are not needed, or can't be read. The workload's counts decide.
+    /// The pods are not needed, or can't be read. The workload's counts decide.
     ByCounts,
     Read(PodList<'a>),
 }
@@ -71,10 +72,12 @@ pub(crate) struct Namespace {
 
 impl Namespace {
     pub fn clear_pods(&mut self) {
-        (self.pods, self.owners) = Default::default();
+        self.pods.clear();
+        self.owners.clear();
     }
 
-    /// Takes in a change to one pod, if a workload of `kind` owns it. Returns how its owners' names start.
+    /// Records a change to one pod, if a workload of `kind` owns it. Returns the [`owner_key`] of its old and
+    /// new owner.
     pub fn set_pod(&mut self, kind: WorkloadKind, key: &str, pod: Option<Arc<Pod>>) -> Vec<Box<str>> {
         let mut owners = Vec::from_iter(self.owners.remove(key));
         for owner in &owners {
@@ -93,7 +96,7 @@ impl Namespace {
     }
 
     /// Whether `owner`, from [`Self::set_pod`], may mean the workload of that name.
-    pub fn may_mean(owner: &str, name: &str) -> bool {
+    pub fn is_owner_key_of(owner: &str, name: &str) -> bool {
         owner == owner_key(name)
     }
 

@@ -1,4 +1,5 @@
-//! One pod, cut down to what the rules need.
+//! One pod as it is now, cut down to what the rules need: its owner, its readiness, and how each container
+//! last exited.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::cause::{self, Cause, CauseKind};
-use super::status::{Lifecycle, condition};
+use super::status::{ContainerKind, Lifecycle, condition, containers};
 use crate::text;
 use crate::time::until;
 use crate::workload::Workload;
@@ -69,8 +70,7 @@ enum Owner {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Container {
     pub name: Box<str>,
-    /// It is listed in `initContainers`.
-    pub init: bool,
+    kind: ContainerKind,
     pub state: ContainerState,
     /// How many of its runs have ended.
     pub exits: u32,
@@ -119,11 +119,8 @@ impl Pod {
             _ => Lifecycle::Live,
         };
         let ready = condition(&status, "Ready");
-        let init = status.init_container_statuses.iter().flatten().map(|status| (true, status));
-        let main = status.container_statuses.iter().flatten().map(|status| (false, status));
-        let containers: Box<[_]> = init
-            .chain(main)
-            .map(|(init, container)| Container::new(container, init, &spec, &status))
+        let containers: Box<[_]> = containers(&status)
+            .map(|(kind, container)| Container::new(container, kind, &spec, &status))
             .collect();
         let label = |key| metadata.labels.get(key).map(|value| value.as_str().into());
         let gates: Vec<_> = spec.readiness_gates.iter().flatten().map(|gate| &*gate.condition_type).collect();
@@ -205,7 +202,7 @@ impl Pod {
     }
 
     /// Whether it is terminating, and within its grace period.
-    pub(crate) fn drains_at(&self, now: Timestamp) -> bool {
+    pub(crate) fn is_in_grace_period(&self, now: Timestamp) -> bool {
         matches!(self.lifecycle, Lifecycle::Terminating { deadline, .. } if deadline >= now)
     }
 
@@ -214,7 +211,7 @@ impl Pod {
     }
 }
 
-/// As much of a workload's name as its pods are sure to know.
+/// The start of a workload's name, as far as it is sure to survive in the name of a ReplicaSet.
 pub(super) fn owner_key(name: &str) -> &str {
     &name[..name.floor_char_boundary(UNCUT_NAME)]
 }
@@ -224,13 +221,13 @@ fn transition_time(condition: &PodCondition) -> Option<Timestamp> {
 }
 
 impl Container {
-    fn new(container: &ContainerStatus, init: bool, spec: &Spec, pod: &PodStatus) -> Self {
+    fn new(container: &ContainerStatus, kind: ContainerKind, spec: &Spec, pod: &PodStatus) -> Self {
         let mut specs = spec.init_containers.iter().chain(&spec.containers).flatten();
         let spec = specs.find(|spec| spec.name == container.name);
         let sidecar = spec.is_some_and(|spec| spec.restart_policy.as_deref() == Some("Always"));
         let now = container.state.as_ref();
         let terminated = now.and_then(|state| state.terminated.as_ref());
-        let succeeded = |code| init && !sidecar && code == 0;
+        let succeeded = |code| kind == ContainerKind::Init && !sidecar && code == 0;
         let state = match now.and_then(|state| state.running.as_ref()) {
             Some(run) => ContainerState::Running {
                 started: run.started_at.as_ref().map_or(Timestamp::MAX, |time| time.0),
@@ -268,7 +265,7 @@ impl Container {
         let awaits_restart = last.is_some() && !matches!(state, ContainerState::Running { .. });
         Self {
             name: text::foreign(&container.name, LONGEST_NAME).into(),
-            init,
+            kind,
             state,
             exits: u32::try_from(container.restart_count).unwrap_or(0).saturating_add(awaits_restart.into()),
             last_exit,
@@ -278,7 +275,7 @@ impl Container {
 
     /// Such as `init container setup`.
     pub fn title(&self) -> String {
-        cause::container_title(self.init, &self.name)
+        cause::container_title(self.kind, &self.name)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{PodCondition, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStatus, PodCondition, PodStatus};
 
-/// How far a pod is from its end.
+/// Whether a pod is meant to run, is terminating or has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lifecycle {
     /// It is meant to run.
@@ -18,4 +18,17 @@ pub(crate) enum Lifecycle {
 
 pub(super) fn condition<'a>(status: &'a PodStatus, type_: &str) -> Option<&'a PodCondition> {
     status.conditions.iter().flatten().find(|condition| condition.type_ == type_)
+}
+
+/// Which of a pod's two lists a container is in. A sidecar is an init container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ContainerKind {
+    Init,
+    Regular,
+}
+
+/// The status of each container, init containers first.
+pub(super) fn containers(status: &PodStatus) -> impl Iterator<Item = (ContainerKind, &ContainerStatus)> {
+    let init = status.init_container_statuses.iter().flatten().map(|it| (ContainerKind::Init, it));
+    init.chain(status.container_statuses.iter().flatten().map(|it| (ContainerKind::Regular, it)))
 }

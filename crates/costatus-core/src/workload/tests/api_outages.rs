@@ -3,7 +3,7 @@
 use costatus_api::WorkloadKind::DaemonSet;
 use jiff::SignedDuration;
 
-use super::rig::{MOMENT, Rig, object};
+use super::harness::{Harness, SECOND, object};
 use crate::testing::minutes;
 
 #[test]
@@ -11,29 +11,29 @@ fn a_rollout_gets_back_the_time_that_the_api_server_was_away_up_to_the_error_tim
     // Minutes: stuck before, away, and then until it is hung.
     for (stuck, away, left) in [(1, 60, 2), (9, 60, 1), (1, 1, 8), (8, 1, 2), (5, 4, 2)] {
         for new_term in [false, true] {
-            let mut rig = Rig::installed(DaemonSet, 3);
-            rig.upgrade(&object(2, [3, 3, 1, 2]));
-            rig.pass(minutes(stuck));
-            rig.lose_api_server(minutes(away), new_term);
-            rig.pass(minutes(left).saturating_sub(MOMENT));
-            assert_eq!(rig.row(), "1 Available Deploying", "{stuck} {away} {new_term}");
-            rig.pass(MOMENT);
-            assert_eq!(rig.row(), "1 Available Deploying RolloutHung", "{stuck} {away} {new_term}");
+            let mut harness = Harness::installed(DaemonSet, 3);
+            harness.upgrade(&object(2, [3, 3, 1, 2]));
+            harness.advance(minutes(stuck));
+            harness.lose_api_server(minutes(away), new_term);
+            harness.advance(minutes(left).saturating_sub(SECOND));
+            assert_eq!(harness.summary(), "1 Available Deploying", "{stuck} {away} {new_term}");
+            harness.advance(SECOND);
+            assert_eq!(harness.summary(), "1 Available Deploying RolloutHung", "{stuck} {away} {new_term}");
         }
     }
 }
 
 #[test]
 fn an_outage_of_the_api_server_clears_no_failure_and_is_forgotten_with_progress() {
-    let mut rig = Rig::installed(DaemonSet, 3);
-    rig.upgrade(&object(2, [3, 3, 1, 2]));
-    rig.lose_api_server(minutes(60), false);
-    rig.set(&object(2, [3, 3, 2, 2]));
-    rig.pass(minutes(10));
-    assert_eq!(rig.row(), "1 Available Deploying RolloutHung");
+    let mut harness = Harness::installed(DaemonSet, 3);
+    harness.upgrade(&object(2, [3, 3, 1, 2]));
+    harness.lose_api_server(minutes(60), false);
+    harness.set(&object(2, [3, 3, 2, 2]));
+    harness.advance(minutes(10));
+    assert_eq!(harness.summary(), "1 Available Deploying RolloutHung");
     for new_term in [false, true] {
-        rig.lose_api_server(minutes(60), new_term);
-        assert_eq!(rig.row(), "1 Available Deploying RolloutHung");
+        harness.lose_api_server(minutes(60), new_term);
+        assert_eq!(harness.summary(), "1 Available Deploying RolloutHung");
     }
 }
 
@@ -45,30 +45,30 @@ fn an_outage_a_shortfall_and_a_missing_workload_get_time_to_recover_too() {
         (None, 1, "1 WorkloadUnavailable WorkloadMissing"),
     ] {
         for new_term in [false, true] {
-            let mut rig = Rig::installed(DaemonSet, 3);
+            let mut harness = Harness::installed(DaemonSet, 3);
             match available {
-                Some(available) => rig.set(&object(1, [3, 3, 3, available])),
-                None => rig.delete("a"),
+                Some(available) => harness.set(&object(1, [3, 3, 3, available])),
+                None => harness.delete("a"),
             }
-            rig.pass(minutes(1));
-            rig.lose_api_server(minutes(60), new_term);
-            rig.pass(minutes(left).saturating_sub(MOMENT));
-            assert_eq!(rig.row(), "1 Available", "{then}");
-            rig.pass(MOMENT);
-            assert_eq!(rig.row(), then);
-            rig.lose_api_server(minutes(60), new_term);
-            assert_eq!(rig.row(), then);
+            harness.advance(minutes(1));
+            harness.lose_api_server(minutes(60), new_term);
+            harness.advance(minutes(left).saturating_sub(SECOND));
+            assert_eq!(harness.summary(), "1 Available", "{then}");
+            harness.advance(SECOND);
+            assert_eq!(harness.summary(), then);
+            harness.lose_api_server(minutes(60), new_term);
+            assert_eq!(harness.summary(), then);
         }
     }
 }
 
 #[test]
 fn a_clock_set_back_does_not_stretch_the_time_that_was_given_back() {
-    let mut rig = Rig::installed(DaemonSet, 3);
-    rig.upgrade(&object(2, [3, 3, 1, 2]));
-    rig.lose_api_server(minutes(60), false);
-    rig.world.now -= SignedDuration::from_hours(24);
-    rig.sync();
-    rig.pass(minutes(10));
-    assert_eq!(rig.row(), "1 Available Deploying RolloutHung");
+    let mut harness = Harness::installed(DaemonSet, 3);
+    harness.upgrade(&object(2, [3, 3, 1, 2]));
+    harness.lose_api_server(minutes(60), false);
+    harness.manager.now -= SignedDuration::from_hours(24);
+    harness.sync();
+    harness.advance(minutes(10));
+    assert_eq!(harness.summary(), "1 Available Deploying RolloutHung");
 }

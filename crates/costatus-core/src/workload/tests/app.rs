@@ -8,12 +8,12 @@ use costatus_api::WorkloadKind;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::rig::{object, with};
+use super::harness::{object, with};
 use crate::time::{after, whole_seconds};
 
 /// What a pod's container does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Does {
+pub enum Behavior {
     /// It needs so many seconds to start, and is then ready.
     Starts(u64),
     /// It is ready for so many seconds, and exits with code 1, again and again.
@@ -26,14 +26,14 @@ pub enum Does {
     Waits(&'static str),
 }
 
-pub const RUNS: Does = Does::Starts(0);
+pub const RUNS: Behavior = Behavior::Starts(0);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SimPod {
     pub name: String,
     pub node: String,
     pub revision: i64,
-    pub does: Does,
+    pub behavior: Behavior,
     pub node_is_lost: bool,
     /// When it was deleted, and its grace period.
     pub deleted: Option<(Timestamp, u64)>,
@@ -87,8 +87,8 @@ impl SimPod {
         if after(since, Duration::from_mins(10)) < now {
             self.back_off = 0;
         }
-        (self.last_exit, self.start_from) =
-            (Some((since, now, "Error")), after(now, seconds(self.back_off.max(1))));
+        self.last_exit = Some((since, now, "Error"));
+        self.start_from = after(now, seconds(self.back_off.max(1)));
         self.back_off = (self.back_off * 2).clamp(10, 300);
         self.crashes.push(now);
     }
@@ -96,26 +96,31 @@ impl SimPod {
     /// Its node is back after a power cut.
     pub fn reboot(&mut self, now: Timestamp) {
         self.last_exit = self.running_since.take().map(|since| (since, now, "Unknown")).or(self.last_exit);
-        (self.node_is_lost, self.start_from) = (false, after(now, seconds(5)));
+        self.node_is_lost = false;
+        self.start_from = after(now, seconds(5));
     }
 
     pub fn tick(&mut self, now: Timestamp) {
-        match (self.does, self.running_since) {
+        match (self.behavior, self.running_since) {
             _ if self.node_is_lost || !self.is_live() => {}
-            (Does::CrashesAfter(run), Some(since)) if after(since, seconds(run)) <= now => self.crash(now),
-            (Does::Starts(wait), None) if after(self.start_from, seconds(wait)) > now => {}
-            (Does::Waits(_) | Does::Nothing, _) => self.running_since = None,
+            (Behavior::CrashesAfter(run), Some(since)) if after(since, seconds(run)) <= now => {
+                self.crash(now)
+            }
+            (Behavior::Starts(wait), None) if after(self.start_from, seconds(wait)) > now => {}
+            (Behavior::Waits(_) | Behavior::Nothing, _) => self.running_since = None,
             (_, None) if self.start_from <= now => {
-                (self.running_since, self.runs) = (Some(now), self.runs + 1)
+                self.running_since = Some(now);
+                self.runs += 1;
             }
             _ => {}
         }
         let ready = self.running_since.is_some()
             && !self.node_is_lost
-            && self.does != Does::StaysUnready
+            && self.behavior != Behavior::StaysUnready
             && self.failed.is_none();
         if ready != self.ready {
-            (self.ready, self.ready_changed) = (ready, now);
+            self.ready = ready;
+            self.ready_changed = now;
         }
     }
 
@@ -124,7 +129,7 @@ impl SimPod {
         if let Some(reason) = self.failed {
             return json!({"phase": "Failed", "reason": reason, "message": "Pod was rejected: no"});
         }
-        if self.does == Does::Nothing {
+        if self.behavior == Behavior::Nothing {
             return json!({"phase": "Pending"});
         }
         let exit = self.last_exit.map(|(started, finished, reason)| {
@@ -132,15 +137,15 @@ impl SimPod {
             let message = format!("failed at {}", finished.as_second());
             json!({"terminated": {"exitCode": code, "reason": reason, "message": message, "startedAt": on_node(started), "finishedAt": on_node(finished)}})
         });
-        let (state, last) = match (self.running_since, self.does, self.last_exit) {
+        let (state, last) = match (self.running_since, self.behavior, self.last_exit) {
             (Some(since), ..) => (json!({"running": {"startedAt": on_node(since)}}), exit),
-            (_, Does::Waits(reason), _) => (json!({"waiting": {"reason": reason}}), exit),
+            (_, Behavior::Waits(reason), _) => (json!({"waiting": {"reason": reason}}), exit),
             (.., Some((.., "Error"))) if self.back_off > 10 => {
                 (json!({"waiting": {"reason": "CrashLoopBackOff"}}), exit)
             }
             _ => (exit.unwrap_or(json!({"waiting": {"reason": "ContainerCreating"}})), None),
         };
-        let container_is_ready = self.running_since.is_some() && self.does != Does::StaysUnready;
+        let container_is_ready = self.running_since.is_some() && self.behavior != Behavior::StaysUnready;
         let word = |holds| if holds { "True" } else { "False" };
         json!({
             "phase": "Running", "startTime": on_node(self.created),
@@ -176,7 +181,7 @@ impl App {
     }
 
     /// Makes a pod of the present template, for the `slot`th node or ordinal.
-    pub fn create(&mut self, slot: usize, does: Does, now: Timestamp) -> &mut SimPod {
+    pub fn create(&mut self, slot: usize, behavior: Behavior, now: Timestamp) -> &mut SimPod {
         self.made += 1;
         let number = if self.kind == WorkloadKind::StatefulSet { slot } else { self.made - 1 };
         let name = format!("a-{number}");
@@ -186,7 +191,7 @@ impl App {
             uid: format!("pod-{}", self.made),
             node: format!("node-{slot}"),
             revision: self.revision,
-            does,
+            behavior,
             node_is_lost: false,
             deleted: None,
             failed: None,
@@ -212,9 +217,9 @@ impl App {
         self.pods.retain(|pod| pod.node != format!("node-{slot}"));
     }
 
-    pub fn replace(&mut self, slot: usize, does: Does, now: Timestamp) {
+    pub fn replace(&mut self, slot: usize, behavior: Behavior, now: Timestamp) {
         self.remove(slot);
-        self.create(slot, does, now);
+        self.create(slot, behavior, now);
     }
 
     pub fn new_template(&mut self) {

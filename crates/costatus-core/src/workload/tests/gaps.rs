@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind::{Deployment, StatefulSet};
 
-use super::app::{Does, RUNS};
-use super::rig::{Rig, Role, each_role, each_way, seconds};
+use super::app::{Behavior, RUNS};
+use super::harness::{Harness, Role, for_each_kind_and_role, for_each_role, seconds};
 use crate::testing::minutes;
 
-/// Each ends a gap that began with [`Rig::lose_watch`].
-const WAYS_BACK: [fn(&mut Rig); 2] = [Rig::sync, |rig| rig.restart(Duration::ZERO)];
+/// Each ends a gap that began with [`Harness::lose_watch`].
+const WAYS_BACK: [fn(&mut Harness); 2] = [Harness::sync, |harness| harness.restart(Duration::ZERO)];
 
-fn scale_to(rig: &mut Rig, pods: u32, does: Does) {
-    rig.app.scale(pods);
-    rig.app.pods.clear();
-    (0..pods as usize).for_each(|slot| _ = rig.app.create(slot, does, rig.world.now));
+fn scale_to(harness: &mut Harness, pods: u32, behavior: Behavior) {
+    harness.app.scale(pods);
+    harness.app.pods.clear();
+    (0..pods as usize).for_each(|slot| _ = harness.app.create(slot, behavior, harness.manager.now));
 }
 
 #[test]
@@ -22,19 +22,19 @@ fn two_starts_from_zero_with_a_gap_between_them_are_no_outage() {
     for (kind, come_back) in
         [Deployment, StatefulSet].into_iter().flat_map(|it| WAYS_BACK.map(|way| (it, way)))
     {
-        each_role(kind, 1, |rig| {
-            scale_to(rig, 0, RUNS);
-            rig.pass(minutes(1));
-            scale_to(rig, 2, Does::Starts(30));
-            rig.pass(seconds(10));
-            rig.lose_watch(minutes(30));
-            scale_to(rig, 0, RUNS);
-            rig.pass_unseen(minutes(1));
-            scale_to(rig, 2, Does::Starts(30));
-            rig.pass_unseen(seconds(5));
-            come_back(rig);
-            rig.pass(minutes(20));
-            assert_eq!(rig.story(), "");
+        for_each_role(kind, 1, |harness| {
+            scale_to(harness, 0, RUNS);
+            harness.advance(minutes(1));
+            scale_to(harness, 2, Behavior::Starts(30));
+            harness.advance(seconds(10));
+            harness.lose_watch(minutes(30));
+            scale_to(harness, 0, RUNS);
+            harness.advance_unobserved(minutes(1));
+            scale_to(harness, 2, Behavior::Starts(30));
+            harness.advance_unobserved(seconds(5));
+            come_back(harness);
+            harness.advance(minutes(20));
+            assert_eq!(harness.transitions(), "");
         });
     }
 }
@@ -42,20 +42,20 @@ fn two_starts_from_zero_with_a_gap_between_them_are_no_outage() {
 #[test]
 fn a_pod_that_served_in_a_gap_was_not_away_for_all_of_it() {
     for (come_back, is_replaced) in WAYS_BACK.into_iter().flat_map(|way| [(way, false), (way, true)]) {
-        each_way(1, |rig| {
-            rig.app.pod(0).does = Does::StaysUnready;
-            rig.pass(seconds(20));
-            rig.app.pod(0).does = RUNS;
-            rig.lose_watch(minutes(30));
+        for_each_kind_and_role(1, |harness| {
+            harness.app.pod(0).behavior = Behavior::StaysUnready;
+            harness.advance(seconds(20));
+            harness.app.pod(0).behavior = RUNS;
+            harness.lose_watch(minutes(30));
             if is_replaced {
-                rig.app.replace(0, Does::StaysUnready, rig.world.now);
+                harness.app.replace(0, Behavior::StaysUnready, harness.manager.now);
             }
-            rig.app.pod(0).does = Does::StaysUnready;
-            rig.pass_unseen(seconds(10));
-            come_back(rig);
+            harness.app.pod(0).behavior = Behavior::StaysUnready;
+            harness.advance_unobserved(seconds(10));
+            come_back(harness);
             // The ledger does not say for how long after its last write the first absence was seen.
-            rig.becomes("1 WorkloadUnavailable", 85..=110);
-            rig.becomes("1 WorkloadUnavailable PodsUnavailable", 750..=800);
+            harness.assert_becomes("1 WorkloadUnavailable", 85..=110);
+            harness.assert_becomes("1 WorkloadUnavailable PodsUnavailable", 750..=800);
         });
     }
 }
@@ -63,14 +63,14 @@ fn a_pod_that_served_in_a_gap_was_not_away_for_all_of_it() {
 #[test]
 fn an_outage_that_ended_in_a_gap_leaves_time_for_the_next() {
     for come_back in WAYS_BACK {
-        each_way(1, |rig| {
-            rig.app.replace(0, Does::Starts(30), rig.world.now);
-            rig.pass(seconds(20));
-            rig.lose_watch(minutes(2));
-            come_back(rig);
-            rig.app.replace(0, Does::Starts(30), rig.world.now);
-            rig.pass(minutes(20));
-            assert_eq!(rig.story(), "");
+        for_each_kind_and_role(1, |harness| {
+            harness.app.replace(0, Behavior::Starts(30), harness.manager.now);
+            harness.advance(seconds(20));
+            harness.lose_watch(minutes(2));
+            come_back(harness);
+            harness.app.replace(0, Behavior::Starts(30), harness.manager.now);
+            harness.advance(minutes(20));
+            assert_eq!(harness.transitions(), "");
         });
     }
 }
@@ -78,15 +78,15 @@ fn an_outage_that_ended_in_a_gap_leaves_time_for_the_next() {
 #[test]
 fn a_fault_that_ended_in_a_gap_gets_its_grace_again() {
     for come_back in WAYS_BACK {
-        each_way(2, |rig| {
-            rig.app.replace(0, Does::Waits("CreateContainerError"), rig.world.now);
-            rig.pass(seconds(20));
-            rig.app.pod(0).does = RUNS;
-            rig.lose_watch(minutes(30));
-            rig.app.pod(0).does = Does::Waits("CreateContainerError");
-            rig.pass_unseen(seconds(10));
-            come_back(rig);
-            rig.becomes("1 Available PodsFailing", 110..=110);
+        for_each_kind_and_role(2, |harness| {
+            harness.app.replace(0, Behavior::Waits("CreateContainerError"), harness.manager.now);
+            harness.advance(seconds(20));
+            harness.app.pod(0).behavior = RUNS;
+            harness.lose_watch(minutes(30));
+            harness.app.pod(0).behavior = Behavior::Waits("CreateContainerError");
+            harness.advance_unobserved(seconds(10));
+            come_back(harness);
+            harness.assert_becomes("1 Available PodsFailing", 110..=110);
         });
     }
 }
@@ -94,13 +94,13 @@ fn a_fault_that_ended_in_a_gap_gets_its_grace_again() {
 #[test]
 fn a_pod_that_was_away_for_all_of_a_gap_gains_no_time() {
     for come_back in WAYS_BACK {
-        for does in [Does::StaysUnready, Does::Nothing] {
-            each_way(1, |rig| {
-                rig.app.replace(0, does, rig.world.now);
-                rig.pass(seconds(20));
-                rig.lose_watch(minutes(30));
-                come_back(rig);
-                assert_eq!(rig.row(), "1 WorkloadUnavailable PodsUnavailable");
+        for behavior in [Behavior::StaysUnready, Behavior::Nothing] {
+            for_each_kind_and_role(1, |harness| {
+                harness.app.replace(0, behavior, harness.manager.now);
+                harness.advance(seconds(20));
+                harness.lose_watch(minutes(30));
+                come_back(harness);
+                assert_eq!(harness.summary(), "1 WorkloadUnavailable PodsUnavailable");
             });
         }
     }
@@ -110,13 +110,13 @@ fn a_pod_that_was_away_for_all_of_a_gap_gains_no_time() {
 fn after_a_gap_an_outage_waits_ten_seconds_at_most_for_the_pods() {
     for come_back in WAYS_BACK {
         for (role, wait) in [(Role::Unanswered, 10), (Role::Nothing, 0)] {
-            let mut rig = Rig::running(Deployment, 1);
-            rig.app.pod(0).does = Does::StaysUnready;
-            rig.pass(seconds(20));
-            rig.lose_watch(minutes(3));
-            rig.role = role;
-            come_back(&mut rig);
-            rig.becomes("1 WorkloadUnavailable", wait..=wait);
+            let mut harness = Harness::running(Deployment, 1);
+            harness.app.pod(0).behavior = Behavior::StaysUnready;
+            harness.advance(seconds(20));
+            harness.lose_watch(minutes(3));
+            harness.role = role;
+            come_back(&mut harness);
+            harness.assert_becomes("1 WorkloadUnavailable", wait..=wait);
         }
     }
 }

@@ -6,8 +6,8 @@ use costatus_api::WorkloadKind;
 use fastrand::Rng;
 use jiff::Timestamp;
 
-use super::app::{Does, RUNS, SimPod};
-use super::rig::{MOMENT, Rig, Role, seconds};
+use super::app::{Behavior, RUNS, SimPod};
+use super::harness::{Harness, Role, SECOND, seconds};
 use crate::status::{AVAILABLE, DEGRADED};
 use crate::testing::minutes;
 use crate::time::after;
@@ -20,12 +20,12 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("COSTATUS_SEEDS").map_or(150, |count| count.parse().unwrap())
 }
 
-/// A rig, and a controller that keeps one pod in each slot and replaces old pods one at a time.
+/// A harness, and a controller that keeps one pod in each slot and replaces old pods one at a time.
 struct History {
-    rig: Rig,
+    harness: Harness,
     rng: Rng,
     /// What the pods of the present template do, in each slot.
-    slots: Vec<Does>,
+    slots: Vec<Behavior>,
     /// The template that each version stands for.
     versions: Vec<i64>,
 }
@@ -34,53 +34,56 @@ impl History {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let pods = rng.u32(1..=4);
-        let mut rig = Rig::running(*rng.choice(WorkloadKind::ALL).unwrap(), pods);
-        rig.role = if rng.bool() { Role::Watch } else { Role::List };
-        println!("seed {seed}: {}, {:?}", rig.app.kind, rig.role);
-        Self { rig, rng, slots: vec![RUNS; pods as usize], versions: vec![1] }
+        let mut harness = Harness::running(*rng.choice(WorkloadKind::ALL).unwrap(), pods);
+        harness.role = if rng.bool() { Role::Watch } else { Role::List };
+        println!("seed {seed}: {}, {:?}", harness.app.kind, harness.role);
+        Self { harness, rng, slots: vec![RUNS; pods as usize], versions: vec![1] }
     }
 
-    fn broken(&mut self) -> Does {
-        let run = Does::CrashesAfter(*self.rng.choice(&[1, 5, 20, 60, 150]).unwrap());
-        *self.rng.choice(&[run, run, run, Does::StaysUnready, Does::Waits("ImagePullBackOff")]).unwrap()
+    fn broken(&mut self) -> Behavior {
+        let run = Behavior::CrashesAfter(*self.rng.choice(&[1, 5, 20, 60, 150]).unwrap());
+        *self
+            .rng
+            .choice(&[run, run, run, Behavior::StaysUnready, Behavior::Waits("ImagePullBackOff")])
+            .unwrap()
     }
 
     fn live(&mut self, slot: usize) -> Option<&mut SimPod> {
-        self.rig.app.pods.iter_mut().find(|pod| pod.is_live() && pod.node == format!("node-{slot}"))
+        self.harness.app.pods.iter_mut().find(|pod| pod.is_live() && pod.node == format!("node-{slot}"))
     }
 
-    fn set(&mut self, slot: usize, does: Does) {
-        self.slots[slot] = does;
-        self.live(slot).into_iter().for_each(|pod| pod.does = does);
+    fn set(&mut self, slot: usize, behavior: Behavior) {
+        self.slots[slot] = behavior;
+        self.live(slot).into_iter().for_each(|pod| pod.behavior = behavior);
     }
 
     fn delete(&mut self, slot: usize) {
-        let deleted = Some((self.rig.world.now, self.rng.u64(1..90)));
+        let deleted = Some((self.harness.manager.now, self.rng.u64(1..90)));
         self.live(slot).into_iter().for_each(|pod| pod.deleted = deleted);
     }
 
     fn scale(&mut self, least: u32) {
         let desired = self.rng.u32(least..=5);
-        self.rig.app.scale(desired);
+        self.harness.app.scale(desired);
         (desired as usize..self.slots.len()).for_each(|slot| self.delete(slot));
-        let start = Does::Starts(self.rng.u64(0..100));
+        let start = Behavior::Starts(self.rng.u64(0..100));
         self.slots.resize(desired as usize, start);
     }
 
     fn upgrade(&mut self) {
-        self.versions.push(self.rig.app.generation + 1);
-        self.rig.upgrade_app(&self.versions.len().to_string());
+        self.versions.push(self.harness.app.generation + 1);
+        self.harness.upgrade_app(&self.versions.len().to_string());
     }
 
     fn restart(&mut self) {
-        self.rig.restart(seconds(self.rng.u64(0..30)));
+        self.harness.restart(seconds(self.rng.u64(0..30)));
     }
 
     /// Runs the controller for `time`, and calls `check` each second.
     fn run(&mut self, time: Duration, check: &mut impl FnMut(&Self)) {
-        let end = after(self.rig.world.now, time);
-        while self.rig.world.now < end {
-            let (now, app) = (self.rig.world.now, &mut self.rig.app);
+        let end = after(self.harness.manager.now, time);
+        while self.harness.manager.now < end {
+            let (now, app) = (self.harness.manager.now, &mut self.harness.app);
             app.pods.retain(|pod| pod.deleted.is_none_or(|(at, grace)| after(at, seconds(grace)) > now));
             let waits =
                 app.pods.iter().any(|pod| pod.is_live() && pod.revision == app.revision && !pod.ready);
@@ -94,11 +97,11 @@ impl History {
             }
             for slot in 0..self.slots.len() {
                 let taken = |pod: &SimPod| pod.node == format!("node-{slot}") && (in_turn || pod.is_live());
-                if !self.rig.app.pods.iter().any(taken) {
-                    self.rig.app.create(slot, self.slots[slot], now);
+                if !self.harness.app.pods.iter().any(taken) {
+                    self.harness.app.create(slot, self.slots[slot], now);
                 }
             }
-            self.rig.pass(MOMENT);
+            self.harness.advance(SECOND);
             check(self);
         }
     }
@@ -113,34 +116,39 @@ impl History {
 fn a_failure_never_clears_while_its_pod_fails_and_ends_in_bounded_time_once_that_is_over() {
     for seed in seeds() {
         let mut history = History::new(seed);
-        let does = history.broken();
-        history.set(0, does);
+        let behavior = history.broken();
+        history.set(0, behavior);
         history.run(minutes(16), &mut |_| {});
-        assert!(history.rig.story().contains("+Degraded"), "{does:?}");
+        assert!(history.harness.transitions().contains("+Degraded"), "{behavior:?}");
         let mut check = |history: &History| {
-            let rig = &history.rig;
-            assert!(!rig.story().contains("-Degraded"), "{does:?}: {:?} {:?}", rig.changes, rig.app.pods);
+            let harness = &history.harness;
+            assert!(
+                !harness.transitions().contains("-Degraded"),
+                "{behavior:?}: {:?} {:?}",
+                harness.changes,
+                harness.app.pods
+            );
         };
         for _ in 0..8 {
             let other = history.rng.usize(..history.slots.len());
             let action = history.rng.u8(..6);
-            println!("{}: action {action} on slot {other}", history.rig.world.now);
+            println!("{}: action {action} on slot {other}", history.harness.manager.now);
             match action {
                 0 => history.scale(1),
                 1 => history.restart(),
                 2 => history.delete(other),
                 3 if other > 0 => {
-                    let does = if history.rng.bool() { history.broken() } else { RUNS };
-                    history.set(other, does);
+                    let behavior = if history.rng.bool() { history.broken() } else { RUNS };
+                    history.set(other, behavior);
                 }
-                4 => history.rig.lose_api_server(seconds(history.rng.u64(10..200)), history.rng.bool()),
-                _ => history.rig.aim("1"),
+                4 => history.harness.lose_api_server(seconds(history.rng.u64(10..200)), history.rng.bool()),
+                _ => history.harness.set_target("1"),
             }
             history.wait(&mut check);
         }
         (0..history.slots.len()).for_each(|slot| history.set(slot, RUNS));
         history.run(LONGEST_RECOVERY, &mut |_| {});
-        assert_eq!(history.rig.row(), "1 Available", "{:?}", history.rig.world.state.ledger);
+        assert_eq!(history.harness.summary(), "1 Available", "{:?}", history.harness.manager.state.ledger);
     }
 }
 
@@ -153,10 +161,15 @@ fn scaling_whose_pods_come_up_raises_nothing() {
                 history.restart();
             }
             // A StatefulSet's or DaemonSet's slot is free only once its last pod has gone.
-            history.rig.app.pods.retain(SimPod::is_live);
+            history.harness.app.pods.retain(SimPod::is_live);
             history.scale(0);
             history.wait(&mut |history| {
-                assert_eq!(history.rig.row(), "1 Available", "{:?}", history.rig.world.state.ledger)
+                assert_eq!(
+                    history.harness.summary(),
+                    "1 Available",
+                    "{:?}",
+                    history.harness.manager.state.ledger
+                )
             });
         }
     }
@@ -168,15 +181,18 @@ fn the_version_never_moves_while_an_old_pod_runs_within_its_grace_period() {
         let mut history = History::new(seed);
         let mut published = "1".to_owned();
         let mut check = |history: &History| {
-            let (rig, version) = (&history.rig, history.rig.world.version().unwrap());
+            let (harness, version) = (&history.harness, history.harness.manager.version().unwrap());
             if version != published {
                 let revision = history.versions[version.parse::<usize>().unwrap() - 1];
                 let ends = |pod: &SimPod| {
                     pod.deleted.map_or(Timestamp::MAX, |(at, grace)| after(at, seconds(grace)))
                 };
-                let old =
-                    rig.app.pods.iter().find(|pod| pod.revision != revision && ends(pod) > rig.world.now);
-                assert_eq!(old, None, "version {version} at {}", rig.world.now);
+                let old = harness
+                    .app
+                    .pods
+                    .iter()
+                    .find(|pod| pod.revision != revision && ends(pod) > harness.manager.now);
+                assert_eq!(old, None, "version {version} at {}", harness.manager.now);
                 version.clone_into(&mut published);
             }
         };
@@ -185,8 +201,8 @@ fn the_version_never_moves_while_an_old_pod_runs_within_its_grace_period() {
                 0 => history.scale(0),
                 1 => history.restart(),
                 2 if !history.slots.is_empty() => {
-                    let does = if history.rng.bool() { history.broken() } else { RUNS };
-                    history.set(0, does);
+                    let behavior = if history.rng.bool() { history.broken() } else { RUNS };
+                    history.set(0, behavior);
                 }
                 _ => history.upgrade(),
             }
@@ -195,17 +211,17 @@ fn the_version_never_moves_while_an_old_pod_runs_within_its_grace_period() {
         }
         (0..history.slots.len()).for_each(|slot| history.set(slot, RUNS));
         history.run(LONGEST_RECOVERY, &mut check);
-        let rig = &history.rig;
+        let harness = &history.harness;
         assert_eq!(
-            rig.world.version(),
+            harness.manager.version(),
             Some(&*history.versions.len().to_string()),
             "{:?}",
-            rig.world.state.ledger
+            harness.manager.state.ledger
         );
         assert!(
-            rig.world.condition(AVAILABLE).is_true() && !rig.world.condition(DEGRADED).is_true(),
+            harness.manager.condition(AVAILABLE).is_true() && !harness.manager.condition(DEGRADED).is_true(),
             "{:?}",
-            rig.world.state.ledger
+            harness.manager.state.ledger
         );
     }
 }

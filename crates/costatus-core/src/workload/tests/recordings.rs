@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::app::{App, RUNS};
-use super::rig::{Rig, Role, object, seconds, with};
+use super::harness::{Harness, Role, object, seconds, with};
 use crate::status::{AVAILABLE, DEGRADED};
 use crate::testing::minutes;
 use crate::time::{after, until};
@@ -97,9 +97,9 @@ fn counts(status: &Value) -> Value {
     object(2, [1, 1, 1, ready.into()])
 }
 
-fn show(rig: &mut Rig, status: &Value) {
-    rig.set_pod("a-0", Some(&pod(rig.app.kind, status)));
-    rig.set(&counts(status));
+fn show(harness: &mut Harness, status: &Value) {
+    harness.set_pod("a-0", Some(&pod(harness.app.kind, status)));
+    harness.set(&counts(status));
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,41 +117,42 @@ const PLAIN: Replay =
 
 impl Replay {
     /// An installed workload gets the recorded pod as its second template's. `each_minute` sees the time pass.
-    fn run(self, lines: &[Line], mut each_minute: impl FnMut(&Rig)) -> Rig {
-        let (mut rig, zero) = (Rig::empty(self.kind), start() + self.skew);
-        (rig.role, rig.world.now) = (self.role, zero);
-        rig.store(&object(1, [1; 4]));
-        rig.install();
-        rig.changes.clear();
+    fn run(self, lines: &[Line], mut each_minute: impl FnMut(&Harness)) -> Harness {
+        let (mut harness, zero) = (Harness::empty(self.kind), start() + self.skew);
+        harness.role = self.role;
+        harness.manager.now = zero;
+        harness.store(&object(1, [1; 4]));
+        harness.install();
+        harness.changes.clear();
         let mut minute = zero;
-        let mut pass_until = |rig: &mut Rig, time: Timestamp| {
+        let mut pass_until = |harness: &mut Harness, time: Timestamp| {
             while minute <= time {
-                rig.pass(until(rig.world.now, minute));
-                each_minute(rig);
+                harness.advance(until(harness.manager.now, minute));
+                each_minute(harness);
                 minute = after(minute, minutes(1));
             }
-            rig.pass(until(rig.world.now, time));
+            harness.advance(until(harness.manager.now, time));
         };
         for (index, Line { t, status }) in lines.iter().enumerate() {
             let time = after(zero, Duration::from_secs_f64(*t));
             let restarts = self.restart.is_some_and(|(first, last)| (first..=last).contains(&index));
             // Half-way to the line, just before it, and just after it.
-            for stop in [after(rig.world.now, until(rig.world.now, time) / 2), time] {
-                pass_until(&mut rig, stop);
-                restarts.then(|| rig.restart(Duration::ZERO));
+            for stop in [after(harness.manager.now, until(harness.manager.now, time) / 2), time] {
+                pass_until(&mut harness, stop);
+                restarts.then(|| harness.restart(Duration::ZERO));
             }
-            show(&mut rig, status);
-            restarts.then(|| rig.restart(Duration::ZERO));
+            show(&mut harness, status);
+            restarts.then(|| harness.restart(Duration::ZERO));
         }
         // A pod whose status had stopped changing would have stayed so.
         let ends_early = lines.last().is_some_and(|line| line.t < 300.0);
-        pass_until(&mut rig, after(zero, minutes(if ends_early { 20 } else { 15 })));
-        rig
+        pass_until(&mut harness, after(zero, minutes(if ends_early { 20 } else { 15 })));
+        harness
     }
 }
 
-fn degraded_changes(rig: &Rig) -> Vec<&str> {
-    rig.changes.iter().map(|(change, _)| &**change).filter(|change| change.ends_with(DEGRADED)).collect()
+fn degraded_changes(harness: &Harness) -> Vec<&str> {
+    harness.changes.iter().map(|(change, _)| &**change).filter(|change| change.ends_with(DEGRADED)).collect()
 }
 
 #[test]
@@ -176,17 +177,21 @@ fn each_broken_pod_turns_degraded_once_with_its_cause_and_a_healthy_one_never_do
     ];
     for replay in kinds.chain(others) {
         for (name, reason, cause) in HISTORIES {
-            let rig = replay.run(&history(name), |_| {});
+            let harness = replay.run(&history(name), |_| {});
             let rises = if cause.is_empty() { vec![] } else { vec!["+Degraded"] };
             assert_eq!(
-                (&*rig.world.condition(DEGRADED).reason, degraded_changes(&rig)),
+                (&*harness.manager.condition(DEGRADED).reason, degraded_changes(&harness)),
                 (reason, rises),
                 "{name} {replay:?}"
             );
-            assert!(!rig.story().contains("+Available"), "{name} {replay:?}: {:?}", rig.changes);
-            rig.says(DEGRADED, cause);
-            if !rig.world.condition(AVAILABLE).is_true() {
-                rig.says(AVAILABLE, cause);
+            assert!(
+                !harness.transitions().contains("+Available"),
+                "{name} {replay:?}: {:?}",
+                harness.changes
+            );
+            harness.assert_message(DEGRADED, cause);
+            if !harness.manager.condition(AVAILABLE).is_true() {
+                harness.assert_message(AVAILABLE, cause);
             }
         }
     }
@@ -199,8 +204,8 @@ fn a_crash_loop_is_published_within_150_s_of_its_first_crash_or_30_s_of_its_thir
         [("exit1", 166), ("exit0", 167), ("crash5", 172), ("crash20", 186), ("oom", 174), ("crash150", 509)]
     {
         for role in [Role::Watch, Role::List] {
-            let rig = Replay { role, ..PLAIN }.run(&history(name), |_| {});
-            let (_, at) = rig.changes.iter().find(|(change, _)| change == "+Degraded").unwrap();
+            let harness = Replay { role, ..PLAIN }.run(&history(name), |_| {});
+            let (_, at) = harness.changes.iter().find(|(change, _)| change == "+Degraded").unwrap();
             assert!(*at <= after(start(), seconds(latest)), "{name} {role:?}: {at}");
         }
     }
@@ -212,19 +217,20 @@ fn a_restart_at_any_point_clears_nothing_and_adds_no_transition() {
         let lines = history(name);
         let unbroken = PLAIN.run(&lines, |_| {});
         for at in (0..lines.len()).map(|at| (at, at)).chain([(0, usize::MAX)]) {
-            let rig = Replay { restart: Some(at), ..PLAIN }.run(&lines, |_| {});
+            let harness = Replay { restart: Some(at), ..PLAIN }.run(&lines, |_| {});
             let context =
-                format!("{name}, around lines {at:?}: {:?}, not {:?}", rig.changes, unbroken.changes);
-            assert_eq!(degraded_changes(&rig), degraded_changes(&unbroken), "{context}");
+                format!("{name}, around lines {at:?}: {:?}, not {:?}", harness.changes, unbroken.changes);
+            assert_eq!(degraded_changes(&harness), degraded_changes(&unbroken), "{context}");
             assert!(
-                rig.changes.len() <= unbroken.changes.len() && !rig.story().contains("+Available"),
+                harness.changes.len() <= unbroken.changes.len()
+                    && !harness.transitions().contains("+Available"),
                 "{context}"
             );
             // After a restart the node's times are used, and its statuses came up to five seconds late.
-            let rise = |rig: &Rig| rig.world.condition(DEGRADED).last_transition_time;
-            assert!(rise(&rig).duration_since(rise(&unbroken)).abs().as_secs() <= 5, "{context}");
-            assert_eq!(rig.world.condition(DEGRADED).reason, reason, "{context}");
-            rig.says(DEGRADED, cause);
+            let rise = |harness: &Harness| harness.manager.condition(DEGRADED).last_transition_time;
+            assert!(rise(&harness).duration_since(rise(&unbroken)).abs().as_secs() <= 5, "{context}");
+            assert_eq!(harness.manager.condition(DEGRADED).reason, reason, "{context}");
+            harness.assert_message(DEGRADED, cause);
         }
     }
 }
@@ -245,7 +251,9 @@ fn once_a_recorded_loop_is_published_as_an_outage_too_nothing_more_is_written() 
         "absent-image",
     ] {
         let mut writes = Vec::new();
-        PLAIN.run(&history(name), |rig| writes.extend((rig.changes.len() == 2).then_some(rig.writes)));
+        PLAIN.run(&history(name), |harness| {
+            writes.extend((harness.changes.len() == 2).then_some(harness.writes))
+        });
         // The rollout's timer may still end, where no pod was ever ready.
         assert!(writes.len() > 8 && writes[writes.len() - 1] - writes[0] <= 1, "{name}: {writes:?}");
     }
@@ -257,24 +265,24 @@ fn a_ready_second_at_the_fifth_restart_ends_no_install() {
         let lines = history(name);
         let crashed = lines.iter().position(|line| line.status.to_string().contains("terminated")).unwrap();
         for first in crashed..lines.len() {
-            let mut rig = Rig::empty(Deployment);
-            rig.world.now = start();
+            let mut harness = Harness::empty(Deployment);
+            harness.manager.now = start();
             for (index, Line { t, status }) in lines.iter().enumerate().skip(first) {
                 let time = after(start(), Duration::from_secs_f64(*t));
                 if index == first {
-                    rig.world.now = time
+                    harness.manager.now = time
                 } else {
-                    rig.pass(until(rig.world.now, time))
+                    harness.advance(until(harness.manager.now, time))
                 }
                 if index == first {
-                    rig.store_pod("a-0", Some(&pod(Deployment, status)));
-                    rig.store(&counts(status));
-                    rig.install();
+                    harness.store_pod("a-0", Some(&pod(Deployment, status)));
+                    harness.store(&counts(status));
+                    harness.install();
                 }
-                show(&mut rig, status);
+                show(&mut harness, status);
             }
             assert_eq!(
-                (rig.world.version(), rig.world.verdict(AVAILABLE)),
+                (harness.manager.version(), harness.manager.status_and_reason(AVAILABLE)),
                 (None, "False Startup".into()),
                 "{name} {first}"
             );
@@ -285,8 +293,8 @@ fn a_ready_second_at_the_fifth_restart_ends_no_install() {
 #[test]
 fn the_series_for_the_alerts_test_is_that_of_the_replay() {
     let mut csv = "minute,status,reason,age_seconds\n".to_owned();
-    PLAIN.run(&history("crash20"), |rig| {
-        let (degraded, now) = (rig.world.condition(DEGRADED), rig.world.now);
+    PLAIN.run(&history("crash20"), |harness| {
+        let (degraded, now) = (harness.manager.condition(DEGRADED), harness.manager.now);
         let (minute, age) =
             (until(start(), now).as_secs() / 60, until(degraded.last_transition_time, now).as_secs());
         writeln!(csv, "{minute},{},{},{age}", u8::from(degraded.is_true()), degraded.reason).unwrap();
@@ -296,24 +304,24 @@ fn the_series_for_the_alerts_test_is_that_of_the_replay() {
 
 #[test]
 fn a_reboot_is_no_crash_a_stopped_kubelet_is_named_and_so_is_a_rejection() {
-    let mut rig = Rig::installed(DaemonSet, 1);
-    rig.world.now = "2026-12-25T17:22:23Z".parse().unwrap();
+    let mut harness = Harness::installed(DaemonSet, 1);
+    harness.manager.now = "2026-12-25T17:22:23Z".parse().unwrap();
     for name in ["reboot", "reboot.back"] {
-        show(&mut rig, &moment(name));
-        rig.pass(seconds(2));
+        show(&mut harness, &moment(name));
+        harness.advance(seconds(2));
     }
-    rig.aim("2");
-    assert_eq!(rig.row(), "2 Available");
+    harness.set_target("2");
+    assert_eq!(harness.summary(), "2 Available");
 
-    rig.set_pod("a-0", Some(&pod(DaemonSet, &moment("stopped-kubelet.daemonset-pod"))));
-    rig.set(&with(object(2, [0; 4]), "status numberMisscheduled", 1));
-    rig.becomes("2 WorkloadUnavailable", 120..=121);
-    rig.says(AVAILABLE, "pod a-0 on node node-0 is not ready: its node has stopped reporting");
+    harness.set_pod("a-0", Some(&pod(DaemonSet, &moment("stopped-kubelet.daemonset-pod"))));
+    harness.set(&with(object(2, [0; 4]), "status numberMisscheduled", 1));
+    harness.assert_becomes("2 WorkloadUnavailable", 120..=121);
+    harness.assert_message(AVAILABLE, "pod a-0 on node node-0 is not ready: its node has stopped reporting");
 
-    rig.set_pod("a-0", Some(&pod(DaemonSet, &moment("rejected-by-kubelet"))));
-    rig.set(&object(2, [1, 0, 0, 0]));
-    rig.becomes("2 WorkloadUnavailable PodsFailing", 120..=120);
-    rig.says(
+    harness.set_pod("a-0", Some(&pod(DaemonSet, &moment("rejected-by-kubelet"))));
+    harness.set(&object(2, [1, 0, 0, 0]));
+    harness.assert_becomes("2 WorkloadUnavailable PodsFailing", 120..=120);
+    harness.assert_message(
         DEGRADED,
         "pod a-0 on node node-0 was rejected (SysctlForbidden: Pod was rejected: forbidden sysctl",
     );

@@ -1,4 +1,8 @@
 //! Which workloads are tracked, and whose history a new one continues.
+//!
+//! A selector's members come and go, and that must not reset a timer or clear a failure. So while a selector
+//! matches too few, a placeholder is tracked under the selector's own key. It takes over the history of the
+//! member that left, and passes it to the next that joins.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +13,7 @@ use super::Tracker;
 use crate::time::after;
 use crate::workload::machine::{Absence, Assessment, Gap, Machine};
 use crate::workload::object::Progress;
-use crate::workload::selected::Selected;
+use crate::workload::selected::SelectorState;
 use crate::workload::totals::Totals;
 use crate::workload::tracked::Tracked;
 use crate::workload::{Expected, Pick, Plan, Workload};
@@ -36,22 +40,23 @@ impl Tracker {
     ) {
         if let Some(from) = self.unseen_since.take() {
             let gap = Gap { from, until: now };
-            self.exceptions.values_mut().for_each(|tracked| tracked.machine.note_gap(gap));
+            self.active.values_mut().for_each(|tracked| tracked.machine.note_gap(gap));
         }
-        let mut before = std::mem::take(&mut self.at_rest);
-        before.extend(std::mem::take(&mut self.exceptions));
-        (self.totals, self.urgent) = (Totals::default(), true);
-        let old_selectors = self.follow(plan);
+        let mut before = std::mem::take(&mut self.idle);
+        before.extend(std::mem::take(&mut self.active));
+        self.totals = Totals::default();
+        self.urgent = true;
+        let old_selectors = self.index_plan(plan);
 
         let workloads: Vec<_> = workloads.into_iter().collect();
         before.extend(self.predecessors(&workloads, now));
         let matched: Vec<_> = workloads.iter().map(|workload| self.matching(Some(workload))).collect();
-        matched.iter().flatten().for_each(|at| self.selectors[*at].matches += 1);
+        matched.iter().flatten().for_each(|position| self.selectors[*position].matches += 1);
         for (workload, matched) in workloads.into_iter().zip(matched) {
             let key = workload.key.clone();
             if self.named.contains_key(&key) || !matched.is_empty() {
                 let mut earlier = before.remove(&key);
-                for selected in matched.iter().map(|at| &self.selectors[*at]) {
+                for selected in matched.iter().map(|position| &self.selectors[*position]) {
                     earlier = earlier.or_else(|| successor(selected, before.get(&selected.key)?));
                     if selected.absence().is_none() {
                         before.remove(&selected.key);
@@ -60,67 +65,69 @@ impl Tracker {
                 self.place(key, earlier, present(Some(workload)), &matched, Arrival::Listed, now);
             }
         }
-        let is_placed = |key: &str| self.at_rest.contains_key(key) || self.exceptions.contains_key(key);
+        let is_placed = |key: &str| self.idle.contains_key(key) || self.active.contains_key(key);
         let missing: Vec<_> = self.named.keys().filter(|key| !is_placed(key)).cloned().collect();
         for key in missing {
             let earlier = before.remove(&key);
             self.place(key, earlier, Err(Absence::NotFound), &[], Arrival::Listed, now);
         }
-        for at in 0..self.selectors.len() {
-            let Selected { index, key, .. } = &self.selectors[at];
+        for position in 0..self.selectors.len() {
+            let SelectorState { index, key, .. } = &self.selectors[position];
             let was_member =
                 |old: &&Tracked| old.workload().is_some_and(|seen| plan.expected[*index].selects(seen));
             let gone =
                 before.values().map(Box::as_ref).filter(|_| old_selectors.contains(key)).filter(was_member);
             let gone = gone.max_by_key(|old| (old.verdict().unavailable, old.verdict().degraded.is_some()));
-            let stand_in = before.get(key).cloned();
-            self.settle_selector(at, stand_in, gone, Arrival::Listed, now);
+            let placeholder = before.get(key).cloned();
+            self.update_selector(position, placeholder, gone, Arrival::Listed, now);
         }
         self.stored = None;
     }
 
-    /// Takes in a change to the workload `namespace/name`; `None` if it is gone.
+    /// Records a change to the workload `namespace/name`; `None` if it is gone.
     pub fn observe(&mut self, key: &str, workload: Option<Arc<Workload>>, now: Timestamp) {
-        let before = self.totals.gist();
+        let before = self.totals.fingerprint();
         let mut earlier = self.take(key);
-        let was = self.matching(earlier.as_deref().and_then(Tracked::workload));
-        let is = self.matching(workload.as_deref());
-        let (left, joined) =
-            (was.iter().filter(|at| !is.contains(at)), is.iter().filter(|at| !was.contains(at)));
+        let matched_before = self.matching(earlier.as_deref().and_then(Tracked::workload));
+        let matched_now = self.matching(workload.as_deref());
+        let (left, joined) = (
+            matched_before.iter().filter(|position| !matched_now.contains(position)),
+            matched_now.iter().filter(|position| !matched_before.contains(position)),
+        );
         let gone = left.clone().next().and_then(|_| earlier.clone());
-        self.urgent |= was != is;
-        let switched_off = workload.as_ref().is_some_and(|workload| workload.desired == 0)
-            && earlier.as_deref().and_then(Tracked::workload).is_some_and(|was| was.desired > 0);
+        self.urgent |= matched_before != matched_now;
+        let scaled_to_zero = workload.as_ref().is_some_and(|workload| workload.desired == 0)
+            && earlier.as_deref().and_then(Tracked::workload).is_some_and(|earlier| earlier.desired > 0);
 
-        // A selector stands in for its last workload and hands over to its next, so their timers run on.
-        let mut stand_ins = Vec::new();
-        for &at in joined {
-            let selected = &mut self.selectors[at];
+        // A new member continues the history of the selector's placeholder, so the timers run on.
+        let mut placeholders = Vec::new();
+        for &position in joined {
+            let selected = &mut self.selectors[position];
             selected.matches += 1;
-            selected.member_came(key);
-            let stand_in = self.take(&self.selectors[at].key.clone());
-            earlier = earlier.or_else(|| successor(&self.selectors[at], stand_in.as_ref()?));
-            stand_ins.push((at, stand_in));
+            selected.member_joined(key);
+            let placeholder = self.take(&self.selectors[position].key.clone());
+            earlier = earlier.or_else(|| successor(&self.selectors[position], placeholder.as_ref()?));
+            placeholders.push((position, placeholder));
         }
-        if self.named.contains_key(key) || !is.is_empty() {
-            self.place(key.into(), earlier, present(workload), &is, Arrival::Watched, now);
+        if self.named.contains_key(key) || !matched_now.is_empty() {
+            self.place(key.into(), earlier, present(workload), &matched_now, Arrival::Watched, now);
         }
-        for (at, stand_in) in stand_ins {
-            self.settle_selector(at, stand_in, None, Arrival::Watched, now);
+        for (position, placeholder) in placeholders {
+            self.update_selector(position, placeholder, None, Arrival::Watched, now);
         }
-        for &at in is.iter().filter(|_| switched_off) {
-            self.pass_outage_to_new_members(at, None, now);
+        for &position in matched_now.iter().filter(|_| scaled_to_zero) {
+            self.pass_outage_to_new_members(position, None, now);
         }
-        for &at in left {
-            self.selectors[at].matches = self.selectors[at].matches.saturating_sub(1);
-            let stand_in = self.take(&self.selectors[at].key.clone());
-            self.settle_selector(at, stand_in, gone.as_deref(), Arrival::Watched, now);
+        for &position in left {
+            self.selectors[position].matches = self.selectors[position].matches.saturating_sub(1);
+            let placeholder = self.take(&self.selectors[position].key.clone());
+            self.update_selector(position, placeholder, gone.as_deref(), Arrival::Watched, now);
         }
-        self.urgent |= self.totals.gist() != before;
+        self.urgent |= self.totals.fingerprint() != before;
     }
 
     /// Indexes `plan`. Returns the keys of the selectors that the last one had.
-    fn follow(&mut self, plan: &Arc<Plan>) -> Vec<Box<str>> {
+    fn index_plan(&mut self, plan: &Arc<Plan>) -> Vec<Box<str>> {
         self.shared.plan = plan.clone();
         self.named.clear();
         let old = std::mem::take(&mut self.selectors);
@@ -130,8 +137,14 @@ impl Tracker {
                 let known = old.iter().find(|old| old.key == key);
                 let (has_served, departure) =
                     known.map(|old| (old.has_served, old.departure.clone())).unwrap_or_default();
-                let mut selected =
-                    Selected { index, key, min_count: expected.min_count, matches: 0, has_served, departure };
+                let mut selected = SelectorState {
+                    index,
+                    key,
+                    min_count: expected.min_count,
+                    matches: 0,
+                    has_served,
+                    departure,
+                };
                 self.stored.iter().for_each(|stored| stored.resume_selector(&mut selected));
                 self.selectors.push(selected);
             } else if self.named.get(&key).is_none_or(|other| !plan.expected[*other].critical) {
@@ -141,43 +154,46 @@ impl Tracker {
         old.into_iter().map(|old| old.key).collect()
     }
 
-    /// Draws the consequences of a change of a selector's members. `gone` is one that it has lost.
-    fn settle_selector(
+    /// Updates a selector's note, outage and placeholder after its members have changed. `gone` is a member
+    /// that it has lost.
+    fn update_selector(
         &mut self,
-        at: usize,
-        stand_in: Option<Box<Tracked>>,
+        position: usize,
+        placeholder: Option<Box<Tracked>>,
         gone: Option<&Tracked>,
         arrival: Arrival,
         now: Timestamp,
     ) {
         if let Some(member) = gone.and_then(Tracked::workload) {
-            self.selectors[at].member_left(&member.key, now);
+            self.selectors[position].member_left(&member.key, now);
         }
-        if gone.is_some() || self.new_members(&self.selectors[at]).count() == self.selectors[at].matches {
-            self.pass_outage_to_new_members(at, gone, now);
+        if gone.is_some()
+            || self.new_members(&self.selectors[position]).count() == self.selectors[position].matches
+        {
+            self.pass_outage_to_new_members(position, gone, now);
         }
-        let (key, absence) = (self.selectors[at].key.clone(), self.selectors[at].absence());
+        let (key, absence) = (self.selectors[position].key.clone(), self.selectors[position].absence());
         if let Some(absence) = absence {
             let failed =
-                gone.filter(|gone| gone.verdict() != Assessment::default()).map(Tracked::handed_over);
-            let stand_in = stand_in.filter(|it| failed.is_none() || it.verdict().degraded.is_some());
-            let mut earlier = stand_in.or(failed).or_else(|| gone.map(Tracked::handed_over));
-            if let Some(earlier) = earlier.as_mut().filter(|_| self.selectors[at].has_served) {
+                gone.filter(|gone| gone.verdict() != Assessment::default()).map(Tracked::copy_for_new_key);
+            let placeholder = placeholder.filter(|it| failed.is_none() || it.verdict().degraded.is_some());
+            let mut earlier = placeholder.or(failed).or_else(|| gone.map(Tracked::copy_for_new_key));
+            if let Some(earlier) = earlier.as_mut().filter(|_| self.selectors[position].has_served) {
                 earlier.machine.assume_served();
             }
-            self.place(key, earlier, Err(absence), &[at], arrival, now);
+            self.place(key, earlier, Err(absence), &[position], arrival, now);
         }
     }
 
-    /// If no member that has served still wants pods, the members that have not answer for the selector's outage.
-    fn pass_outage_to_new_members(&mut self, at: usize, gone: Option<&Tracked>, now: Timestamp) {
-        let selected = &self.selectors[at];
+    /// If every member that has been serving is gone or scaled to zero, the new members take over the outage.
+    fn pass_outage_to_new_members(&mut self, position: usize, gone: Option<&Tracked>, now: Timestamp) {
+        let selected = &self.selectors[position];
         let expected = &self.shared.plan.expected[selected.index];
-        let is_off =
+        let is_scaled_to_zero =
             |it: &Tracked| it.wants_no_pods() && it.workload().is_some_and(|it| expected.selects(it));
-        let switched_off = self.exceptions().filter(|(_, tracked)| is_off(tracked)).count();
+        let scaled_to_zero = self.active().filter(|(_, tracked)| is_scaled_to_zero(tracked)).count();
         let new_members: Vec<Box<str>> = self.new_members(selected).map(Into::into).collect();
-        if !selected.has_served || new_members.len() + switched_off < selected.matches {
+        if !selected.has_served || new_members.len() + scaled_to_zero < selected.matches {
             return;
         }
         for member in new_members {
@@ -188,12 +204,12 @@ impl Tracker {
     }
 
     /// The keys of a selector's members that have never served.
-    pub(super) fn new_members(&self, selected: &Selected) -> impl Iterator<Item = &str> {
+    pub(super) fn new_members(&self, selected: &SelectorState) -> impl Iterator<Item = &str> {
         let expected = &self.shared.plan.expected[selected.index];
         let is_new = |tracked: &Tracked| {
             !tracked.machine.has_served() && tracked.workload().is_some_and(|it| expected.selects(it))
         };
-        self.exceptions().filter(move |(_, tracked)| is_new(tracked)).map(|(key, _)| key)
+        self.active().filter(move |(_, tracked)| is_new(tracked)).map(|(key, _)| key)
     }
 
     /// After a start, the selectors whose timers run on from the ledger although their workloads have changed.
@@ -203,7 +219,7 @@ impl Tracker {
         let is_gone = |key: &str| {
             !self.named.contains_key(key) && workloads.iter().all(|workload| *workload.key != *key)
         };
-        let find = |selected: &Selected| {
+        let find = |selected: &SelectorState| {
             let selector = &plan.expected[selected.index];
             let matches: Vec<_> = workloads.iter().filter(|workload| selector.selects(workload)).collect();
             Some((
@@ -214,13 +230,15 @@ impl Tracker {
         self.selectors.iter().filter_map(find).collect()
     }
 
+    /// The positions in `selectors` of those that match `workload`.
     fn matching(&self, workload: Option<&Workload>) -> Vec<usize> {
-        let expected = |at: &usize| &self.shared.plan.expected[self.selectors[*at].index];
+        let expected = |position: &usize| &self.shared.plan.expected[self.selectors[*position].index];
         (0..self.selectors.len())
-            .filter(|at| workload.is_some_and(|workload| expected(at).selects(workload)))
+            .filter(|position| workload.is_some_and(|workload| expected(position).selects(workload)))
             .collect()
     }
 
+    /// Tracks `key`, continuing from `earlier` if there is one, and steps it.
     fn place(
         &mut self,
         key: Box<str>,
@@ -230,27 +248,29 @@ impl Tracker {
         arrival: Arrival,
         now: Timestamp,
     ) {
-        let twin = self.take(&key);
+        let duplicate = self.take(&key);
         let plan = self.shared.plan.clone();
         let named = self.named.get(&key).map(|index| &plan.expected[*index]);
-        let selecting = selectors.iter().map(|at| &plan.expected[self.selectors[*at].index]);
+        let selecting = selectors.iter().map(|position| &plan.expected[self.selectors[*position].index]);
         let expecting: Vec<&Expected> = named.into_iter().chain(selecting).collect();
         let mut tracked = earlier.unwrap_or_else(|| {
-            Tracked::new(self.newcomer(&key, seen.as_deref().ok(), &expecting, arrival, now))
+            Tracked::new(self.new_machine(&key, seen.as_deref().ok(), &expecting, arrival, now))
         });
-        tracked.critical =
-            expecting.iter().any(|expected| expected.critical) || twin.is_some_and(|twin| twin.critical);
+        tracked.critical = expecting.iter().any(|expected| expected.critical)
+            || duplicate.is_some_and(|duplicate| duplicate.critical);
         let applied = named.and_then(|named| named.applied.as_ref());
         if tracked.applied.as_deref() != applied {
-            (tracked.applied, tracked.awaited) = (applied.cloned().map(Box::new), applied.is_some());
+            tracked.applied = applied.cloned().map(Box::new);
+            tracked.awaits_apply = applied.is_some();
         }
-        tracked.see(seen);
+        tracked.set_seen(seen);
         if self.put(key, tracked, now).machine.has_served() {
-            selectors.iter().for_each(|at| self.selectors[*at].has_served = true);
+            selectors.iter().for_each(|position| self.selectors[*position].has_served = true);
         }
     }
 
-    fn newcomer(
+    /// The machine for a workload that has no history in this process.
+    fn new_machine(
         &self,
         key: &str,
         workload: Option<&Workload>,
@@ -268,21 +288,22 @@ impl Tracker {
         });
         let mut machine = Machine::new(now);
         if let Some(workload) = workload {
-            let ours = expecting
+            let applied_by_us = expecting
                 .iter()
                 .any(|expected| expected.applied.as_ref().is_some_and(|applied| applied.written));
-            let may_be_rolling = new || ours || workload.observed_generation == 0 || !installed;
-            // Nothing is on its way for a Deployment that finished long ago and has since lost every pod.
-            let fell = workload.progress == Some(Progress::Finished)
+            let may_be_rolling = new || applied_by_us || workload.observed_generation == 0 || !installed;
+            // A Deployment that finished its rollout and has since lost every pod is not rolling out.
+            let lost_every_pod = workload.progress == Some(Progress::Finished)
                 && workload.is_observed()
                 && !workload.is_serving();
-            if !may_be_rolling || fell {
+            if !may_be_rolling || lost_every_pod {
                 machine.assume_rolled_out(workload);
             }
         }
         let Some(stored) = &self.stored else { return machine };
-        // The ledger lists exceptions, so one that was expected and is not in it was serving. A new object
-        // replaces one that served only if its name was expected, which a new version need not have done.
+        // The ledger lists only workloads with trouble, so an expected one that it lacks was serving. A newly
+        // created object inherits that only if it is expected by name and the target version is unchanged, as
+        // a new version may add workloads.
         let replaces = |expected: &Expected| {
             matches!(expected.pick, Pick::Name(_)) && !stored.is_behind(&self.shared.plan)
         };
@@ -298,9 +319,10 @@ impl Tracker {
 }
 
 /// What a selector's new member continues. A selector that had members, and still has too few, keeps its own failure.
-fn successor(selected: &Selected, stand_in: &Tracked) -> Option<Box<Tracked>> {
-    let still_too_few = selected.absence().is_some() && matches!(stand_in.seen, Err(Absence::TooFew { .. }));
-    (!still_too_few).then(|| stand_in.handed_over())
+fn successor(selected: &SelectorState, placeholder: &Tracked) -> Option<Box<Tracked>> {
+    let still_too_few =
+        selected.absence().is_some() && matches!(placeholder.seen, Err(Absence::TooFew { .. }));
+    (!still_too_few).then(|| placeholder.copy_for_new_key())
 }
 
 /// A workload that is being deleted is missing.

@@ -15,9 +15,9 @@ use jiff::Timestamp;
 use super::machine::Context;
 use super::pods::Namespace;
 use super::restart::Stored;
-use super::selected::Selected;
+use super::selected::SelectorState;
 use super::totals::Totals;
-use super::tracked::{Effect, Surroundings, Tracked};
+use super::tracked::{Effect, StepInputs, Tracked};
 use super::{Phase, Plan, Workload};
 use crate::finding::LastFailed;
 use crate::status::{Ledger, OmittedFailure, SourceReport, Target};
@@ -35,17 +35,19 @@ pub fn source_name(kind: WorkloadKind) -> String {
 pub struct Tracker {
     kind: WorkloadKind,
     shared: Shared,
-    /// Indexes into the plan.
+    /// For each workload that is expected by name, its index in the plan.
     named: BTreeMap<Box<str>, usize>,
-    selectors: Vec<Selected>,
-    /// The workloads that have something to say or to do. A selector is one, a missing one, while it matches too few.
-    exceptions: TrackedByKey,
-    /// All the others. They are never visited.
-    at_rest: TrackedByKey,
+    selectors: Vec<SelectorState>,
+    /// The workloads that have something to report or to read. A selector that matches too few is here too,
+    /// as a placeholder for the missing workloads.
+    active: TrackedByKey,
+    /// All the other workloads. Reports and deadlines never visit them.
+    idle: TrackedByKey,
     totals: Totals,
     /// What the ledger held at the start. The first sync uses it up.
     stored: Option<Stored>,
-    /// The failures that did not fit in that ledger. They stand until every workload has been checked.
+    /// The failures that did not fit in that ledger. They stay published until every workload has been
+    /// checked.
     omitted: Vec<OmittedFailure>,
     /// Since when the workloads have not been seen, if their watch is broken.
     unseen_since: Option<Timestamp>,
@@ -56,7 +58,7 @@ pub struct Tracker {
 /// The values are boxed because a map that is filled in order leaves half of each node empty.
 type TrackedByKey = BTreeMap<Box<str>, Box<Tracked>>;
 
-/// What every step goes by.
+/// The inputs that the steps of all workloads share.
 #[derive(Debug, Default)]
 struct Shared {
     plan: Arc<Plan>,
@@ -70,7 +72,7 @@ struct Shared {
 }
 
 impl Shared {
-    fn around(&self, key: &str, tracked: &Tracked, now: Timestamp) -> Surroundings<'_> {
+    fn inputs_for(&self, key: &str, tracked: &Tracked, now: Timestamp) -> StepInputs<'_> {
         let is_new = |target: Option<&str>| target.is_some() && target != self.version.as_deref();
         let releasing = !self.installed
             || match &self.plan.target {
@@ -82,7 +84,7 @@ impl Shared {
                 Target::FromLabels => self.version.is_some() && (self.is_behind || tracked.has_rolled),
                 Target::None => false,
             };
-        Surroundings {
+        StepInputs {
             plan: &self.plan,
             installed: self.installed,
             namespace: self.namespaces.get(namespace_of(key)),
@@ -104,8 +106,8 @@ impl Tracker {
             shared: Shared::default(),
             named: BTreeMap::new(),
             selectors: Vec::new(),
-            exceptions: BTreeMap::new(),
-            at_rest: BTreeMap::new(),
+            active: BTreeMap::new(),
+            idle: BTreeMap::new(),
             totals: Totals::default(),
             omitted: stored.omitted(),
             stored: Some(stored),
@@ -116,18 +118,19 @@ impl Tracker {
         tracker
     }
 
-    /// Takes in whether the install has finished, and which version has been reached.
+    /// Records whether the install has finished, and which version has been reached.
     pub fn set_published(&mut self, ledger: &Ledger) {
-        (self.shared.installed, self.shared.is_behind) = (ledger.installed, ledger.is_behind());
+        self.shared.installed = ledger.installed;
+        self.shared.is_behind = ledger.is_behind();
         self.shared.version.clone_from(&ledger.version);
     }
 
-    /// Takes in that changes to the workloads will be missed until the next [`Self::sync`].
+    /// Records that changes to the workloads will be missed until the next [`Self::sync`].
     pub fn watch_broke(&mut self, now: Timestamp) {
         self.unseen_since.get_or_insert(now);
     }
 
-    /// Takes in times in which the API server gave no answer. They extend the timers. Call it before [`Self::sync`].
+    /// Records times in which the API server gave no answer. They extend the timers. Call it before [`Self::sync`].
     pub fn extend_timers(&mut self, api_outages: VecDeque<Range<Timestamp>>) {
         let known = &mut self.shared.api_outages;
         known.extend(api_outages);
@@ -152,20 +155,20 @@ impl Tracker {
             stale || tracked.needs().step.is_some_and(|at| at <= now) || tracked.is_ahead_of(now)
         };
         let due: Vec<_> =
-            self.exceptions().filter(|(_, tracked)| is_due(tracked)).map(|(key, _)| key.into()).collect();
+            self.active().filter(|(_, tracked)| is_due(tracked)).map(|(key, _)| key.into()).collect();
         self.step_all(due, now);
         self.selectors.iter_mut().for_each(|selected| selected.end_old_note(now));
     }
 
-    /// All that this source has to say.
+    /// The source's whole report.
     pub fn report(&mut self, now: Timestamp) -> SourceReport {
         self.urgent = false;
-        let awaits_apply = self.totals.any(Effect::Awaited);
+        let awaits_apply = self.totals.any(Effect::AwaitsApply);
         let mut report =
             SourceReport { revision: self.shared.plan.revision, awaits_apply, ..SourceReport::default() };
         let mut deploying = 0;
-        for (key, tracked) in self.exceptions() {
-            tracked.findings(key, &self.shared.around(key, tracked, now), &mut report.findings);
+        for (key, tracked) in self.active() {
+            tracked.findings(key, &self.shared.inputs_for(key, tracked, now), &mut report.findings);
             report.memory.extend(tracked.memory().map(|memory| (key.to_owned(), memory)));
             deploying += usize::from(tracked.machine.phase() == Phase::Rolling && tracked.applied.is_some());
         }
@@ -187,28 +190,28 @@ impl Tracker {
                 ..Finding::new(omitted.impact, omitted.reason.clone(), message).about(OmittedFailure::OBJECT)
             }
         }));
-        report.operands = self.totals.operands(self.exceptions.len() + self.at_rest.len(), deploying);
+        report.operands = self.totals.operands(self.active.len() + self.idle.len(), deploying);
         report
     }
 
-    fn exceptions(&self) -> impl Iterator<Item = (&str, &Tracked)> {
-        self.exceptions.iter().map(|(key, tracked)| (&**key, &**tracked))
+    fn active(&self) -> impl Iterator<Item = (&str, &Tracked)> {
+        self.active.iter().map(|(key, tracked)| (&**key, &**tracked))
     }
 
     fn take(&mut self, key: &str) -> Option<Box<Tracked>> {
-        let tracked = self.exceptions.remove(key).or_else(|| self.at_rest.remove(key))?;
+        let tracked = self.active.remove(key).or_else(|| self.idle.remove(key))?;
         self.totals.remove(&tracked);
         Some(tracked)
     }
 
-    /// Steps `tracked`, and puts it in its place.
+    /// Steps `tracked`, and files it under `active` or `idle`.
     fn put(&mut self, key: Box<str>, mut tracked: Box<Tracked>, now: Timestamp) -> &Tracked {
         let verdict = tracked.verdict();
-        let around = self.shared.around(&key, &tracked, now);
-        tracked.step(&around);
+        let inputs = self.shared.inputs_for(&key, &tracked, now);
+        tracked.step(&inputs);
         self.urgent |= tracked.verdict() != verdict;
         self.totals.add(&tracked);
-        let place = if tracked.outcome.is_some() { &mut self.exceptions } else { &mut self.at_rest };
+        let place = if tracked.outcome.is_some() { &mut self.active } else { &mut self.idle };
         place.entry(key).insert_entry(tracked).into_mut()
     }
 
@@ -216,12 +219,12 @@ impl Tracker {
         if keys.is_empty() {
             return;
         }
-        let before = self.totals.gist();
+        let before = self.totals.fingerprint();
         for key in keys {
             if let Some(tracked) = self.take(&key) {
                 self.put(key, tracked, now);
             }
         }
-        self.urgent |= self.totals.gist() != before;
+        self.urgent |= self.totals.fingerprint() != before;
     }
 }

@@ -1,4 +1,5 @@
-//! What must be read for the tracked workloads, and the answers. Pods and warnings are shared by a namespace.
+//! The reads that the tracked workloads need, and their results. The tracker does no I/O: the reconciler asks
+//! what is due, reads it, and hands back the answer. Pods and warnings are read once for a whole namespace.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -10,26 +11,26 @@ use jiff::Timestamp;
 use super::{Tracker, namespace_of};
 use crate::time::after;
 use crate::workload::pods::{Namespace, Warnings};
-use crate::workload::selected::Selected;
+use crate::workload::selected::SelectorState;
 use crate::workload::{Event, Expected, Found, LiveRead, Pick, Pod, PodAccess};
 
 impl Tracker {
     /// When [`Self::advance`], [`Self::live_reads`] or [`Self::warning_reads`] next has something to do.
     /// Live reads are left out unless `can_read`.
     pub fn deadline(&self, can_read: bool) -> Option<Timestamp> {
-        let of_workloads = self.exceptions().flat_map(|(key, tracked)| {
+        let of_workloads = self.active().flat_map(|(key, tracked)| {
             [
                 tracked.needs().step,
                 tracked.next_live_read().filter(|_| can_read),
                 self.next_warning_read(key, tracked.needs().warnings),
             ]
         });
-        of_workloads.flatten().chain(self.selectors.iter().filter_map(Selected::note_ends)).min()
+        of_workloads.flatten().chain(self.selectors.iter().filter_map(SelectorState::note_ends)).min()
     }
 
     /// Up to `most` of the live reads that are due, the longest waiting first. Answer each with [`Self::live_read_done`].
     pub fn live_reads(&mut self, most: usize, now: Timestamp) -> Vec<LiveRead> {
-        let all = self.exceptions().filter_map(|(key, tracked)| Some((tracked.next_live_read()?, key)));
+        let all = self.active().filter_map(|(key, tracked)| Some((tracked.next_live_read()?, key)));
         let mut due: Vec<(_, Box<str>)> =
             all.filter(|(at, _)| *at <= now).map(|(at, key)| (at, key.into())).collect();
         due.sort_unstable();
@@ -45,16 +46,16 @@ impl Tracker {
                     .split_once('/')
                     .map(|(namespace, name)| Expected::new(namespace, Pick::Name(name.into())))?,
             };
-            self.exceptions.get_mut(&key)?.start_live_read();
+            self.active.get_mut(&key)?.start_live_read();
             Some(LiveRead { what, at: now })
         };
         due.into_iter().take(most).filter_map(start).collect()
     }
 
-    /// Takes in what a live read found.
+    /// Records what a live read found.
     pub fn live_read_done(&mut self, read: &LiveRead, found: &Found, now: Timestamp) {
         let key: Box<str> = read.what.key().into();
-        if let Some(tracked) = self.exceptions.get_mut(&key) {
+        if let Some(tracked) = self.active.get_mut(&key) {
             tracked.end_live_read(read, found, now);
             self.step_all(vec![key], now);
         }
@@ -64,7 +65,7 @@ impl Tracker {
     pub fn pod_namespaces(&mut self, now: Timestamp) -> BTreeSet<Box<str>> {
         let (mut now_wanted, mut soon_wanted, mut warned) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for (key, tracked) in self.exceptions() {
+        for (key, tracked) in self.active() {
             let needs = tracked.needs();
             match needs.pods {
                 Some(from) if from <= now => now_wanted.insert(namespace_of(key)),
@@ -94,7 +95,7 @@ impl Tracker {
         (self.shared.plan.timeouts.error / 8).clamp(Duration::from_secs(1), Duration::from_secs(15))
     }
 
-    /// Takes in all the pods of a namespace, by their keys.
+    /// Records all the pods of a namespace, by their keys.
     pub fn set_pods(
         &mut self,
         namespace: &str,
@@ -111,10 +112,10 @@ impl Tracker {
         for (key, pod) in pods {
             known.set_pod(self.kind, &key, Some(pod));
         }
-        self.step_all(self.exceptions_from(&format!("{namespace}/")).map(Into::into).collect(), now);
+        self.step_all(self.active_with_prefix(&format!("{namespace}/")).map(Into::into).collect(), now);
     }
 
-    /// Takes in changes to the pods of a namespace that is watched. `None` is a pod that has gone.
+    /// Records changes to the pods of a namespace that is watched. `None` is a pod that has gone.
     pub fn change_pods(
         &mut self,
         namespace: &str,
@@ -128,8 +129,8 @@ impl Tracker {
         for owner in owners {
             let start = format!("{namespace}/{owner}");
             let meant = self
-                .exceptions_from(&start)
-                .take_while(|key| Namespace::may_mean(&owner, &key[namespace.len() + 1..]));
+                .active_with_prefix(&start)
+                .take_while(|key| Namespace::is_owner_key_of(&owner, &key[namespace.len() + 1..]));
             keys.extend(meant.map(Box::from));
         }
         self.step_all(keys, now);
@@ -142,7 +143,7 @@ impl Tracker {
             namespace.warnings_asked.take_if(|asked| *asked > now);
         }
         let is_due = |key, from| self.next_warning_read(key, from).is_some_and(|at| at <= now);
-        let due = self.exceptions().filter(|(key, tracked)| is_due(key, tracked.needs().warnings));
+        let due = self.active().filter(|(key, tracked)| is_due(key, tracked.needs().warnings));
         let due: BTreeSet<Box<str>> = due.map(|(key, _)| namespace_of(key).into()).collect();
         for name in &due {
             self.shared.namespaces.entry(name.clone()).or_default().warnings_asked = Some(now);
@@ -150,11 +151,11 @@ impl Tracker {
         due
     }
 
-    /// Takes in the Events of a namespace, or why they can't be read.
+    /// Records the Events of a namespace, or why they can't be read.
     pub fn set_warnings(&mut self, namespace: &str, events: Result<Vec<Event>, String>, now: Timestamp) {
         let Some(known) = self.shared.namespaces.get_mut(namespace) else { return };
         known.warnings = events.map_or_else(Warnings::Unreadable, Warnings::new);
-        self.step_all(self.exceptions_from(&format!("{namespace}/")).map(Into::into).collect(), now);
+        self.step_all(self.active_with_prefix(&format!("{namespace}/")).map(Into::into).collect(), now);
     }
 
     fn next_warning_read(&self, key: &str, wanted_from: Option<Timestamp>) -> Option<Timestamp> {
@@ -165,8 +166,8 @@ impl Tracker {
         Some(wanted_from?).max(asked.map(|asked| after(asked, period)))
     }
 
-    fn exceptions_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = &'a str> {
-        let from_start = self.exceptions.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+    fn active_with_prefix<'a>(&'a self, start: &'a str) -> impl Iterator<Item = &'a str> {
+        let from_start = self.active.range::<str, _>((Bound::Included(start), Bound::Unbounded));
         from_start.map(|(key, _)| &**key).take_while(move |key| key.starts_with(start))
     }
 }

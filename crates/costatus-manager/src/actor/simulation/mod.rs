@@ -13,8 +13,8 @@ use costatus_core::status::{Goal, SourceState, Target};
 use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
 use jiff::Timestamp;
-use model::{ERROR_GRACE, Kind, LastReport};
-use server::{Fate, Server, SimulatedStore, Tampering};
+use model::{ERROR_GRACE, Kind, ModelFinding};
+use server::{Server, SimulatedStore, Tampering, WriteFault};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -25,7 +25,7 @@ use costatus_kube::lock;
 
 const SOURCES: [&str; 3] = ["A", "B", "C"];
 const HISTORIES: u64 = 10_000;
-/// Longer than every hold, pace and backoff of the actor together.
+/// Longer than all the actor's delays, rate limits and backoffs together.
 const QUIET: Duration = Duration::from_secs(9);
 
 struct Process {
@@ -48,37 +48,37 @@ fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
     Process { shared, reporters, _actor: AbortOnDropHandle::new(actor) }
 }
 
-fn finding(said: &LastReport) -> Finding {
-    let make = match said.kind {
+fn finding(modelled: &ModelFinding) -> Finding {
+    let make = match modelled.kind {
         Kind::Failure => Finding::degraded,
         Kind::Outage => Finding::unavailable,
         Kind::Change => Finding::progressing,
     };
-    make("Simulated", said.object).about(said.object).after(said.grace)
+    make("Simulated", modelled.object).about(modelled.object).after(modelled.grace)
 }
 
-fn random_report(random: &mut Rng) -> Vec<LastReport> {
+fn random_report(random: &mut Rng) -> Vec<ModelFinding> {
     let possible = [(Kind::Failure, "x"), (Kind::Failure, "y"), (Kind::Outage, "x"), (Kind::Change, "x")];
-    let said = |(kind, object)| {
+    let modelled = |(kind, object)| {
         let grace = Duration::from_secs(if kind == Kind::Change { 0 } else { [0, 4, 15][random.usize(..3)] });
-        (random.u8(..4) == 0).then_some(LastReport { kind, object, grace })
+        (random.u8(..4) == 0).then_some(ModelFinding { kind, object, grace })
     };
-    possible.into_iter().filter_map(said).collect()
+    possible.into_iter().filter_map(modelled).collect()
 }
 
-fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<LastReport>) {
+fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<ModelFinding>) {
     process.reporters[source].report(report.iter().map(finding));
     lock(server).with_model(|model, now| model.report(SOURCES[source], report, now));
 }
 
 async fn settle(server: &Mutex<Server>) {
-    lock(server).fates.clear();
-    lock(server).ambush = None;
-    lock(server).late = None;
+    lock(server).write_faults.clear();
+    lock(server).pending_tampering = None;
+    lock(server).late_write = None;
     sleep(QUIET).await;
     // A timer may have ended at this very moment.
     sleep(Duration::from_millis(500)).await;
-    lock(server).check_at_rest();
+    lock(server).check_settled();
 }
 
 async fn history(seed: u64) -> Server {
@@ -91,17 +91,17 @@ async fn history(seed: u64) -> Server {
         match random.u8(..21) {
             0..10 => report(&process, &server, source, random_report(&mut random)),
             10 => {
-                process.reporters[source].unreadable("blind");
-                lock(&server).with_model(|model, now| model.blind(SOURCES[source], now));
+                process.reporters[source].unreadable("unreadable");
+                lock(&server).with_model(|model, now| model.unreadable(SOURCES[source], now));
             }
             11..13 => {
                 drop(process);
                 sleep(Duration::from_secs(random.u64(..20))).await;
                 process = start(&server, random.u8(..2));
             }
-            13..17 => {
-                lock(&server).fates.push([Fate::Fail, Fate::LoseAnswer, Fate::Conflict][random.usize(..3)])
-            }
+            13..17 => lock(&server)
+                .write_faults
+                .push([WriteFault::Fail, WriteFault::LoseAnswer, WriteFault::Conflict][random.usize(..3)]),
             17 => {
                 settle(&server).await;
                 lock(&server).tamper(tampering);
@@ -109,15 +109,16 @@ async fn history(seed: u64) -> Server {
             }
             18 => {
                 settle(&server).await;
-                // Nothing can tell of a write that lands late and leaves no trace.
-                let fates = if tampering.leaves_nothing() { 2 } else { 3 };
-                lock(&server)
-                    .fates
-                    .push([Fate::Fail, Fate::LoseAnswer, Fate::LandLate][random.usize(..fates)]);
-                lock(&server).ambush = Some(tampering);
+                // The actor can't detect a write that lands late and is then erased, so that case is left
+                // out.
+                let choices = if tampering.leaves_nothing() { 2 } else { 3 };
+                lock(&server).write_faults.push(
+                    [WriteFault::Fail, WriteFault::LoseAnswer, WriteFault::LandLate][random.usize(..choices)],
+                );
+                lock(&server).pending_tampering = Some(tampering);
                 report(&process, &server, source, random_report(&mut random));
                 sleep(Duration::from_millis([1, 3000][random.usize(..2)])).await;
-                // Made while the write is in doubt, or soon after, this may take back what the write said.
+                // This report comes while the write is unconfirmed, or soon after, and may contradict it.
                 report(&process, &server, source, random_report(&mut random));
                 settle(&server).await;
             }
@@ -145,7 +146,7 @@ fn the_actor_agrees_with_the_model_in_ten_thousand_histories() {
         // The actor's jitter comes from here.
         fastrand::seed(seed);
         let server = paused(history(seed));
-        assert!(server.lies.is_empty(), "COSTATUS_SEED={seed}: {}", server.lies.join("\n"));
+        assert!(server.violations.is_empty(), "COSTATUS_SEED={seed}: {}", server.violations.join("\n"));
         server.writes
     };
     if let Ok(seed) = std::env::var("COSTATUS_SEED") {
@@ -196,7 +197,7 @@ fn a_fight_over_the_status_is_no_hot_loop() {
 fn an_actor_is_responsive_while_every_write_fails_and_not_once_it_has_stopped() {
     paused(async {
         let server = Arc::new(Mutex::new(Server::new(Instant::now())));
-        lock(&server).fates = vec![Fate::Fail; 1000];
+        lock(&server).write_faults = vec![WriteFault::Fail; 1000];
         let process = start(&server, 0);
         sleep(Duration::from_mins(5)).await;
         let shared = process.shared.clone();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::SOURCES;
 
 pub const ERROR_GRACE: Duration = Duration::from_secs(7);
-const BLIND: (Kind, &str) = (Kind::Failure, "blind");
+const UNREADABLE: (Kind, &str) = (Kind::Failure, "unreadable");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -15,7 +15,7 @@ pub enum Kind {
     Change,
 }
 
-pub struct LastReport {
+pub struct ModelFinding {
     pub kind: Kind,
     pub object: &'static str,
     pub grace: Duration,
@@ -24,7 +24,7 @@ pub struct LastReport {
 #[derive(Clone, Copy, Debug)]
 struct Timer {
     since: Duration,
-    /// `None` until the source has said it in this process.
+    /// `None` until the source has reported the finding in this process.
     grace: Option<Duration>,
 }
 
@@ -52,7 +52,7 @@ pub struct Model {
     pub durable: Durable,
     timers: BTreeMap<Key, Timer>,
     reported: BTreeSet<&'static str>,
-    blind: BTreeSet<&'static str>,
+    unreadable: BTreeSet<&'static str>,
     target: u8,
 }
 
@@ -67,40 +67,40 @@ impl Model {
         *self = Self { durable: self.durable.clone(), timers, target, ..Self::default() };
     }
 
-    pub fn report(&mut self, source: &'static str, report: Vec<LastReport>, now: Duration) {
+    pub fn report(&mut self, source: &'static str, report: Vec<ModelFinding>, now: Duration) {
         self.timers.retain(|(owner, what), _| {
-            *owner != source || report.iter().any(|said| (said.kind, said.object) == *what)
+            *owner != source || report.iter().any(|modelled| (modelled.kind, modelled.object) == *what)
         });
-        for said in report {
+        for modelled in report {
             self.timers
-                .entry((source, (said.kind, said.object)))
+                .entry((source, (modelled.kind, modelled.object)))
                 .or_insert(Timer { since: now, grace: None })
-                .grace = Some(said.grace);
+                .grace = Some(modelled.grace);
         }
         self.reported.insert(source);
-        self.blind.remove(source);
+        self.unreadable.remove(source);
     }
 
-    pub fn blind(&mut self, source: &'static str, now: Duration) {
-        self.timers.entry((source, BLIND)).or_insert(Timer { since: now, grace: None }).grace =
+    pub fn unreadable(&mut self, source: &'static str, now: Duration) {
+        self.timers.entry((source, UNREADABLE)).or_insert(Timer { since: now, grace: None }).grace =
             Some(ERROR_GRACE);
-        self.blind.insert(source);
+        self.unreadable.insert(source);
     }
 
     /// What a write at `now` must show, and what it stores if it lands.
     pub fn expect(&self, now: Duration) -> (View, Durable) {
         let counts = |key: &Key, timer: &Timer| {
-            let confirmed = key.1 == BLIND || !self.blind.contains(key.0);
+            let confirmed = key.1 == UNREADABLE || !self.unreadable.contains(key.0);
             let over = |grace: Duration| grace.is_zero() || (confirmed && now >= timer.since + grace);
             self.durable.timers.get(key) == Some(&(timer.since, true)) || timer.grace.is_some_and(over)
         };
         let timers: BTreeMap<_, _> =
             self.timers.iter().map(|(key, timer)| (*key, (timer.since, counts(key, timer)))).collect();
         let counting = |kind| timers.iter().filter(move |((_, what), (_, counts))| what.0 == kind && *counts);
-        let everyone = self.reported.len() == SOURCES.len() && self.blind.is_empty();
+        let all_reported = self.reported.len() == SOURCES.len() && self.unreadable.is_empty();
         let changing = counting(Kind::Change).count() > 0;
-        let installed = self.durable.installed || everyone;
-        let version = if everyone && !changing { Some(self.target) } else { self.durable.version };
+        let installed = self.durable.installed || all_reported;
+        let version = if all_reported && !changing { Some(self.target) } else { self.durable.version };
         let view = View {
             failures: counting(Kind::Failure)
                 .map(|((source, (_, object)), _)| format!("{source}: {object}"))

@@ -1,4 +1,5 @@
-//! The far side of the actor's door: one stored object, the faults to come, and the checks.
+//! A simulated API server for the actor: one stored ClusterOperator, the faults to inject, and the checks of
+//! each write against the model.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -15,9 +16,9 @@ use costatus_kube::{ApiError, Failure};
 
 const LATENCY: Duration = Duration::from_millis(5);
 
-/// What becomes of one write.
+/// A fault that is injected into one write.
 #[derive(Clone, Copy)]
-pub enum Fate {
+pub enum WriteFault {
     Fail,
     LoseAnswer,
     /// It gets no answer, and lands just before the next write.
@@ -45,11 +46,11 @@ impl Tampering {
 
 pub struct Server {
     pub origin: Instant,
-    pub fates: Vec<Fate>,
-    /// Follows the next write that gets no answer, before the actor can look.
-    pub ambush: Option<Tampering>,
-    pub late: Option<(ClusterOperatorStatus, Durable)>,
-    pub lies: Vec<String>,
+    pub write_faults: Vec<WriteFault>,
+    /// Tampering that follows the next unanswered write, before the actor can read the object.
+    pub pending_tampering: Option<Tampering>,
+    pub late_write: Option<(ClusterOperatorStatus, Durable)>,
+    pub violations: Vec<String>,
     pub writes: u64,
     model: Model,
     object: Option<Stored>,
@@ -76,13 +77,13 @@ fn view(status: &ClusterOperatorStatus) -> View {
 
 impl Server {
     pub fn new(origin: Instant) -> Self {
-        let (fates, lies, model, wake, last_landed) = Default::default();
+        let (write_faults, violations, model, wake, last_landed) = Default::default();
         Self {
             origin,
-            fates,
-            ambush: None,
-            late: None,
-            lies,
+            write_faults,
+            pending_tampering: None,
+            late_write: None,
+            violations,
             writes: 0,
             model,
             object: None,
@@ -128,13 +129,14 @@ impl Server {
         self.put(object);
     }
 
-    pub fn check_at_rest(&mut self) {
+    pub fn check_settled(&mut self) {
         let now = self.origin.elapsed();
         let stored = self.object.as_ref().map(|object| view(&object.status));
         // A timer that ended a moment ago may change only the message, which is allowed two seconds.
         let moments = (0..=25).map(|tenths| now.saturating_sub(Duration::from_millis(100 * tenths)));
         if !moments.into_iter().any(|moment| stored.as_ref() == Some(&self.model.expect(moment).0)) {
-            self.lies.push(format!("at rest at {now:?}: {stored:?}, not {:?}", self.model.expect(now).0));
+            self.violations
+                .push(format!("at rest at {now:?}: {stored:?}, not {:?}", self.model.expect(now).0));
         }
     }
 
@@ -146,12 +148,12 @@ impl Server {
     }
 
     fn write(&mut self, over: &Stored, status: ClusterOperatorStatus) -> Result<Stored, Failure> {
-        if let Some((status, durable)) = self.late.take() {
+        if let Some((status, durable)) = self.late_write.take() {
             self.land(status, durable);
-            self.spring_ambush();
+            self.apply_pending_tampering();
         }
-        let fate = self.fates.pop();
-        if let (Some(Fate::Conflict), Some(mut object)) = (fate, self.object.clone()) {
+        let fault = self.write_faults.pop();
+        if let (Some(WriteFault::Conflict), Some(mut object)) = (fault, self.object.clone()) {
             self.foreign += 1;
             let theirs = OperatorCondition::new(
                 &format!("Foreign{}", self.foreign),
@@ -162,29 +164,33 @@ impl Server {
             self.put(Some(object));
         }
         let stored = self.object.clone().ok_or(Failure::NotFound)?;
-        // Where nothing is left to tell by, a write that failed counts as one that landed.
-        if matches!(fate, Some(Fate::Fail)) && !self.ambush.is_some_and(Tampering::leaves_nothing) {
+        // If the status is then deleted or wiped, the actor can't tell a failed write from one that landed,
+        // so this one lands.
+        if matches!(fault, Some(WriteFault::Fail))
+            && !self.pending_tampering.is_some_and(Tampering::leaves_nothing)
+        {
             return Err(Failure::Unreachable);
         } else if stored.resource_version != over.resource_version {
             return Err(Failure::Conflict);
         }
         let durable = self.check(&status);
-        if matches!(fate, Some(Fate::LandLate)) {
-            self.late = Some((status, durable));
+        if matches!(fault, Some(WriteFault::LandLate)) {
+            self.late_write = Some((status, durable));
         } else {
             self.land(status, durable);
         }
-        self.object.clone().filter(|_| fate.is_none()).ok_or(Failure::Unreachable)
+        self.object.clone().filter(|_| fault.is_none()).ok_or(Failure::Unreachable)
     }
 
     fn land(&mut self, status: ClusterOperatorStatus, durable: Durable) {
-        (self.model.durable, self.last_landed) = (durable, status.conditions.clone());
+        self.model.durable = durable;
+        self.last_landed = status.conditions.clone();
         self.writes += 1;
         self.put(self.object.clone().map(|stored| Stored { status, ..stored }));
     }
 
-    fn spring_ambush(&mut self) {
-        if let Some(how) = self.ambush.take() {
+    fn apply_pending_tampering(&mut self) {
+        if let Some(how) = self.pending_tampering.take() {
             self.tamper(how);
         }
     }
@@ -193,10 +199,10 @@ impl Server {
         let now = self.origin.elapsed();
         let (expected, durable) = self.model.expect(now);
         if view(status) != expected {
-            self.lies.push(format!("a write at {now:?}: {:?}, not {expected:?}", view(status)));
+            self.violations.push(format!("a write at {now:?}: {:?}, not {expected:?}", view(status)));
         }
         if status.conditions.len() != 5 + self.foreign {
-            self.lies.push(format!("a write at {now:?} lost a condition: {:?}", status.conditions));
+            self.violations.push(format!("a write at {now:?} lost a condition: {:?}", status.conditions));
         }
         for (old, new) in self.last_landed.iter().zip(&status.conditions).take(5) {
             let at = if old.status == new.status {
@@ -205,7 +211,7 @@ impl Server {
                 now.as_secs().cast_signed()
             };
             if new.last_transition_time.as_second() != at {
-                self.lies.push(format!("a write at {now:?} went from {old:?} to {new:?}"));
+                self.violations.push(format!("a write at {now:?} went from {old:?} to {new:?}"));
             }
         }
         durable
@@ -253,8 +259,8 @@ impl Store for SimulatedStore {
     ) -> impl Future<Output = Result<Stored, ApiError>> {
         let mut server = lock(&self.0);
         let outcome = server.write(over, status);
-        if outcome == Err(Failure::Unreachable) && server.late.is_none() {
-            server.spring_ambush();
+        if outcome == Err(Failure::Unreachable) && server.late_write.is_none() {
+            server.apply_pending_tampering();
         }
         answer(outcome)
     }

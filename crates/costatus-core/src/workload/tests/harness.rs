@@ -1,4 +1,5 @@
-//! A tracker and the merge, over workloads and pods that the test writes. It does the reconciler's part.
+//! The test harness: a tracker and the merge, over workloads and pods that the test writes. It makes the
+//! reads that the reconciler would.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -9,15 +10,15 @@ use costatus_api::{ConditionStatus, WorkloadKind};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::app::{App, Does, RUNS, SimPod};
+use super::app::{App, Behavior, RUNS, SimPod};
 use crate::Timeouts;
 use crate::config::summarize;
 use crate::status::{AVAILABLE, DEGRADED, Goal, PROGRESSING, Target};
-use crate::testing::{World, minutes};
+use crate::testing::{FakeManager, minutes};
 use crate::time::after;
 use crate::workload::{Expected, Found, Pick, Plan, Pod, PodAccess, Tracker, Workload, source_name};
 
-pub const MOMENT: Duration = Duration::from_secs(1);
+pub const SECOND: Duration = Duration::from_secs(1);
 /// How much later something may be noticed when pods are polled.
 pub const POLL: Duration = Duration::from_secs(15);
 
@@ -31,9 +32,10 @@ pub enum Role {
     Unanswered,
 }
 
-pub struct Rig {
-    pub world: World,
-    /// What the API server has. The tracker hears of a change only through [`Self::set`] and [`Self::set_pod`].
+pub struct Harness {
+    pub manager: FakeManager,
+    /// What the API server has. The tracker learns of a change only through [`Self::set`] and
+    /// [`Self::set_pod`].
     pub objects: BTreeMap<String, Arc<Workload>>,
     pub pods: BTreeMap<Arc<str>, Arc<Pod>>,
     /// `None` if they may not be read.
@@ -51,12 +53,12 @@ pub struct Rig {
     plan: Arc<Plan>,
     tracker: Tracker,
     api_outages: Vec<Range<Timestamp>>,
-    shown: Shown,
+    written: Written,
 }
 
 /// The app as it was last written.
 #[derive(Default)]
-struct Shown {
+struct Written {
     object: Option<(i64, ([u32; 4], u32), usize)>,
     pods: Vec<SimPod>,
 }
@@ -89,28 +91,28 @@ pub fn seconds(count: u64) -> Duration {
 }
 
 /// Runs `test` on each kind, with pods that are watched and with pods that are polled.
-pub fn each_way(pods: u32, test: impl Fn(&mut Rig)) {
+pub fn for_each_kind_and_role(pods: u32, test: impl Fn(&mut Harness)) {
     for &kind in WorkloadKind::ALL {
-        each_role(kind, pods, &test);
+        for_each_role(kind, pods, &test);
     }
 }
 
-pub fn each_role(kind: WorkloadKind, pods: u32, test: impl Fn(&mut Rig)) {
+pub fn for_each_role(kind: WorkloadKind, pods: u32, test: impl Fn(&mut Harness)) {
     for role in [Role::Watch, Role::List] {
         println!("{kind}, {role:?}");
-        let mut rig = Rig::running(kind, pods);
-        rig.role = role;
-        test(&mut rig);
+        let mut harness = Harness::running(kind, pods);
+        harness.role = role;
+        test(&mut harness);
     }
 }
 
-impl Rig {
+impl Harness {
     /// A first install of version 1, which has not begun.
     pub fn empty(kind: WorkloadKind) -> Self {
-        let world = World::new(&[&source_name(kind)]);
+        let manager = FakeManager::new(&[&source_name(kind)]);
         Self {
-            tracker: Tracker::new(kind, &world.state.ledger),
-            world,
+            tracker: Tracker::new(kind, &manager.state.ledger),
+            manager,
             objects: BTreeMap::new(),
             pods: BTreeMap::new(),
             events: Some(Vec::new()),
@@ -123,44 +125,44 @@ impl Rig {
             pods_listed: None,
             plan: Arc::default(),
             api_outages: Vec::new(),
-            shown: Shown::default(),
+            written: Written::default(),
         }
     }
 
     /// A first install of version 1.
     pub fn new(kind: WorkloadKind, expected: Vec<Expected>, objects: &[Value]) -> Self {
-        let mut rig = Self::empty(kind);
+        let mut harness = Self::empty(kind);
         for object in objects {
-            rig.store(object);
+            harness.store(object);
         }
-        rig.replan(Target::Version("1".into()), expected);
-        rig
+        harness.replan(Target::Version("1".into()), expected);
+        harness
     }
 
     /// Version 1, with `a` complete at generation 1. Only its counts exist.
     pub fn installed(kind: WorkloadKind, pods: u32) -> Self {
-        let mut rig = Self::new(kind, vec![named("a")], &[object(1, [pods; 4])]);
-        assert_eq!(rig.row(), "1 Available");
-        rig.changes.clear();
-        rig
+        let mut harness = Self::new(kind, vec![named("a")], &[object(1, [pods; 4])]);
+        assert_eq!(harness.summary(), "1 Available");
+        harness.changes.clear();
+        harness
     }
 
     /// Version 1, with the app's pods running for an hour.
     pub fn running(kind: WorkloadKind, pods: u32) -> Self {
-        let mut rig = Self::empty(kind);
-        rig.create_app(pods, RUNS);
-        rig.world.now += minutes(60);
-        rig.install();
-        assert_eq!(rig.row(), "1 Available");
-        rig.changes.clear();
-        rig
+        let mut harness = Self::empty(kind);
+        harness.create_app(pods, RUNS);
+        harness.manager.now += minutes(60);
+        harness.install();
+        assert_eq!(harness.summary(), "1 Available");
+        harness.changes.clear();
+        harness
     }
 
     /// Makes the app's pods, before costatus runs.
-    pub fn create_app(&mut self, pods: u32, does: Does) {
+    pub fn create_app(&mut self, pods: u32, behavior: Behavior) {
         self.app.desired = pods;
-        (0..pods as usize).for_each(|slot| _ = self.app.create(slot, does, self.world.now));
-        self.pass_unseen(Duration::ZERO);
+        (0..pods as usize).for_each(|slot| _ = self.app.create(slot, behavior, self.manager.now));
+        self.advance_unobserved(Duration::ZERO);
     }
 
     pub fn install(&mut self) {
@@ -169,30 +171,30 @@ impl Rig {
 
     /// A new generation of the config.
     pub fn replan(&mut self, target: Target, expected: Vec<Expected>) {
-        let revision = self.world.aim(target.clone());
+        let revision = self.manager.set_target(target.clone());
         let generation = revision.cast_signed();
-        self.world.inputs.goal =
+        self.manager.inputs.goal =
             Some(Arc::new(Goal { revision, generation, target: target.clone(), ..Goal::default() }));
-        self.world.start_generation(self.timeouts.rollout);
+        self.manager.start_generation(self.timeouts.rollout);
         self.plan = Arc::new(Plan { revision: Some(revision), expected, timeouts: self.timeouts, target });
         self.sync();
     }
 
-    pub fn aim(&mut self, version: &str) {
+    pub fn set_target(&mut self, version: &str) {
         self.replan(Target::Version(version.into()), self.plan.expected.clone());
     }
 
     /// Rolls towards version 2, starting from this state of the workload.
     pub fn upgrade(&mut self, object: &Value) {
         self.set(object);
-        self.aim("2");
+        self.set_target("2");
     }
 
     /// Gives the app a new template, and the config a new version.
     pub fn upgrade_app(&mut self, version: &str) {
         self.app.new_template();
-        self.show_app();
-        self.aim(version);
+        self.write_app();
+        self.set_target(version);
     }
 
     pub fn store(&mut self, object: &Value) -> Arc<Workload> {
@@ -203,15 +205,15 @@ impl Rig {
 
     pub fn set(&mut self, object: &Value) {
         let workload = self.store(object);
-        self.tracker.observe(&workload.key.clone(), Some(workload), self.world.now);
-        self.turn();
+        self.tracker.observe(&workload.key.clone(), Some(workload), self.manager.now);
+        self.reconcile();
     }
 
     pub fn delete(&mut self, name: &str) {
         let key = format!("ns/{name}");
         self.objects.remove(&key);
-        self.tracker.observe(&key, None, self.world.now);
-        self.turn();
+        self.tracker.observe(&key, None, self.manager.now);
+        self.reconcile();
     }
 
     pub fn store_pod(&mut self, name: &str, object: Option<&Value>) -> (Box<str>, Option<Arc<Pod>>) {
@@ -227,34 +229,40 @@ impl Rig {
     pub fn set_pod(&mut self, name: &str, object: Option<&Value>) {
         let change = self.store_pod(name, object);
         if self.role == Role::Watch && self.pods_listed.is_some() {
-            self.tracker.change_pods("ns", vec![change], self.world.now);
-            self.turn();
+            self.tracker.change_pods("ns", vec![change], self.manager.now);
+            self.reconcile();
         }
     }
 
     /// Ticks the app. Returns its pods that have changed, and its object if that has.
     fn app_changes(&mut self) -> (Vec<(String, Option<Value>)>, Option<Value>) {
-        let (app, now) = (&mut self.app, self.world.now);
-        if app.desired == 0 && app.pods.is_empty() && self.shown.object.is_none() {
+        let (app, now) = (&mut self.app, self.manager.now);
+        if app.desired == 0 && app.pods.is_empty() && self.written.object.is_none() {
             return (Vec::new(), None);
         }
         app.pods.iter_mut().for_each(|pod| pod.tick(now));
         let mut pods = Vec::new();
-        if self.shown.pods != app.pods {
-            let gone = self.shown.pods.iter().filter(|old| app.pods.iter().all(|pod| pod.uid != old.uid));
+        if self.written.pods != app.pods {
+            let gone = self.written.pods.iter().filter(|old| app.pods.iter().all(|pod| pod.uid != old.uid));
             pods.extend(gone.map(|pod| (pod.name.clone(), None)));
-            let changed = app.pods.iter().filter(|pod| !self.shown.pods.contains(pod));
+            let changed = app.pods.iter().filter(|pod| !self.written.pods.contains(pod));
             pods.extend(changed.map(|pod| (pod.name.clone(), Some(app.pod_object(pod)))));
-            self.shown.pods.clone_from(&app.pods);
+            self.written.pods.clone_from(&app.pods);
         }
-        let gist = Some((app.generation, app.counts(now), app.extra.len()));
-        (pods, (std::mem::replace(&mut self.shown.object, gist) != gist).then(|| app.object(now)))
+        let fingerprint = Some((app.generation, app.counts(now), app.extra.len()));
+        (
+            pods,
+            (std::mem::replace(&mut self.written.object, fingerprint) != fingerprint)
+                .then(|| app.object(now)),
+        )
     }
 
     /// Writes what has changed in the app. As in a cluster, the pods go first.
-    pub fn show_app(&mut self) {
-        let scaled =
-            self.shown.object.filter(|(_, (counts, _), _)| counts[0] != self.app.counts(self.world.now).0[0]);
+    pub fn write_app(&mut self) {
+        let scaled = self
+            .written
+            .object
+            .filter(|(_, (counts, _), _)| counts[0] != self.app.counts(self.manager.now).0[0]);
         let (pods, object) = self.app_changes();
         if let (Some((_, (counts, _), _)), Some(object)) =
             (scaled.filter(|_| self.app.kind != WorkloadKind::DaemonSet), &object)
@@ -275,107 +283,111 @@ impl Rig {
     }
 
     /// Lets time pass while costatus is not running.
-    pub fn pass_unseen(&mut self, time: Duration) {
-        let end = after(self.world.now, time);
+    pub fn advance_unobserved(&mut self, time: Duration) {
+        let end = after(self.manager.now, time);
         loop {
             let (pods, object) = self.app_changes();
             pods.iter().for_each(|(name, pod)| drop(self.store_pod(name, pod.as_ref())));
             object.iter().for_each(|object| drop(self.store(object)));
-            if self.world.now == end {
+            if self.manager.now == end {
                 return;
             }
-            self.world.now =
-                if self.app.pods.is_empty() { end } else { after(self.world.now, MOMENT).min(end) };
+            self.manager.now =
+                if self.app.pods.is_empty() { end } else { after(self.manager.now, SECOND).min(end) };
         }
     }
 
     fn new_tracker(&mut self) {
-        self.world.restart(Duration::ZERO);
-        self.world.inputs.generation_start = None;
-        self.world.start_generation(self.timeouts.rollout);
-        (self.tracker, self.pods_listed) = (Tracker::new(self.app.kind, &self.world.state.ledger), None);
+        self.manager.restart(Duration::ZERO);
+        self.manager.inputs.generation_start = None;
+        self.manager.start_generation(self.timeouts.rollout);
+        self.tracker = Tracker::new(self.app.kind, &self.manager.state.ledger);
+        self.pods_listed = None;
     }
 
     pub fn restart(&mut self, downtime: Duration) {
-        self.pass_unseen(downtime);
+        self.advance_unobserved(downtime);
         self.new_tracker();
         self.sync();
     }
 
     pub fn restart_with(&mut self, target: Target, expected: Vec<Expected>) {
         self.new_tracker();
-        self.world.inputs.generation_start = None;
+        self.manager.inputs.generation_start = None;
         self.replan(target, expected);
     }
 
     /// Lets time pass while the watch of the workloads is broken. It stays so until [`Self::sync`].
     pub fn lose_watch(&mut self, time: Duration) {
-        self.tracker.watch_broke(self.world.now);
-        self.tracker.set_pods("ns", PodAccess::Unanswered, Vec::new(), self.world.now);
+        self.tracker.watch_broke(self.manager.now);
+        self.tracker.set_pods("ns", PodAccess::Unanswered, Vec::new(), self.manager.now);
         self.pods_listed = None;
-        self.pass_unseen(time);
+        self.advance_unobserved(time);
     }
 
     /// The API server is away for `time`. With `new_term`, the tracker does not outlive that.
     pub fn lose_api_server(&mut self, time: Duration, new_term: bool) {
-        let from = self.world.now;
+        let from = self.manager.now;
         self.lose_watch(time);
         if new_term {
             self.new_tracker();
         }
         let known = if new_term { 0 } else { self.api_outages.len() };
-        self.api_outages.push(from..self.world.now);
+        self.api_outages.push(from..self.manager.now);
         self.tracker.extend_timers(self.api_outages[known..].iter().cloned().collect());
         self.sync();
     }
 
     pub fn sync(&mut self) {
-        self.tracker.sync(&self.plan, self.objects.values().cloned(), self.world.now);
-        self.turn();
+        self.tracker.sync(&self.plan, self.objects.values().cloned(), self.manager.now);
+        self.reconcile();
     }
 
     /// Lets time pass. Only the app's changes, the polls and the deadlines wake the tracker and the merge.
-    pub fn pass(&mut self, time: Duration) {
-        let end = after(self.world.now, time);
+    pub fn advance(&mut self, time: Duration) {
+        let end = after(self.manager.now, time);
         loop {
-            self.show_app();
+            self.write_app();
             let poll = self
                 .pods_listed
                 .filter(|_| self.role == Role::List)
                 .map(|at| after(at, self.tracker.pod_poll_period()));
-            let wake = [self.tracker.deadline(true), poll, self.world.deadline].into_iter().flatten().min();
-            if wake.is_some_and(|wake| wake <= self.world.now) {
-                self.turn();
-                assert!(self.tracker.deadline(true).is_none_or(|next| next > self.world.now), "a busy loop");
-            } else if self.world.now < end {
-                let tick = (!self.app.pods.is_empty()).then(|| after(self.world.now, MOMENT));
-                self.world.now = wake.into_iter().chain(tick).fold(end, Timestamp::min);
+            let wake = [self.tracker.deadline(true), poll, self.manager.deadline].into_iter().flatten().min();
+            if wake.is_some_and(|wake| wake <= self.manager.now) {
+                self.reconcile();
+                assert!(
+                    self.tracker.deadline(true).is_none_or(|next| next > self.manager.now),
+                    "a busy loop"
+                );
+            } else if self.manager.now < end {
+                let tick = (!self.app.pods.is_empty()).then(|| after(self.manager.now, SECOND));
+                self.manager.now = wake.into_iter().chain(tick).fold(end, Timestamp::min);
             } else {
                 return;
             }
         }
     }
 
-    /// Lets time pass until [`Self::row`] is `row`, which must be within `range` seconds.
+    /// Lets time pass until [`Self::summary`] is `summary`, which must be within `range` seconds.
     #[track_caller]
-    pub fn becomes(&mut self, row: &str, range: std::ops::RangeInclusive<u64>) {
+    pub fn assert_becomes(&mut self, summary: &str, range: std::ops::RangeInclusive<u64>) {
         let latest = range.end() + if self.role == Role::List { 2 * POLL.as_secs() } else { 0 };
-        self.pass(Duration::ZERO);
+        self.advance(Duration::ZERO);
         let took = (0..=latest).find(|_| {
-            let reached = self.row() == row;
-            self.pass(if reached { Duration::ZERO } else { MOMENT });
+            let reached = self.summary() == summary;
+            self.advance(if reached { Duration::ZERO } else { SECOND });
             reached
         });
         assert!(
             took >= Some(*range.start()),
-            "{row} after {took:?} s, not {range:?}; now {}: {:?}",
-            self.row(),
-            self.world.state.ledger
+            "{summary} after {took:?} s, not {range:?}; now {}: {:?}",
+            self.summary(),
+            self.manager.state.ledger
         );
     }
 
-    fn turn(&mut self) {
-        let (now, before) = (self.world.now, self.row());
+    fn reconcile(&mut self) {
+        let (now, before) = (self.manager.now, self.summary());
         self.tracker.advance(now);
         loop {
             let mut answered = self.read_pods();
@@ -388,7 +400,8 @@ impl Rig {
                     all => Found::Workloads(all),
                 };
                 self.tracker.live_read_done(&read, &found, now);
-                (self.live_reads, answered) = (self.live_reads + 1, true);
+                self.live_reads += 1;
+                answered = true;
             }
             for namespace in self.tracker.warning_reads(now) {
                 let events = self.events.clone().map(|events| serde_json::from_value(events.into()).unwrap());
@@ -400,18 +413,18 @@ impl Rig {
             }
         }
         let (urgent, merge_is_due) =
-            (self.tracker.is_urgent(), self.world.deadline.is_some_and(|at| at <= now));
+            (self.tracker.is_urgent(), self.manager.deadline.is_some_and(|at| at <= now));
         self.publish();
         assert!(
-            urgent || merge_is_due || self.row() == before,
+            urgent || merge_is_due || self.summary() == before,
             "a change from {before} to {} was allowed to wait",
-            self.row()
+            self.summary()
         );
     }
 
     /// Returns whether it has listed them.
     fn read_pods(&mut self) -> bool {
-        let now = self.world.now;
+        let now = self.manager.now;
         let Some(namespace) = self.tracker.pod_namespaces(now).pop_first() else {
             self.pods_listed = None;
             return false;
@@ -433,27 +446,27 @@ impl Rig {
     }
 
     fn publish(&mut self) {
-        let before = self.world.state.clone();
-        self.world.send(&source_name(self.app.kind), self.tracker.report(self.world.now));
-        self.world.publish();
-        self.tracker.set_published(&self.world.state.ledger);
-        self.writes += usize::from(self.world.state != before);
+        let before = self.manager.state.clone();
+        self.manager.send(&source_name(self.app.kind), self.tracker.report(self.manager.now));
+        self.manager.publish();
+        self.tracker.set_published(&self.manager.state.ledger);
+        self.writes += usize::from(self.manager.state != before);
         for type_ in [DEGRADED, AVAILABLE] {
-            let is = self.world.condition(type_).is_true();
+            let is = self.manager.condition(type_).is_true();
             if before.condition(type_).is_some_and(costatus_api::OperatorCondition::is_true) != is {
-                self.changes.push((format!("{}{type_}", if is { '+' } else { '-' }), self.world.now));
+                self.changes.push((format!("{}{type_}", if is { '+' } else { '-' }), self.manager.now));
             }
         }
     }
 
     /// [`Self::changes`] without their times.
-    pub fn story(&self) -> String {
+    pub fn transitions(&self) -> String {
         self.changes.iter().map(|(change, _)| &**change).collect::<Vec<_>>().join(" ")
     }
 
     /// Which of Ready, Reconciling and Stalled the config has.
     pub fn config(&self) -> String {
-        let state = &self.world.state;
+        let state = &self.manager.state;
         let all = summarize(&state.conditions, state.ledger.is_mending()).into_iter();
         all.filter(|condition| condition.status == ConditionStatus::True)
             .map(|condition| condition.type_)
@@ -461,22 +474,26 @@ impl Rig {
     }
 
     #[track_caller]
-    pub fn says(&self, type_: &str, words: &str) {
+    pub fn assert_message(&self, type_: &str, words: &str) {
         assert!(self.message(type_).contains(words), "{type_} lacks {words:?}: {}", self.message(type_));
     }
 
     /// The version, then each reason that is not AsExpected, with `Available` for that condition's.
-    pub fn row(&self) -> String {
-        if self.world.state.conditions.is_empty() {
+    pub fn summary(&self) -> String {
+        if self.manager.state.conditions.is_empty() {
             return String::new();
         }
-        let reasons = [AVAILABLE, PROGRESSING, DEGRADED].map(|type_| self.world.condition(type_).reason);
+        let reasons = [AVAILABLE, PROGRESSING, DEGRADED].map(|type_| self.manager.condition(type_).reason);
         let available = if reasons[0] == "AsExpected" { AVAILABLE } else { &reasons[0] };
         let rest = reasons[1..].iter().map(String::as_str).filter(|reason| *reason != "AsExpected");
-        [self.world.version().unwrap_or("-"), available].into_iter().chain(rest).collect::<Vec<_>>().join(" ")
+        [self.manager.version().unwrap_or("-"), available]
+            .into_iter()
+            .chain(rest)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn message(&self, type_: &str) -> String {
-        self.world.condition(type_).message
+        self.manager.condition(type_).message
     }
 }
