@@ -75,8 +75,12 @@ mod tests {
     }
 
     #[test]
-    fn foreign_text_is_escaped_and_keeps_both_its_ends() {
+    fn foreign_text_is_escaped() {
         assert_eq!(foreign(" a\r\n\tb\x1b[2J \u{202e}c\u{2028}\"d\"\n", 99), r#"a b\u{1b}[2J \u{202e}c "d""#);
+    }
+
+    #[test]
+    fn long_foreign_text_keeps_both_its_ends() {
         assert_eq!(foreign(&format!("start{}the end", "x".repeat(9999)), 20), "start...xxxxxthe end");
     }
 

@@ -31,8 +31,12 @@ fn ready(count: i64) -> Value {
 }
 
 #[test]
-fn no_child_and_an_absent_count_are_both_zero() {
+fn a_parent_with_no_child_gets_zero() {
     assert_eq!(patch(&usual(), "a", &Value::Null, &[]), Some(ready(0)));
+}
+
+#[test]
+fn an_absent_count_is_zero() {
     assert_eq!(
         patch(&usual(), "a", &ready(3), &[child("a", &["u1"], &json!({"replicas": 3}))]),
         Some(ready(0))
@@ -109,9 +113,14 @@ fn mirrors_clash_across_versions_but_not_across_kinds() {
 }
 
 #[test]
-fn a_pruned_zero_is_named_and_others_fields_are_not() {
+fn fields_that_others_wrote_are_no_problem() {
     let rule = Rule::new(&usual()).unwrap();
     assert_eq!(rule.confirm(&ready(0), &json!({"readyReplicas": 0, "phase": "Up"})), Ok(()));
+}
+
+#[test]
+fn a_pruned_zero_is_named() {
+    let rule = Rule::new(&usual()).unwrap();
     let problem = rule.confirm(&ready(0), &Value::Null).unwrap_err();
     assert!(problem.message.contains("dropped status.readyReplicas"), "{problem}");
 }

@@ -44,8 +44,8 @@ fn the_format_1_record_opens_whole() {
     assert!(Record::from_json(r#"{"format": 2}"#).unwrap_err().to_string().contains("format 2"));
 }
 
-#[test]
-fn a_source_that_no_longer_exists_is_dropped_and_foreign_conditions_stay() {
+/// A manager that restarted without its failing source, and the status that it found, which others wrote to too.
+fn after_retiring_a_source() -> (FakeManager, ClusterOperatorStatus) {
     let mut manager = installed(&["A", "Retired"]);
     manager.report("Retired", [broken("Broken")]);
     let mut stored = manager.stored();
@@ -54,8 +54,20 @@ fn a_source_that_no_longer_exists_is_dropped_and_foreign_conditions_stay() {
 
     let mut manager = FakeManager::new(&["A"]);
     manager.restart_from(&stored, minutes(1));
+    (manager, stored)
+}
+
+#[test]
+fn a_source_that_no_longer_exists_is_dropped() {
+    let (manager, stored) = after_retiring_a_source();
     let written = manager.state.over(&stored);
     assert!(!written.is_true(DEGRADED) && !manager.state.ledger.sources.contains_key("Retired"));
+}
+
+#[test]
+fn what_others_wrote_stays() {
+    let (manager, stored) = after_retiring_a_source();
+    let written = manager.state.over(&stored);
     assert_eq!(
         (written.condition("Theirs"), &written.extension.as_ref().unwrap()["theirs"]),
         (stored.condition("Theirs"), &json!(1))

@@ -223,7 +223,8 @@ impl App {
     }
 
     pub fn new_template(&mut self) {
-        (self.generation, self.revision) = (self.generation + 1, self.generation + 1);
+        self.generation += 1;
+        self.revision = self.generation;
     }
 
     pub fn scale(&mut self, desired: u32) {

@@ -1,3 +1,5 @@
+//! Crash loops: each is one rise of Degraded, which lasts until the proving time is over.
+
 use std::time::Duration;
 
 use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};

@@ -3,7 +3,7 @@
 use costatus_api::WorkloadKind::DaemonSet;
 
 use super::app::{Behavior, RUNS};
-use super::harness::{Harness, for_each_role, seconds};
+use super::harness::{Harness, Lease, for_each_role, seconds};
 use crate::status::{AVAILABLE, DEGRADED, PROGRESSING};
 use crate::testing::minutes;
 
@@ -109,7 +109,7 @@ fn a_gap_in_the_pod_watch_does_not_end_the_outage_of_a_tainted_daemonset() {
     }
     let before = harness.transitions();
     assert!(before.contains("-Available") && !before.contains("+Available"), "{before}");
-    harness.lose_api_server(seconds(2), false);
+    harness.lose_api_server(seconds(2), Lease::Kept);
     harness.advance(minutes(15));
     assert_eq!(harness.transitions(), before);
 }

@@ -15,8 +15,8 @@ use crate::testing::{FakeManager, minutes};
 use crate::workload::{Expected, Pick};
 use crate::{Finding, Reason};
 
-#[test]
-fn another_programs_old_failure_is_superseded_for_a_while_and_a_bad_config_is_not() {
+/// Another program's failure, which began before generation 2 of the config. That came a minute ago.
+fn after_an_edit() -> FakeManager {
     let mut manager = FakeManager::new(&["Backup", "OperatorConfig"]);
     let failing = Condition::new("BackupDegraded", ConditionStatus::True, "NoBucket", "");
     manager.send("Backup", external_reports(&[failing], |_| false).remove("Backup").unwrap());
@@ -28,9 +28,21 @@ fn another_programs_old_failure_is_superseded_for_a_while_and_a_bad_config_is_no
         assert_eq!(manager.state.ledger.is_mending(), generation == 2);
         manager.advance(minutes(1));
     }
+    manager
+}
+
+#[test]
+fn a_bad_config_is_not_superseded_by_its_own_edit() {
+    let mut manager = after_an_edit();
     manager.report("OperatorConfig", [Finding::degraded(Reason::InvalidOperatorConfig, "no")]);
     assert!(!manager.state.ledger.is_mending());
     manager.report("OperatorConfig", []);
+    assert_eq!(manager.deadline, Some(manager.now + minutes(9)));
+}
+
+#[test]
+fn another_programs_old_failure_is_superseded_for_a_while() {
+    let mut manager = after_an_edit();
     assert_eq!(manager.deadline, Some(manager.now + minutes(9)));
     manager.advance(minutes(9));
     assert!(!manager.state.ledger.is_mending());

@@ -32,6 +32,14 @@ pub enum Role {
     Unanswered,
 }
 
+/// Whether the process is still the leader after an outage of the API server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lease {
+    Kept,
+    /// A new tracker starts from the ledger.
+    Lost,
+}
+
 pub struct Harness {
     pub manager: FakeManager,
     /// What the API server has. The tracker learns of a change only through [`Self::set`] and
@@ -325,14 +333,14 @@ impl Harness {
         self.advance_unobserved(time);
     }
 
-    /// The API server is away for `time`. With `new_term`, the tracker does not outlive that.
-    pub fn lose_api_server(&mut self, time: Duration, new_term: bool) {
+    /// The API server is unreachable for `time`.
+    pub fn lose_api_server(&mut self, time: Duration, lease: Lease) {
         let from = self.manager.now;
         self.lose_watch(time);
-        if new_term {
+        if lease == Lease::Lost {
             self.new_tracker();
         }
-        let known = if new_term { 0 } else { self.api_outages.len() };
+        let known = if lease == Lease::Lost { 0 } else { self.api_outages.len() };
         self.api_outages.push(from..self.manager.now);
         self.tracker.extend_timers(self.api_outages[known..].iter().cloned().collect());
         self.sync();

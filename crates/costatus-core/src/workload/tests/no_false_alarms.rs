@@ -97,6 +97,10 @@ fn a_hundred_nodes_reboot_in_turn() {
         reboot_in_turn(50..100, harness);
         stays_healthy(harness);
     });
+}
+
+#[test]
+fn ten_nodes_reboot_in_turn_three_times() {
     for_each_kind_and_role(10, |harness| {
         (0..3).for_each(|_| reboot_in_turn(0..10, harness));
         stays_healthy(harness);

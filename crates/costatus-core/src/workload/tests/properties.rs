@@ -7,7 +7,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::app::{Behavior, RUNS, SimPod};
-use super::harness::{Harness, Role, SECOND, seconds};
+use super::harness::{Harness, Lease, Role, SECOND, seconds};
 use crate::status::{AVAILABLE, DEGRADED};
 use crate::testing::minutes;
 use crate::time::after;
@@ -141,7 +141,11 @@ fn a_failure_never_clears_while_its_pod_fails_and_ends_in_bounded_time_once_that
                     let behavior = if history.rng.bool() { history.broken() } else { RUNS };
                     history.set(other, behavior);
                 }
-                4 => history.harness.lose_api_server(seconds(history.rng.u64(10..200)), history.rng.bool()),
+                4 => {
+                    let time = seconds(history.rng.u64(10..200));
+                    let lease = if history.rng.bool() { Lease::Lost } else { Lease::Kept };
+                    history.harness.lose_api_server(time, lease);
+                }
                 _ => history.harness.set_target("1"),
             }
             history.wait(&mut check);

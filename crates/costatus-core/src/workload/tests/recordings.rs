@@ -302,8 +302,8 @@ fn the_series_for_the_alerts_test_is_that_of_the_replay() {
     assert_eq!(csv, std::fs::read_to_string(path("crash20.degraded.csv")).unwrap_or_default(), "\n{csv}");
 }
 
-#[test]
-fn a_reboot_is_no_crash_a_stopped_kubelet_is_named_and_so_is_a_rejection() {
+/// A DaemonSet whose only node has just rebooted, as recorded, with version 2 as the target.
+fn after_a_reboot() -> Harness {
     let mut harness = Harness::installed(DaemonSet, 1);
     harness.manager.now = "2026-12-25T17:22:23Z".parse().unwrap();
     for name in ["reboot", "reboot.back"] {
@@ -311,8 +311,18 @@ fn a_reboot_is_no_crash_a_stopped_kubelet_is_named_and_so_is_a_rejection() {
         harness.advance(seconds(2));
     }
     harness.set_target("2");
-    assert_eq!(harness.summary(), "2 Available");
+    harness
+}
 
+#[test]
+fn a_reboot_is_no_crash() {
+    let harness = after_a_reboot();
+    assert_eq!(harness.summary(), "2 Available");
+}
+
+#[test]
+fn a_stopped_kubelet_is_named_and_then_the_pod_that_it_rejects() {
+    let mut harness = after_a_reboot();
     harness.set_pod("a-0", Some(&pod(DaemonSet, &moment("stopped-kubelet.daemonset-pod"))));
     harness.set(&with(object(2, [0; 4]), "status numberMisscheduled", 1));
     harness.assert_becomes("2 WorkloadUnavailable", 120..=121);

@@ -148,13 +148,16 @@ fn from_the_sample(kind: costatus_api::WorkloadKind, name: &str, object: Value) 
 }
 
 #[test]
-fn the_format_1_ledger_keeps_its_timers_and_transition_times() {
+fn the_format_1_ledger_keeps_the_timers_of_a_failing_rollout() {
     let mut harness = from_the_sample(DaemonSet, "agent", object(3, [3, 3, 1, 0]));
     assert_eq!(harness.config(), "Stalled");
     harness.assert_becomes("1.0 WorkloadUnavailable Deploying PodsUnavailable", 30..=30);
     harness.assert_becomes("1.0 WorkloadUnavailable Deploying RolloutHung", 540..=540);
     assert_eq!(harness.manager.condition(DEGRADED).last_transition_time.to_string(), "2026-12-25T10:02:00Z");
+}
 
+#[test]
+fn the_format_1_ledger_keeps_the_timers_of_a_paused_deployment() {
     let mut harness = from_the_sample(Deployment, "api", with(object(7, [2, 2, 0, 1]), "spec paused", true));
     harness.assert_becomes("1.0 Available Held PodsUnavailable", 630..=630);
     assert_eq!(harness.manager.condition(AVAILABLE).last_transition_time.to_string(), "2026-12-25T10:02:00Z");

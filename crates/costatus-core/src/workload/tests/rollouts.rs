@@ -1,3 +1,5 @@
+//! Rollouts: when one is Progressing, held or hung, and when it releases the version.
+
 use std::time::Duration;
 
 use costatus_api::WorkloadKind::{self, DaemonSet, Deployment, StatefulSet};

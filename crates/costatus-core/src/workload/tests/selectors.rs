@@ -1,3 +1,5 @@
+//! Selectors, whose members come and go without resetting a timer.
+
 use costatus_api::WorkloadKind::Deployment;
 use serde_json::{Value, json};
 

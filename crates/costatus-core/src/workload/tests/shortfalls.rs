@@ -1,3 +1,5 @@
+//! Workloads that are short of pods, have none, or are missing, outside a rollout.
+
 use std::time::Duration;
 
 use costatus_api::WorkloadKind::{DaemonSet, Deployment, StatefulSet};
@@ -35,19 +37,25 @@ fn a_lost_pod_a_new_node_or_a_scale_up_is_not_progressing_even_across_a_restart(
     }
 }
 
+/// A Deployment whose rollout finished, and that has since lost its only pod.
+fn finished_with_no_pod() -> serde_json::Value {
+    with(object(1, [1, 1, 1, 0]), "status conditions", json!([{"reason": "NewReplicaSetAvailable"}]))
+}
+
 #[test]
 fn a_deployment_that_finished_and_lost_every_pod_is_an_outage_and_not_a_rollout() {
-    let fallen =
-        with(object(1, [1, 1, 1, 0]), "status conditions", json!([{"reason": "NewReplicaSetAvailable"}]));
     let mut harness = Harness::installed(Deployment, 1);
-    harness.set(&fallen);
+    harness.set(&finished_with_no_pod());
     harness.advance(minutes(15));
     assert_eq!(harness.summary(), "1 WorkloadUnavailable PodsUnavailable");
+}
 
-    let mut first_sight = Harness::new(Deployment, vec![named("a")], &[fallen]);
-    first_sight.replan(Target::None, vec![named("a")]);
-    first_sight.advance(minutes(15));
-    assert_eq!(first_sight.summary(), "- Startup PodsUnavailable");
+#[test]
+fn a_deployment_first_seen_with_every_pod_lost_is_not_rolling_out() {
+    let mut harness = Harness::new(Deployment, vec![named("a")], &[finished_with_no_pod()]);
+    harness.replan(Target::None, vec![named("a")]);
+    harness.advance(minutes(15));
+    assert_eq!(harness.summary(), "- Startup PodsUnavailable");
 }
 
 #[test]
@@ -240,10 +248,17 @@ fn without_a_role_for_pods_the_counts_decide_and_the_message_says_so() {
 }
 
 #[test]
-fn a_healthy_workload_costs_no_read_and_neither_does_one_that_has_recovered() {
+fn a_healthy_workload_costs_no_read() {
     for_each_kind_and_role(2, |harness| {
         harness.restart(minutes(1));
         assert_eq!((harness.pods_listed, harness.live_reads), (None, 0));
+    });
+}
+
+#[test]
+fn a_workload_that_has_recovered_costs_no_read() {
+    for_each_kind_and_role(2, |harness| {
+        harness.restart(minutes(1));
         harness.app.pod(0).crash(harness.manager.now);
         harness.advance(minutes(1));
         assert!(harness.pods_listed.is_some());
