@@ -279,6 +279,62 @@ mod tests {
 
     use super::*;
 
+    /// A ClusterOperator at version 1 that the config `web` owns.
+    fn component(degraded: &str) -> Component {
+        let conditions = [("Available", "True"), ("Progressing", "False"), ("Degraded", degraded)]
+            .map(|(type_, status)| json!({"type": type_, "status": status, "reason": "Given"}));
+        let object = json!({
+            "metadata": {"name": "web", "annotations": {costatus_api::OWNER_ANNOTATION: "config/web"}},
+            "status": {"conditions": conditions, "versions": [{"name": "operator", "version": "1"}]},
+        });
+        Component::of(&serde_json::from_value(object).unwrap())
+    }
+
+    /// A config at generation 2, with one condition that is True.
+    fn config(observed_generation: i64, condition: &str, network: NetworkState) -> Config {
+        let status = json!({"observedGeneration": observed_generation, "conditions": [{
+            "type": condition, "status": "True", "reason": "Given", "message": "",
+            "lastTransitionTime": "2026-01-01T00:00:00Z",
+        }]});
+        let status = serde_json::from_value(status).unwrap();
+        Config { generation: 2, spec: OperatorConfigSpec::default(), status, network }
+    }
+
+    #[test]
+    fn a_ready_component_succeeds_only_if_its_config_agrees() {
+        use Decision::{KeepWaiting, Succeed};
+        use NetworkState::{MissingOrInvalid, NotCompared, NotObserved, Observed};
+        let ready = Succeed(Success::Ready { version: Some("1".into()) });
+        for (config, expected) in [
+            (Some(config(2, READY, NotCompared)), ready.clone()),
+            (Some(config(2, READY, Observed)), ready),
+            (Some(config(2, READY, NotObserved)), KeepWaiting(NotReady::NetworkNotObserved)),
+            (Some(config(2, READY, MissingOrInvalid)), KeepWaiting(NotReady::NetworkNotObserved)),
+            (Some(config(1, READY, Observed)), KeepWaiting(NotReady::GenerationNotObserved(2))),
+            (Some(config(2, STALLED, Observed)), KeepWaiting(NotReady::ConfigStatus)),
+            (None, KeepWaiting(NotReady::NoConfig)),
+        ] {
+            let decision =
+                decide(config.as_ref(), Some(&component("False")), Some("1"), Timestamp::UNIX_EPOCH);
+            assert_eq!(decision, expected);
+        }
+    }
+
+    #[test]
+    fn a_degraded_component_fails_only_if_its_config_is_stalled_or_gone() {
+        let degraded = component("True");
+        let status = || NotReady::Status(StatusSummary::of(&degraded));
+        let config = |generation, condition| Some(config(generation, condition, NetworkState::NotCompared));
+        for (config, expected) in [
+            (config(2, STALLED), Decision::Fail(status())),
+            (None, Decision::Fail(status())),
+            (config(2, "Reconciling"), Decision::KeepWaiting(status())),
+            (config(1, STALLED), Decision::KeepWaiting(NotReady::GenerationNotObserved(2))),
+        ] {
+            assert_eq!(decide(config.as_ref(), Some(&degraded), None, Timestamp::UNIX_EPOCH), expected);
+        }
+    }
+
     #[test]
     fn only_a_rollout_that_began_after_a_failure_may_be_its_fix() {
         let at = |seconds: &str| format!("2026-01-01T00:00:{seconds}Z");
