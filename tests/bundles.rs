@@ -3,6 +3,7 @@
 mod applying;
 mod changes;
 mod faults;
+mod logging;
 mod pruning;
 
 use anyhow::{Result, ensure};

@@ -5,7 +5,7 @@ use costatus_devcluster::{Effect, Fault, Identity, PATIENCE, wait_for};
 use costatus_manager::StatusManager;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::{Scene, cluster_with_crds};
+use crate::support::{TestEnv, cluster_with_crds};
 
 #[tokio::test]
 async fn a_failed_read_is_no_failed_write() -> Result<()> {
@@ -22,18 +22,23 @@ async fn a_failed_read_is_no_failed_write() -> Result<()> {
         Ok(counts)
     });
     assert_eq!((counts.await?.error, reads.hits(), writes.hits()), (2, 3, 2));
+    assert_eq!(status.published().failed_reads, 3);
     Ok(())
 }
 
 #[tokio::test]
 async fn losing_the_race_for_the_lease_is_no_warning() -> Result<()> {
-    let scene = Scene::new("lease-race").await?;
-    let proxy = scene.cluster.proxy()?;
+    let env = TestEnv::new("lease-race").await?;
+    let proxy = env.cluster.proxy()?;
     let lost = proxy.inject(Fault::new(Effect::Status(409)).writes().path("/leases").times(1));
-    let launch = scene.launch()?.args(["--leader-elect"]).kubeconfig(proxy.kubeconfig_for(scene.name)?);
-    let operator = launch.start(scene.cluster).await?;
-    scene.config("").await?;
-    scene.healthy().await?;
+    let launch = env.launch()?.args(["--leader-elect"]).kubeconfig(proxy.kubeconfig_for(env.name)?);
+    let operator = launch.start(env.cluster).await?;
+    env.write(
+        "b/settings.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: NAME}}",
+    )?;
+    env.config("bundle: {name: b}").await?;
+    env.healthy().await?;
     assert_eq!(lost.hits(), 1);
     let logs = operator.logs();
     assert!(logs.contains("leading") && !logs.contains("the election can't go on"), "{logs}");

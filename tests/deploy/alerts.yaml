@@ -149,3 +149,22 @@ tests:
         description: "The log of the leading costatus pod has the API server's answer."
         runbook_url: docs/metrics.md#costatusstatuswritesfailing
   - {eval_time: 11m, alertname: CostatusStatusWritesFailing}
+
+- name: reads that keep failing fire, since no write is tried meanwhile
+  interval: 1m
+  input_series:
+  - series: 'costatus_status_read_errors_total{name="dns"}'
+    values: 0+20x12
+  - series: 'costatus_status_writes_total{name="dns",result="error"}'
+    values: 0 1x11
+  - series: 'costatus_status_writes_total{name="dns",result="ok"}'
+    values: 5x12
+  alert_rule_test:
+  - eval_time: 9m
+    alertname: CostatusStatusWritesFailing
+    exp_alerts:
+    - exp_labels: {severity: warning, name: dns}
+      exp_annotations:
+        summary: "The ClusterOperator dns can't be written, so it is out of date."
+        description: "The log of the leading costatus pod has the API server's answer."
+        runbook_url: docs/metrics.md#costatusstatuswritesfailing

@@ -26,6 +26,18 @@ metadata:
   namespace: NAME
 "#;
 
+const JOB: &str = r#"
+apiVersion: batch/v1
+kind: Job
+metadata: {name: once, namespace: NAME}
+spec:
+  ttlSecondsAfterFinished: 3600
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: job, image: "job:{{ version | default('1') }}"}]
+"#;
+
 fn config(values: &str) -> String {
     let spec = format!("clusterConfig: {{name: NAME}}, bundle: {{name: app, values: {{{values}}}}}");
     format!("apiVersion: costatus.dev/v1\nkind: OperatorConfig\nmetadata: {{name: NAME}}\nspec: {{{spec}}}\n")
@@ -92,5 +104,25 @@ async fn a_diff_foretells_what_the_operator_does_and_shows_no_secret() -> Result
         assert!(!screen.contains(secret), "{secret} in {screen}");
     }
     assert_screen!(screen);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_diff_foretells_that_a_changed_job_is_replaced_and_an_expired_one_stays_gone() -> Result<()> {
+    let env = TestEnv::new("rerun-diff").await?;
+    let diff = async |flags: &str| {
+        let line = format!("diff rerun-diff --bundles . -n rerun-diff-operator{flags}");
+        transcript(&line, command(env.bundles(), &line).env("KUBECONFIG", env.cluster.kubeconfig())).await
+    };
+    env.write("b/job.yaml.j2", JOB)?;
+    let _operator = env.operator().await?;
+    env.config("bundle: {name: b}").await?;
+    env.observed().await?;
+
+    let foretold = diff(" --release-version 2").await?;
+    assert!(foretold.contains("Job rerun-diff/once would be deleted and created again."), "{foretold}");
+    env.kubectl("delete job once").await?;
+    let foretold = diff("").await?;
+    assert!(foretold.contains("No changes."), "{foretold}");
     Ok(())
 }

@@ -4,3 +4,4 @@
 
 pub mod bundle;
 pub mod files;
+pub mod render;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Finding;
-use costatus_core::status::{Inputs, SourceReport, SourceState, State, merge};
+use costatus_core::status::{MergeInputs, SourceReport, SourceState, State, merge};
 use costatus_core::workload::Workload;
 use divan::{Bencher, black_box};
 use jiff::Timestamp;
@@ -32,10 +32,10 @@ fn merge_five_sources(bencher: Bencher, findings: usize) {
         );
         (format!("Source{source}"), state)
     };
-    let inputs = Inputs {
+    let inputs = MergeInputs {
         goal: Some(Arc::default()),
         sources: (0..5).map(source_state).collect(),
-        ..Inputs::default()
+        ..MergeInputs::default()
     };
     let previous = merge(&inputs, &State::default(), now).state;
     bencher.bench(|| merge(black_box(&inputs), &previous, now));

@@ -122,8 +122,7 @@ impl Finding {
         Self { timing: Timing::Retried(grace), ..self }
     }
 
-    #[doc(hidden)]
-    pub fn new(impact: Impact, reason: Reason, message: impl AsRef<str>) -> Self {
+    pub(crate) fn new(impact: Impact, reason: Reason, message: impl AsRef<str>) -> Self {
         Self {
             impact,
             object: String::new(),
@@ -134,11 +133,6 @@ impl Finding {
             last_failed: LastFailed::Now,
             recovering: false,
         }
-    }
-
-    #[doc(hidden)]
-    pub fn failure_reason(&self) -> Option<&Reason> {
-        (self.impact == Impact::Degraded).then_some(&self.reason)
     }
 
     /// Findings of one source with the same key share a timer.

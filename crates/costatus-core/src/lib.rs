@@ -12,6 +12,7 @@ pub mod lease;
 mod ledger;
 pub mod metadata;
 pub mod mirror;
+pub mod plan;
 pub mod problem;
 mod reason;
 pub mod resource_version;

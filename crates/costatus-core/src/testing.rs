@@ -7,7 +7,7 @@ use costatus_api::{ClusterOperatorStatus, OperatorCondition};
 use jiff::Timestamp;
 
 use crate::status::{
-    Fault, GenerationStart, Goal, Inputs, Merged, SourceReport, SourceState, State, Target, merge,
+    Fault, GenerationStart, MergeInputs, Merged, SourceReport, SourceState, State, StatusGoal, Target, merge,
 };
 use crate::time::after;
 use crate::{Finding, Timeouts};
@@ -18,7 +18,7 @@ pub fn minutes(count: u64) -> Duration {
 
 #[derive(Clone)]
 pub struct FakeManager {
-    pub inputs: Inputs,
+    pub inputs: MergeInputs,
     pub state: State,
     pub now: Timestamp,
     pub deadline: Option<Timestamp>,
@@ -27,13 +27,13 @@ pub struct FakeManager {
 impl FakeManager {
     pub fn new(sources: &[&str]) -> Self {
         let sources = sources.iter().map(|name| ((*name).to_owned(), SourceState::default())).collect();
-        let inputs = Inputs { sources, goal: Some(Arc::default()), ..Inputs::default() };
+        let inputs = MergeInputs { sources, goal: Some(Arc::default()), ..MergeInputs::default() };
         Self { inputs, state: State::default(), now: "2030-01-01T00:00:00Z".parse().unwrap(), deadline: None }
     }
 
     pub fn set_target(&mut self, target: Target) -> u64 {
         let revision = self.inputs.goal.as_ref().map_or(0, |goal| goal.revision) + 1;
-        self.inputs.goal = Some(Arc::new(Goal { revision, target, ..Goal::default() }));
+        self.inputs.goal = Some(Arc::new(StatusGoal { revision, target, ..StatusGoal::default() }));
         revision
     }
 

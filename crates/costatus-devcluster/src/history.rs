@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::etcd::{Change, Etcd};
-use crate::{Cluster, ClusterOperator, Status, lock, wait_for};
+use crate::sync::lock;
+use crate::{Cluster, ClusterOperator, Status, wait_for};
 
 /// One stored version of the object, or its deletion.
 #[derive(Clone, Debug)]

@@ -14,6 +14,9 @@ use serde_json::json;
 
 use crate::process::Scratch;
 
+/// The address of the Service `kubernetes`. The relay listens on it, so no kube-proxy is needed.
+pub(crate) const API_SERVER: &str = "10.96.0.1";
+
 /// A user of the API server.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -60,8 +63,7 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, "costatus-devcluster");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let authority = Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?);
-        let server =
-            CertificateParams::new(["127.0.0.1", "localhost", crate::node::API_SERVER].map(String::from))?;
+        let server = CertificateParams::new(["127.0.0.1", "localhost", API_SERVER].map(String::from))?;
         let (certificate, key) =
             authority.issue(server, "kube-apiserver", ExtendedKeyUsagePurpose::ServerAuth)?;
         let tokens = KeyPair::generate()?;

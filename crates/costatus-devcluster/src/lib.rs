@@ -32,6 +32,7 @@ mod process;
 mod proxy;
 pub mod soak;
 pub mod story;
+mod sync;
 mod tools;
 mod wait;
 
@@ -47,8 +48,3 @@ pub use operator::{Launch, Operator};
 pub use proxy::{Effect, Fault, Injected, Proxy};
 pub use tools::{Tools, linter_folders};
 pub use wait::{PATIENCE, wait_for};
-
-/// Locks a mutex even after a holder panicked: one failed test must not fail all that share its cluster.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -20,7 +20,7 @@ pub fn free_port() -> Result<u16> {
     std::iter::repeat_with(|| fastrand::u16(11_000..30_000))
         .take(200)
         .find(|port| {
-            crate::lock(&GIVEN).insert(*port) && TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok()
+            crate::sync::lock(&GIVEN).insert(*port) && TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok()
         })
         .context("no free port on 127.0.0.1")
 }

@@ -7,11 +7,12 @@
 
 use std::time::Duration;
 
+use costatus_core::plan::{DiscoveredKinds, RenderedObject, ServedKind};
 use costatus_core::selector::is_dns_name;
 use kube::Client;
 use kube::core::discovery::v2::APIResourceDiscovery;
 use kube::core::{ApiResource, GroupVersion, GroupVersionKind};
-use kube::discovery::{ApiCapabilities, Scope, pinned_group};
+use kube::discovery::{ApiCapabilities, Scope, pinned_group, verbs};
 use serde::Deserialize;
 
 use crate::request::{ApiError, DEADLINE, RequestError, with_deadline};
@@ -96,7 +97,23 @@ pub async fn kinds_in(client: &Client, group_version: &GroupVersion) -> Result<V
     }
     let served = get_if_served(group_version.api_version(), pinned_group(client, group_version)).await?;
     let resources = served.into_iter().flat_map(|served| served.versioned_resources(version));
-    Ok(resources.map(Kind::from_capabilities).collect())
+    Ok(readable_first(resources.collect()))
+}
+
+/// One kind may have several resources, and the first is used. OpenShift lists `processedtemplates`, which can only
+/// be created, before `templates`.
+fn readable_first(mut resources: Vec<(ApiResource, ApiCapabilities)>) -> Vec<Kind> {
+    resources.sort_by_key(|(_, capabilities)| !capabilities.supports_operation(verbs::GET));
+    resources.into_iter().map(Kind::from_capabilities).collect()
+}
+
+/// Asks about the kinds of `objects` that `known` lacks, so that the planner can place them.
+pub async fn discover(client: &Client, objects: &[RenderedObject], known: &mut DiscoveredKinds<ApiError>) {
+    let served = |Kind { resource, namespaced, .. }| ServedKind { resource, namespaced };
+    for group_version in known.to_discover(objects) {
+        let answer = kinds_in(client, &group_version).await.map_err(ApiError::from);
+        known.insert(&group_version, answer.map(|kinds| kinds.into_iter().map(served).collect()));
+    }
 }
 
 /// One kind at one version, in one request. `None` if it is not installed.
@@ -199,4 +216,23 @@ pub async fn all_kinds(client: &Client, deadline: Duration) -> Result<AllKinds, 
         }
     }
     Ok(all)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_two_resources_of_one_kind_the_one_that_can_be_read_comes_first() {
+        let gvk = GroupVersionKind::gvk("template.openshift.io", "v1", "Template");
+        let served = [("processedtemplates", "create"), ("templates", "get")].map(|(plural, verb)| {
+            let capabilities = ApiCapabilities {
+                scope: Scope::Namespaced,
+                subresources: Vec::new(),
+                operations: vec![verb.into()],
+            };
+            (ApiResource::from_gvk_with_plural(&gvk, plural), capabilities)
+        });
+        assert_eq!(readable_first(served.into())[0].resource.plural, "templates");
+    }
 }

@@ -15,8 +15,8 @@ mod watch;
 
 pub use api_outage::ApiOutages;
 pub use costatus_core::decode::{Decode, decode_json};
-pub use request::{ApiError, Failure, RequestError, call, call_within, with_deadline};
+pub use request::{APPLY_WITHIN, ApiError, Failure, RequestError, call, call_within, with_deadline};
 pub use retry::{Backoff, RateLimiter};
-pub use supervisor::{Death, supervise};
+pub use supervisor::{Death, catch_panic, supervise};
 pub use sync::{Wake, lock, wait_for_wake};
 pub use watch::{Changes, Decoded, Health, Query, Subscription, Watches, outages_before, watches_after};

@@ -3,12 +3,17 @@
 use std::error::Error as _;
 use std::time::Duration;
 
+use costatus_core::config::ObjectId;
+use costatus_core::plan::Cause;
 use costatus_core::text;
 use futures::FutureExt;
 use kube::core::{ApiResource, Status};
 
 /// With the longest backoff, this keeps recovery from a lost request within 15 s.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
+
+/// The deadline of an apply. Admission webhooks may take this long.
+pub const APPLY_WITHIN: Duration = Duration::from_secs(30);
 
 /// A failed request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +40,8 @@ pub enum Failure {
     Gone,
     /// The server will not take the request as it is.
     Refused,
+    /// No request failed: the task that makes the requests has panicked.
+    Internal,
 }
 
 /// Runs one request. `verb` and `resource` are as RBAC names them.
@@ -105,6 +112,12 @@ fn root_cause(error: &kube::Error) -> String {
 }
 
 impl ApiError {
+    /// What may be shown of this failure of a request about `id`. A refusal may quote a Secret's data.
+    pub fn into_cause(self, id: &ObjectId) -> Cause {
+        let may_quote_data = id.is_secret() && !matches!(self.failure, Failure::Denied | Failure::NotFound);
+        if may_quote_data { Cause::SecretNotAccepted } else { Cause::Request(self.message) }
+    }
+
     pub(crate) fn new(
         failure: Failure,
         verb: &str,

@@ -37,10 +37,10 @@ pub async fn supervise<T, E: Display, F: Future<Output = Result<T, E>>>(
     let mut backoff = Backoff::default();
     loop {
         let started = Instant::now();
-        let death = match AssertUnwindSafe(async { Box::pin(start()).await }).catch_unwind().await {
+        let death = match catch_panic(async { Box::pin(start()).await }).await {
             Ok(Ok(output)) => return output,
             Ok(Err(error)) => Death::Failed(error.to_string()),
-            Err(panic) => Death::Panicked(panic_message(&*panic).to_owned()),
+            Err(death) => death,
         };
         tracing::error!(task, cause = %death, "a task died");
         on_death(&death);
@@ -49,6 +49,12 @@ pub async fn supervise<T, E: Display, F: Future<Output = Result<T, E>>>(
         }
         tokio::time::sleep(SHORTEST_PAUSE + backoff.delay()).await;
     }
+}
+
+/// Runs one step that its caller retries, such as a reconcile in a kube-runtime `Controller`, which a panic would end.
+pub fn catch_panic<F: Future>(step: F) -> impl Future<Output = Result<F::Output, Death>> {
+    let to_death = |panic: Box<dyn Any + Send>| Death::Panicked(panic_message(&*panic).to_owned());
+    AssertUnwindSafe(step).catch_unwind().map(move |result| result.map_err(to_death))
 }
 
 fn panic_message(panic: &(dyn Any + Send)) -> &str {

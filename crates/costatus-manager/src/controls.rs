@@ -16,7 +16,7 @@ use crate::sources::workloads::Workload;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Goal {
-    status: status::Goal,
+    status: status::StatusGoal,
     timeouts: Timeouts,
     workloads: Option<Vec<(WorkloadKind, Expected)>>,
 }
@@ -24,7 +24,7 @@ pub struct Goal {
 impl Goal {
     /// The goal of the config's `metadata.generation`.
     pub fn new(generation: i64, target: Target) -> Self {
-        let status = status::Goal { generation, target, ..status::Goal::default() };
+        let status = status::StatusGoal { generation, target, ..status::StatusGoal::default() };
         Self { status, timeouts: Timeouts::default(), workloads: None }
     }
 
@@ -39,8 +39,8 @@ impl Goal {
         self
     }
 
-    /// Sets all the workloads that should exist. No workload source answers a goal without this, so such a goal
-    /// shows that a new version is on its way and can't release it. That suits the time of a long apply.
+    /// Sets all the workloads that should exist. Without this, the workload sources wait for a later goal: the
+    /// status shows that a new version is on its way, and the version can't move. Use that during a long apply.
     pub fn with_workloads(self, workloads: impl IntoIterator<Item = (WorkloadKind, Workload)>) -> Self {
         let workloads = workloads.into_iter().map(|(kind, workload)| (kind, workload.0));
         Self { workloads: Some(workloads.collect()), ..self }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use costatus_api::{RelatedObject, WorkloadKind};
 use costatus_core::Timeouts;
 use costatus_core::selector::is_dns_name;
-use costatus_core::status::{Goal, SourceState, Target, is_source_name};
+use costatus_core::status::{SourceState, StatusGoal, Target, is_source_name};
 use costatus_core::workload::source_name;
 use costatus_kube::{Watches, lock, supervise};
 use futures::future::BoxFuture;
@@ -48,7 +48,7 @@ impl StatusManager {
         let manager = Self::owned_by(Watches::new(client), name, Owner::Library);
         let target = if version.is_empty() { Target::None } else { Target::Version(version.to_owned()) };
         manager.shared.set_goal(
-            Goal { target, related: Some(Vec::new()), ..Goal::default() },
+            StatusGoal { target, related: Some(Vec::new()), ..StatusGoal::default() },
             Timeouts::default(),
             None,
         );

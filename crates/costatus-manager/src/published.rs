@@ -52,6 +52,8 @@ pub struct Published {
     pub desired_workloads: usize,
     /// The outcomes of this process's writes.
     pub writes: WriteCounts,
+    /// How many reads of the ClusterOperator have failed. No write is tried until one succeeds.
+    pub failed_reads: u64,
     /// `None` until the status has been read.
     pub(crate) state: Option<Arc<State>>,
     /// By the type of the condition.
@@ -107,8 +109,10 @@ impl Published {
     /// The failures that are past their grace.
     pub fn failures(&self) -> impl Iterator<Item = PublishedFailure<'_>> {
         self.state.iter().flat_map(|state| &state.ledger.sources).flat_map(|(source, ledger)| {
-            let failures =
-                ledger.findings.iter().filter(|entry| entry.impact == Impact::Degraded && entry.counts());
+            let failures = ledger
+                .findings
+                .iter()
+                .filter(|entry| entry.impact == Impact::Degraded && entry.is_past_grace());
             failures.map(|entry| PublishedFailure {
                 source,
                 object: &entry.object,

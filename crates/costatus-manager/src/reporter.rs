@@ -33,8 +33,8 @@ impl Reporter {
         self.send(SourceReport { findings: findings.into_iter().collect(), ..SourceReport::default() });
     }
 
-    /// Says that the source can't read its input. Its last findings stand, none that is inside its grace
-    /// matures, and `WatchError` follows after the error timeout. The next report ends this.
+    /// Says that the source can't read its input. Its last findings stay, but one that is still inside its
+    /// grace is not published. `WatchError` follows after the error timeout. The next report ends this.
     pub fn unreadable(&self, cause: impl Display) {
         let cause = cause.to_string();
         self.fail(|grace| Fault::Unreadable(cause, grace));
@@ -48,7 +48,7 @@ impl Reporter {
     }
 
     /// Like [`Self::report`], for a source that acts on the goal. It counts as the source's answer to that
-    /// [revision](crate::Controls::set_goal) alone, so a late report can't release a later goal's version.
+    /// [revision](crate::Controls::set_goal) alone, so a late report can't move the version of a later goal.
     pub fn answer(&self, revision: u64, findings: impl IntoIterator<Item = Finding>) {
         self.send(answer(revision, findings));
     }

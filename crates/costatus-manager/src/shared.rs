@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Timeouts;
-use costatus_core::status::{self, GenerationStart, Goal, SourceState};
-use costatus_core::workload::{Expected, Plan};
+use costatus_core::status::{self, GenerationStart, SourceState, StatusGoal};
+use costatus_core::workload::{Expected, ExpectedWorkloads};
 use costatus_kube::{Wake, lock};
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -39,7 +39,7 @@ pub(crate) struct Shared {
 #[derive(Default)]
 pub(crate) struct Inputs {
     /// The goal, and each source's slot.
-    pub merge: status::Inputs,
+    pub merge: status::MergeInputs,
     pub timeouts: Timeouts,
     pub workload_sources: BTreeMap<WorkloadKind, WorkloadSource>,
     pub external_sources: ExternalSourceNames,
@@ -53,7 +53,7 @@ pub(crate) struct Inputs {
 /// How one kind's workload source gets its work.
 #[derive(Default)]
 pub(crate) struct WorkloadSource {
-    pub plan: Option<Arc<Plan>>,
+    pub plan: Option<Arc<ExpectedWorkloads>>,
     pub wake: Wake,
 }
 
@@ -106,7 +106,7 @@ impl Shared {
     /// no workload source can answer the new goal until a later call gives them.
     pub fn set_goal(
         &self,
-        goal: Goal,
+        goal: StatusGoal,
         timeouts: Timeouts,
         workloads: Option<&[(WorkloadKind, Expected)]>,
     ) -> u64 {
@@ -130,7 +130,11 @@ impl Shared {
     }
 
     /// Changes the goal, or one kind's workloads, and keeps the rest.
-    pub fn amend_goal(&self, change: impl FnOnce(&mut Goal), workloads: Option<(WorkloadKind, &[Expected])>) {
+    pub fn amend_goal(
+        &self,
+        change: impl FnOnce(&mut StatusGoal),
+        workloads: Option<(WorkloadKind, &[Expected])>,
+    ) {
         let mut inputs = lock(&self.inputs);
         let mut goal = inputs.merge.goal.as_deref().cloned().unwrap_or_default();
         change(&mut goal);
@@ -147,12 +151,12 @@ impl Inputs {
     /// `expected` gives a kind's workloads from its old plan. `None` leaves that plan at its old revision.
     fn revise(
         &mut self,
-        goal: Goal,
-        expected: impl Fn(WorkloadKind, Option<&Plan>) -> Option<Vec<Expected>>,
+        goal: StatusGoal,
+        expected: impl Fn(WorkloadKind, Option<&ExpectedWorkloads>) -> Option<Vec<Expected>>,
     ) -> u64 {
         let revision = self.merge.goal.as_ref().map_or(0, |goal| goal.revision);
         let target = goal.target.clone();
-        let plan = |expected| Plan {
+        let plan = |expected| ExpectedWorkloads {
             revision: Some(revision),
             expected,
             timeouts: self.timeouts,
@@ -161,17 +165,17 @@ impl Inputs {
         let plans: Vec<_> = (self.workload_sources.iter())
             .map(|(kind, source)| expected(*kind, source.plan.as_deref()).map(plan))
             .collect();
-        let goal = Goal { revision, ..goal };
+        let goal = StatusGoal { revision, ..goal };
         let same_plans = (plans.iter().zip(self.workload_sources.values()))
             .all(|(new, source)| new.is_some() && new.as_ref() == source.plan.as_deref());
         if same_plans && self.merge.goal.as_deref() == Some(&goal) {
             return revision;
         }
         let revision = revision + 1;
-        self.merge.goal = Some(Arc::new(Goal { revision, ..goal }));
+        self.merge.goal = Some(Arc::new(StatusGoal { revision, ..goal }));
         for (new, source) in plans.into_iter().zip(self.workload_sources.values_mut()) {
             let Some(new) = new else { continue };
-            source.plan = Some(Arc::new(Plan { revision: Some(revision), ..new }));
+            source.plan = Some(Arc::new(ExpectedWorkloads { revision: Some(revision), ..new }));
             source.wake.notify_one();
         }
         revision

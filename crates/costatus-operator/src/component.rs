@@ -10,17 +10,17 @@ use tracing::Instrument;
 
 use crate::config_watch::{ConfigState, ConfigWatch};
 use crate::context::Context;
-use crate::execute::Claims;
+use crate::execute::ApplyLocks;
 use crate::outputs::config_status;
-use crate::reconcilers::{cluster_config, external, operator_config, workloads};
+use crate::reconcilers;
 use crate::shared::Component;
 
 /// One line for each source.
 fn wire(manager: &mut StatusManager, component: &Arc<Component>) -> Result<(), Error> {
-    manager.supervise(CLUSTER_CONFIG_SOURCE, with(component, cluster_config::reconcile))?;
-    manager.supervise(OPERATOR_CONFIG_SOURCE, with(component, operator_config::reconcile))?;
-    workloads::register(manager)?;
-    manager.supervise_external(with(component, external::reconcile));
+    manager.supervise(CLUSTER_CONFIG_SOURCE, with(component, reconcilers::cluster_config::reconcile))?;
+    manager.supervise(OPERATOR_CONFIG_SOURCE, with(component, reconcilers::operator_config::reconcile))?;
+    reconcilers::workloads::register(manager)?;
+    manager.supervise_external(with(component, reconcilers::external::reconcile));
     Ok(())
 }
 
@@ -34,12 +34,12 @@ fn with<A, F>(
 }
 
 /// Runs until the config has been deleted, and nothing is left to report on.
-pub(crate) async fn run(context: Context, name: String, claims: Claims) -> Result<(), Error> {
+pub(crate) async fn run(context: Context, name: String, apply_locks: ApplyLocks) -> Result<(), Error> {
     let metrics = context.metrics.clone();
     let mut manager = StatusManager::for_config(context.watches.clone(), &name)
         .with_observer(move |source, took, succeeded| metrics.reconciled(source, took, succeeded));
     context.metrics.components.insert(name.clone(), manager.handle());
-    let component = Arc::new(Component::new(context, &name, claims, &manager));
+    let component = Arc::new(Component::new(context, &name, apply_locks, &manager));
     wire(&mut manager, &component)?;
 
     let span = tracing::info_span!("config", name);

@@ -12,7 +12,7 @@ use tokio::task::{JoinError, JoinSet};
 use crate::component;
 use crate::config_watch::{self, Config};
 use crate::context::Context;
-use crate::execute::{Claims, recorded_names};
+use crate::execute::{ApplyLocks, recorded_names};
 
 pub(crate) async fn run(context: Context) -> Infallible {
     // A death drops every component, and the next start continues from what they have stored.
@@ -26,7 +26,7 @@ async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
     let mut configs =
         Subscription::<Config>::new(&context.watches, Query::all(config_watch::resource()), &wake);
     let mut leftovers = Some(leftovers(context, &wake));
-    let claims = Claims::default();
+    let apply_locks = ApplyLocks::default();
     let (mut tasks, mut running, mut wanted) = (JoinSet::new(), BTreeSet::new(), BTreeSet::new());
     loop {
         let changes = configs.poll();
@@ -43,7 +43,7 @@ async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
             }
             for name in std::mem::take(&mut wanted) {
                 if context.settings.handles(&name) && running.insert(name.clone()) {
-                    tasks.spawn(run_component(context.clone(), name, claims.clone()));
+                    tasks.spawn(run_component(context.clone(), name, apply_locks.clone()));
                 }
             }
             context.metrics.set_ready();
@@ -61,8 +61,8 @@ async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
 }
 
 /// Returns the name once the component has finished.
-async fn run_component(context: Context, name: String, claims: Claims) -> String {
-    let start = || component::run(context.clone(), name.clone(), claims.clone());
+async fn run_component(context: Context, name: String, apply_locks: ApplyLocks) -> String {
+    let start = || component::run(context.clone(), name.clone(), apply_locks.clone());
     let drop_metrics = || drop(context.metrics.components.remove(&name));
     supervise(&format!("component {name}"), start, |_| drop_metrics()).await;
     drop_metrics();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use costatus_kube::Watches;
 use kube::Client;
 
+use crate::bundle_watch::BundleWatch;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 
@@ -14,6 +15,7 @@ pub(crate) struct Context {
     /// It refuses to write once the term has ended.
     pub client: Client,
     pub watches: Watches,
+    pub bundles: BundleWatch,
     pub settings: Arc<Settings>,
     pub metrics: Arc<Metrics>,
 }

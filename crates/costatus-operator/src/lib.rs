@@ -2,11 +2,14 @@
 //!
 //! This crate is the inside of the `costatus` binary. Its items may change in any release.
 
+mod blocking;
+mod bundle_watch;
 mod component;
 mod config_watch;
 mod configs;
 mod context;
-pub mod execute;
+mod error;
+mod execute;
 mod http;
 mod metrics;
 mod outputs;
@@ -15,6 +18,6 @@ mod run;
 mod settings;
 mod shared;
 
-pub use reconcilers::operator_config::decide::{baseline, cluster_in_force, freezes, frozen};
-pub use run::{Error, run};
+pub use error::Error;
+pub use run::run;
 pub use settings::{Settings, TlsFiles};

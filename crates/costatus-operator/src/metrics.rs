@@ -10,9 +10,7 @@ use std::time::Duration;
 use costatus_core::status::AVAILABLE;
 use costatus_core::time::until;
 use costatus_kube::Watches;
-use costatus_manager::Handle;
-use costatus_manager::Ownership;
-use costatus_manager::Published;
+use costatus_manager::{Handle, Ownership, Published};
 use dashmap::DashMap;
 use jiff::Timestamp;
 use prometheus::core::Collector;
@@ -109,7 +107,7 @@ impl Metrics {
         leader.with_label_values(&[""; 0]).set(term.is_some().into());
         let contact = gauge(
             "watch_last_contact_timestamp_seconds",
-            "When the API server last accepted a watch.",
+            "When the API server last accepted a watch. Of several, the one that has waited longest.",
             &["resource"],
         )?;
         for (resource, at) in term.iter().flat_map(Watches::last_contact) {
@@ -130,6 +128,7 @@ struct ComponentSeries {
     sources: GaugeVec,
     transitions: IntCounterVec,
     writes: IntCounterVec,
+    failed_reads: IntCounterVec,
 }
 
 impl ComponentSeries {
@@ -165,6 +164,11 @@ impl ComponentSeries {
                 "Attempts to write the ClusterOperator.",
                 &["name", "result"],
             )?,
+            failed_reads: counter(
+                "status_read_errors_total",
+                "Reads of the ClusterOperator that failed.",
+                &["name"],
+            )?,
         })
     }
 
@@ -173,6 +177,7 @@ impl ComponentSeries {
         for (result, count) in [("ok", writes.ok), ("conflict", writes.conflict), ("error", writes.error)] {
             self.writes.with_label_values(&[name, result]).inc_by(count);
         }
+        self.failed_reads.with_label_values(&[name]).inc_by(published.failed_reads);
         if published.ownership != Ownership::Ours {
             return;
         }

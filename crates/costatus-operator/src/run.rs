@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{ClusterOperator, OperatorConfig};
-use costatus_kube::{ApiError, Backoff, Failure, Watches, call};
+use costatus_kube::{Backoff, Failure, Watches, call};
 use costatus_manager::Election;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{ApiResource, Request};
 use kube::{Client, Resource};
 use tokio::time::Instant;
 
+use crate::bundle_watch::BundleWatch;
 use crate::context::Context;
+use crate::error::Error;
 use crate::execute::ensure_namespace;
 use crate::metrics::Metrics;
 use crate::reconcilers::{readiness_gate, status_mirror};
@@ -22,35 +24,6 @@ use crate::{configs, http};
 const LEASE: &str = "costatus";
 /// A CRD that was applied a moment ago is not served yet.
 const START_WITHIN: Duration = Duration::from_secs(3);
-
-/// Why the operator can't run.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The API server does not answer.
-    #[error("{0}")]
-    Unreachable(ApiError),
-    /// A CRD is missing.
-    #[error("the cluster has no {kind} CRD; install it with: costatus crds{flag} | kubectl apply -f -")]
-    NoCrd {
-        /// Its kind.
-        kind: String,
-        /// The flag that makes `crds` print it.
-        flag: &'static str,
-    },
-    /// The API server refuses a request that everything else depends on.
-    #[error(transparent)]
-    Refused(ApiError),
-    /// The address can't be used.
-    #[error("cannot listen on {0}: {1}; choose another address with --listen")]
-    Listen(std::net::SocketAddr, std::io::Error),
-    /// The certificate or its key can't be used.
-    #[error("cannot serve TLS: {0}")]
-    Tls(String),
-    /// The metrics are defined wrongly.
-    #[error("cannot set up the metrics: {0}")]
-    Metrics(#[from] prometheus::Error),
-}
 
 /// Runs the operator until `stop` completes. Once it has started, no failed request ends it.
 pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
@@ -67,6 +40,7 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
         lead(Context {
             client: watches.client().clone(),
             watches,
+            bundles: BundleWatch::start(settings.bundles.clone()),
             settings: settings.clone(),
             metrics: metrics.clone(),
         })

@@ -5,7 +5,7 @@ use costatus_manager::{Controls, Handle, StatusManager};
 use tokio::sync::{Notify, watch};
 
 use crate::context::Context;
-use crate::execute::Claims;
+use crate::execute::ApplyLocks;
 
 /// One OperatorConfig's component.
 pub(crate) struct Component {
@@ -16,25 +16,25 @@ pub(crate) struct Component {
     pub status: Handle,
     /// Sets the StatusManager's goal.
     pub controls: Controls,
-    pub claims: Claims,
+    pub apply_locks: ApplyLocks,
     /// From the OperatorConfig reconciler to the ClusterConfig one. `None` until the config has been read.
     pub network_wanted: watch::Sender<Option<WantedNetwork>>,
     /// The answer to that.
     pub network_found: watch::Sender<Option<CheckedNetwork>>,
     /// From the OperatorConfig reconciler to the writer of the config's status.
-    pub progress: watch::Sender<Option<Progress>>,
+    pub progress: watch::Sender<Option<ReconciledGeneration>>,
     /// The config is gone, and nothing is left to report on.
     pub finished: Notify,
 }
 
 impl Component {
-    pub fn new(context: Context, name: &str, claims: Claims, manager: &StatusManager) -> Self {
+    pub fn new(context: Context, name: &str, apply_locks: ApplyLocks, manager: &StatusManager) -> Self {
         Self {
             context,
             name: name.to_owned(),
             status: manager.handle(),
             controls: manager.controls(),
-            claims,
+            apply_locks,
             network_wanted: watch::Sender::default(),
             network_found: watch::Sender::default(),
             progress: watch::Sender::default(),
@@ -57,7 +57,7 @@ pub(crate) struct CheckedNetwork {
 
 /// How far the OperatorConfig source has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Progress {
+pub(crate) struct ReconciledGeneration {
     pub uid: String,
     pub generation: i64,
     /// The revision of the goal that stands for that generation.

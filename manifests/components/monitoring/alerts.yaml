@@ -58,7 +58,10 @@ spec:
         runbook_url: docs/metrics.md#costatusnoleader
     - alert: CostatusStatusWritesFailing
       expr: |
-        sum by (namespace, name) (increase(costatus_status_writes_total{result!="ok"}[3m])) > 0
+        (
+          sum by (namespace, name) (increase(costatus_status_writes_total{result!="ok"}[3m])) > 0
+          or sum by (namespace, name) (increase(costatus_status_read_errors_total[3m])) > 0
+        )
         unless sum by (namespace, name) (increase(costatus_status_writes_total{result="ok"}[3m])) > 0
       for: 5m
       labels: {severity: warning}

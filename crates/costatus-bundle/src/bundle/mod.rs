@@ -1,5 +1,6 @@
 //! Bundles: folders of manifests and templates, loaded into memory and rendered without a cluster.
 
+mod content;
 mod disk;
 mod filters;
 mod settings;
@@ -17,55 +18,16 @@ use sha2::{Digest, Sha256};
 pub use crate::files::Error;
 use crate::files::limits::Budget;
 use crate::files::{self, Document};
+pub use content::Inputs;
+use content::{Content, File, Role};
 pub use disk::fingerprint;
 use settings::Settings;
 
-/// What templates can see.
-#[derive(Clone, Copy, Debug)]
-pub struct Inputs<'a> {
-    /// `values`, with the defaults merged in already: see [`Bundle::values`].
-    pub values: &'a Map<String, Value>,
-    /// `cluster`, the accepted Network spec. Undefined in a template if absent.
-    pub cluster: Option<&'a Value>,
-    /// `version`. Undefined in a template if absent.
-    pub version: Option<&'a str>,
-}
-
 /// The content of a bundle at one moment.
 pub struct Bundle {
-    name: String,
-    files: Vec<File>,
+    content: Content,
     settings: Settings,
     digest: String,
-}
-
-struct File {
-    /// The path inside the bundle.
-    name: String,
-    role: Role,
-    text: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Manifest,
-    Template,
-    /// Rendered only where a template includes or imports it.
-    Partial,
-    Settings,
-}
-
-impl Role {
-    fn of(name: &str) -> Self {
-        let name = name.to_ascii_lowercase();
-        let private = name.rsplit('/').next().is_some_and(|base| base.starts_with('_'));
-        match name.strip_suffix(".j2") {
-            Some(stem) if files::is_manifest(stem) && !private => Self::Template,
-            None if name == "bundle.yaml" || name == "bundle.yml" => Self::Settings,
-            None if files::is_manifest(&name) => Self::Manifest,
-            _ => Self::Partial,
-        }
-    }
 }
 
 impl Bundle {
@@ -102,7 +64,11 @@ impl Bundle {
             files.push(File { name: file, role, text });
         }
         let digest = format!("sha256:{}", hex::encode(digest.finalize()));
-        Ok(Self { name: name.to_owned(), files, settings: settings.unwrap_or_default(), digest })
+        Ok(Self {
+            content: Content { name: name.to_owned(), files },
+            settings: settings.unwrap_or_default(),
+            digest,
+        })
     }
 
     /// A digest of the files' names and text. Encodings, line ends and times do not move it.
@@ -124,11 +90,11 @@ impl Bundle {
 
     /// The bundle's objects, in file order. Each has an identity that no other has.
     pub fn render(&self, inputs: &Inputs<'_>) -> Result<Vec<Document>, Error> {
-        let mut renderer = template::Renderer::new(self, inputs)?;
+        let mut renderer = template::Renderer::new(&self.content, inputs)?;
         let (mut budget, mut documents) = (Budget::default(), Vec::new());
-        for file in &self.files {
+        for file in &self.content.files {
             documents.extend(match file.role {
-                Role::Manifest => files::parse(&self.label(&file.name), &file.text, &mut budget)?,
+                Role::Manifest => files::parse(&self.content.label(&file.name), &file.text, &mut budget)?,
                 Role::Template => renderer.render(file, &mut budget)?,
                 Role::Partial | Role::Settings => continue,
             });
@@ -136,14 +102,10 @@ impl Bundle {
         // An empty result would prune every operand.
         if documents.is_empty() {
             let cause = "the bundle renders no objects from its *.yaml, *.yml, *.json and *.yaml.j2 files";
-            return Err(Error::in_file(&self.name, cause));
+            return Err(Error::in_file(&self.content.name, cause));
         }
         check_identities(&documents)?;
         Ok(documents)
-    }
-
-    fn label(&self, file: &str) -> String {
-        format!("{}/{file}", self.name)
     }
 }
 
@@ -151,7 +113,7 @@ impl Bundle {
 impl std::fmt::Debug for Bundle {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Bundle")
-            .field("name", &self.name)
+            .field("name", &self.content.name)
             .field("digest", &self.digest)
             .finish_non_exhaustive()
     }

@@ -11,8 +11,9 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, Output, State, UndefinedBehavior, Value};
 
+use super::content::{Content, File, Inputs, Role};
 use super::skeleton::{Skeleton, SourceFile};
-use super::{Bundle, Error, File, Inputs, Role, filters};
+use super::{Error, filters};
 use crate::files::limits::Budget;
 use crate::files::text::{Lines, offset_in};
 use crate::files::{self, Document};
@@ -92,7 +93,7 @@ impl io::Write for SkeletonWriter<'_> {
 }
 
 pub(super) struct Renderer<'a> {
-    bundle: &'a Bundle,
+    bundle: &'a Content,
     environment: Environment<'a>,
     context: Value,
     /// Keyed by the address of their text, which shows the file that a slice of output came from.
@@ -101,7 +102,7 @@ pub(super) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub(super) fn new(bundle: &'a Bundle, inputs: &Inputs<'_>) -> Result<Self, Error> {
+    pub(super) fn new(bundle: &'a Content, inputs: &Inputs<'_>) -> Result<Self, Error> {
         let pending = PendingValue::default();
         let mut environment = environment(pending.clone()).map_err(|error| explain(bundle, "", &error))?;
         let (mut source_files, mut broken) = (BTreeMap::new(), BTreeMap::new());
@@ -165,7 +166,7 @@ fn environment<'a>(pending: PendingValue) -> Result<Environment<'a>, minijinja::
     Ok(environment)
 }
 
-fn explain(bundle: &Bundle, file: &str, error: &minijinja::Error) -> Error {
+fn explain(bundle: &Content, file: &str, error: &minijinja::Error) -> Error {
     // The fault of an included file is wrapped in that of the include.
     let chain =
         || std::iter::successors(Some(error), |&error| std::error::Error::source(error)?.downcast_ref());

@@ -336,12 +336,12 @@ fn a_mounted_config_map_is_never_read_half_swapped() {
         });
         for _ in (0..100_000).take_while(|_| !done.load(Ordering::Relaxed)) {
             match Bundle::load(bundles.path(), "b") {
-                Ok(bundle) => assert!(matches!(&bundle.files[..], [a, b] if a.text == b.text)),
+                Ok(bundle) => assert!(matches!(&bundle.content.files[..], [a, b] if a.text == b.text)),
                 Err(error) => assert!(error.cause.contains("kept changing"), "{error}"),
             }
         }
     });
-    assert_eq!(Bundle::load(bundles.path(), "b").unwrap().files[1].text, "revision: 299");
+    assert_eq!(Bundle::load(bundles.path(), "b").unwrap().content.files[1].text, "revision: 299");
 }
 
 #[test]

@@ -7,9 +7,10 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Value};
 
+use super::document::{Origin, Root};
 use super::limits::{Budget, MAX_DEPTH, too_deep, weight_of};
 use super::text::{Lines, offset_in};
-use super::{Error, Origin, Root, scalar};
+use super::{Error, scalar};
 
 /// Checks that `text` is JSON from start to end, without building a value.
 pub(super) fn check_syntax(file: &str, text: &str) -> Result<(), Error> {

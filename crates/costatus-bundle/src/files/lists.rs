@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{Document, Error, Root, describe};
+use super::Error;
+use super::document::{Document, Root, describe};
 
 /// A list has no name. That tells it from a custom resource whose kind happens to end in `List`.
 pub(super) fn is_list(object: &Map<String, Value>) -> bool {

@@ -8,8 +8,9 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Options, Parser, ScalarStyle, ScanError, Tag};
 
+use super::document::{Origin, Root, describe};
 use super::limits::{Budget, MAX_DEPTH, too_deep, weight_of};
-use super::{Error, Origin, Root, describe, lists, scalar};
+use super::{Error, lists, scalar};
 
 /// Where the text came from: a file, or a rendered template.
 pub(crate) trait Source {

@@ -7,8 +7,8 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Violation;
 use super::network::{family, range};
+use super::violation::Violation;
 use crate::text;
 
 /// Everything that the operands were rendered from.

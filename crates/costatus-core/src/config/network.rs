@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use costatus_api::NetworkSpec;
 use ipnet::IpNet;
 
-use super::Violation;
+use super::violation::Violation;
 
 pub(super) fn family(cidr: &IpNet) -> &'static str {
     if cidr.addr().is_ipv4() { "IPv4" } else { "IPv6" }

@@ -2,7 +2,7 @@
 
 use costatus_api::{ManagementState, OperatorConfigSpec, WorkloadKind, WorkloadRef};
 
-use super::Violation;
+use super::violation::Violation;
 use crate::Timeouts;
 use crate::selector::{Selector, is_dns_name};
 use crate::time::parse_duration;

@@ -1,12 +1,12 @@
 //! The applied record: the config in force, and the objects that were made from it.
 
-use std::fmt;
 use std::ops::Not;
 
-use costatus_api::WorkloadKind;
+use costatus_api::ManagementState;
 use serde::{Deserialize, Serialize};
 
-use super::Accepted;
+use super::change::Accepted;
+use super::object_id::ObjectId;
 use crate::stored::{Unreadable, Versioned};
 
 const FORMAT: u32 = 1;
@@ -28,21 +28,6 @@ pub struct Record {
     /// Every object that may exist because of us. Each is listed before it is first applied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inventory: Vec<Item>,
-}
-
-/// Names an object, whatever its API version.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ObjectId {
-    /// Empty for the core group.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub group: String,
-    /// Its kind.
-    pub kind: String,
-    /// `None` if it is cluster-scoped.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    /// Its name.
-    pub name: String,
 }
 
 /// One object of the inventory.
@@ -73,8 +58,39 @@ pub struct Item {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
     /// Why the last attempt to prune it failed.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub prune_error: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prune_error: Option<PruneError>,
+}
+
+impl Item {
+    /// Whether an apply of the object is on record. If not, the object has only been listed.
+    pub fn was_applied(&self) -> bool {
+        !self.uid.is_empty()
+    }
+}
+
+/// Why a stale object is still there. The record stores it as its message, so the wording is part of the format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(from = "String", into = "String")]
+pub enum PruneError {
+    /// The object has a deletionTimestamp.
+    #[error("it has been deleted, and a finalizer still holds it")]
+    Terminating,
+    /// A request failed, with this message.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<String> for PruneError {
+    fn from(message: String) -> Self {
+        if message == Self::Terminating.to_string() { Self::Terminating } else { Self::Failed(message) }
+    }
+}
+
+impl From<PruneError> for String {
+    fn from(error: PruneError) -> Self {
+        error.to_string()
+    }
 }
 
 impl Record {
@@ -84,6 +100,18 @@ impl Record {
         let keeps_bundle = has_bundle(&next);
         let last = self.accepted.replace(next).filter(has_bundle).or(self.dropped.take());
         self.dropped = last.filter(|_| !keeps_bundle);
+    }
+
+    /// Whether the config in force is Removed.
+    pub fn is_removing(&self) -> bool {
+        self.accepted
+            .as_ref()
+            .is_some_and(|accepted| accepted.spec.management_state == ManagementState::Removed)
+    }
+
+    /// The items that wait to be pruned.
+    pub fn stale_items(&self) -> impl Iterator<Item = &Item> {
+        self.inventory.iter().filter(|item| item.stale)
     }
 
     /// Reads the stored form.
@@ -97,68 +125,5 @@ impl Record {
     /// The stored form.
     pub fn to_json(&self) -> String {
         serde_json::to_string(&Versioned { format: FORMAT, body: self }).unwrap_or_default()
-    }
-}
-
-impl ObjectId {
-    /// The stage of webhook configurations and APIServices.
-    pub const WEBHOOK_STAGE: u8 = 4;
-
-    /// Its kind, if it is a workload.
-    pub fn workload_kind(&self) -> Option<WorkloadKind> {
-        WorkloadKind::named(&self.kind).filter(|_| self.group == "apps")
-    }
-
-    /// Whether it is a Secret, whose data must never be shown.
-    pub fn is_secret(&self) -> bool {
-        self.group.is_empty() && self.kind == "Secret"
-    }
-
-    /// Whether it is a CustomResourceDefinition.
-    pub fn is_crd(&self) -> bool {
-        self.group == "apiextensions.k8s.io" && self.kind == "CustomResourceDefinition"
-    }
-
-    /// Whether it is a Job, which runs once and can't be changed.
-    pub fn is_job(&self) -> bool {
-        self.group == "batch" && self.kind == "Job"
-    }
-
-    /// Objects are pruned in falling stages. Custom resources go first, while their controller can still
-    /// remove its finalizers.
-    pub fn prune_stage(&self) -> u8 {
-        if self.group.contains('.') && !self.group.ends_with(".k8s.io") { 5 } else { self.stage() }
-    }
-
-    /// Whether deleting it would take other people's data with it.
-    pub fn is_never_pruned(&self) -> bool {
-        self.is_crd()
-            || (self.group.is_empty() && matches!(self.kind.as_str(), "Namespace" | "PersistentVolumeClaim"))
-    }
-
-    /// Objects are applied in rising stages, so that each finds what it needs.
-    pub fn stage(&self) -> u8 {
-        match (self.group.as_str(), self.kind.as_str()) {
-            ("", "Namespace") => 0,
-            _ if self.is_crd() => 0,
-            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => 2,
-            ("apps" | "batch", _) | ("", "Pod" | "ReplicationController") => 3,
-            // A webhook that is registered before its server runs would refuse the rest of the bundle.
-            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Self::WEBHOOK_STAGE,
-            _ => 1,
-        }
-    }
-
-    /// `namespace/name`, or `name`.
-    pub fn key(&self) -> String {
-        self.namespace
-            .as_ref()
-            .map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
-    }
-}
-
-impl fmt::Display for ObjectId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.kind, self.key())
     }
 }

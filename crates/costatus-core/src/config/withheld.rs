@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::Accepted;
+use super::change::Accepted;
 use crate::text;
 
 const MARK: &str = "costatus.dev/withheld:";

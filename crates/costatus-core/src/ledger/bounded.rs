@@ -17,13 +17,13 @@ impl Ledger {
         let mut ranked = Vec::new();
         for (name, source) in &self.sources {
             let mut entries: Vec<&Entry> = source.findings.iter().collect();
-            entries.sort_by_key(|entry| (entry.impact, !entry.counts(), entry.since));
+            entries.sort_by_key(|entry| (entry.impact, !entry.is_past_grace(), entry.since));
             for same_impact in entries.chunk_by(|a, b| a.impact == b.impact) {
                 ranked
                     .extend(same_impact.iter().enumerate().map(|(turn, entry)| (turn, name, source, *entry)));
             }
         }
-        ranked.sort_by_key(|(turn, _, _, entry)| (*turn, !entry.counts(), entry.impact));
+        ranked.sort_by_key(|(turn, _, _, entry)| (*turn, !entry.is_past_grace(), entry.impact));
 
         let empty = |source: &SourceLedger| SourceLedger {
             omitted: source.omitted,
@@ -47,7 +47,9 @@ impl Ledger {
                 kept.omitted += 1;
                 let failures = kept.omitted_failures.get_or_insert_default();
                 match failures.iter_mut().find(|failure| failure.impact == entry.impact) {
-                    Some(oldest) => oldest.expected_to_end &= entry.outlook.is_some() || !entry.counts(),
+                    Some(oldest) => {
+                        oldest.expected_to_end &= entry.outlook.is_some() || !entry.is_past_grace()
+                    }
                     None => failures.extend(OmittedFailure::of(entry)),
                 }
             }

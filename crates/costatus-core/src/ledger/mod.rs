@@ -103,11 +103,13 @@ impl OmittedFailure {
     }
 
     fn of(entry: &Entry) -> Option<Self> {
-        (matches!(entry.impact, Impact::Degraded | Impact::Unavailable) && entry.counts()).then(|| Self {
-            impact: entry.impact,
-            reason: entry.reason.clone(),
-            since: entry.since,
-            expected_to_end: entry.outlook.is_some(),
+        (matches!(entry.impact, Impact::Degraded | Impact::Unavailable) && entry.is_past_grace()).then(|| {
+            Self {
+                impact: entry.impact,
+                reason: entry.reason.clone(),
+                since: entry.since,
+                expected_to_end: entry.outlook.is_some(),
+            }
         })
     }
 }
@@ -163,8 +165,8 @@ fn is_zero(number: &usize) -> bool {
 }
 
 impl Entry {
-    /// Whether it is past its grace.
-    pub fn counts(&self) -> bool {
+    /// Whether the finding has lasted long enough to show in the conditions.
+    pub fn is_past_grace(&self) -> bool {
         self.counts_at.is_none()
     }
 
@@ -193,7 +195,7 @@ impl SourceLedger {
             OmittedFailure::of(
                 same()
                     .max_by_key(|entry| entry.since)
-                    .filter(|_| self.omitted > 0 && same().all(Entry::counts))?,
+                    .filter(|_| self.omitted > 0 && same().all(Entry::is_past_grace))?,
             )
         };
         let guessed = || [Impact::Degraded, Impact::Unavailable].into_iter().filter_map(guess).collect();
@@ -210,7 +212,7 @@ impl SourceLedger {
 
     /// Whether a failure of this source is past its grace.
     pub fn is_degraded(&self) -> bool {
-        self.findings.iter().any(|entry| entry.impact == Impact::Degraded && entry.counts())
+        self.findings.iter().any(|entry| entry.impact == Impact::Degraded && entry.is_past_grace())
     }
 }
 

@@ -113,7 +113,7 @@ fn oldest(ledger: &Ledger, impact: Impact) -> Option<Reason> {
     let inherited =
         ledger.inherited.iter().filter(|old| old.impact == impact).map(|old| (old.since, &old.reason));
     let entries = ledger.sources.values().flat_map(|source| &source.findings);
-    let counting = entries.filter(|entry| entry.impact == impact && entry.counts());
+    let counting = entries.filter(|entry| entry.impact == impact && entry.is_past_grace());
     let all = inherited.chain(counting.map(|entry| (entry.since, &entry.reason)));
     all.min_by_key(|(since, _)| *since).map(|(_, reason)| reason.clone())
 }
@@ -121,7 +121,8 @@ fn oldest(ledger: &Ledger, impact: Impact) -> Option<Reason> {
 fn lines<'a>(ledger: &'a Ledger, impacts: &[Impact]) -> Message<'a> {
     let mut message = Message::default();
     for (name, source) in &ledger.sources {
-        for entry in source.findings.iter().filter(|entry| entry.counts() && impacts.contains(&entry.impact))
+        for entry in
+            source.findings.iter().filter(|entry| entry.is_past_grace() && impacts.contains(&entry.impact))
         {
             message.add(name, &entry.message);
         }

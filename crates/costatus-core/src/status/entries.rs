@@ -43,7 +43,7 @@ impl Timers<'_> {
         };
         for sharing in source.findings.chunk_by_mut(|a, b| a.key() == b.key()) {
             // One timer ends once, for all the findings that share it.
-            if sharing.iter().any(Entry::counts) {
+            if sharing.iter().any(Entry::is_past_grace) {
                 sharing.iter_mut().for_each(|entry| entry.counts_at = None);
             }
         }
@@ -67,7 +67,7 @@ impl Timers<'_> {
         let by_clock = matches!(finding.timing, Timing::Grace(_));
         let lasted_until = confirmed.map(|last| if by_clock { self.now } else { last });
         let before = stored.find(finding.impact, &finding.object);
-        let counted = before.filter(|before| before.counts());
+        let counted = before.filter(|before| before.is_past_grace());
         let (since, due, counts) = match finding.timing {
             Timing::Grace(grace) | Timing::Retried(grace) => {
                 let since =
@@ -120,7 +120,7 @@ impl Timers<'_> {
     }
 
     fn fault(&mut self, source: &str, fault: &ActiveFault, stored: &SourceLedger) -> Option<Entry> {
-        let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.counts());
+        let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.is_past_grace());
         let (Some(last), Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
             return Some(self.entry(source, &fault.finding, fault.start, Some(self.now), stored));
         };
@@ -129,7 +129,7 @@ impl Timers<'_> {
         let fails_despite_contact =
             |contact: Timestamp| last >= after(contact.max(fault.start.at), grace.max(UNANSWERED_AT_LEAST));
         let entry = self.entry(source, &fault.finding, fault.start, None, stored);
-        let counted = before.is_some() && entry.counts();
+        let counted = before.is_some() && entry.is_past_grace();
         (counted || self.contact_since.is_some_and(fails_despite_contact))
             .then_some(Entry { counts_at: None, ..entry })
     }

@@ -13,9 +13,9 @@ use crate::{Finding, Reason, Timing};
 
 /// Everything but the previous status and the time.
 #[derive(Clone, Debug, Default)]
-pub struct Inputs {
+pub struct MergeInputs {
     /// `None` until the owner has read its config. The stored goal applies until then.
-    pub goal: Option<Arc<Goal>>,
+    pub goal: Option<Arc<StatusGoal>>,
     /// Every source that exists, whether it has reported or not.
     pub sources: BTreeMap<String, SourceState>,
     /// Since when the writer itself has reached the API server without a break.
@@ -39,7 +39,7 @@ pub struct GenerationStart {
 
 /// Where the component is meant to be.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Goal {
+pub struct StatusGoal {
     /// Rises with each change of plan. A report about an earlier revision can't release the version.
     pub revision: u64,
     /// The generation of the config behind it, so that each edit is a new revision.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::conditions;
 use super::entries::Timers;
-use super::inputs::{Agreement, Goal, Inputs, OperandTotals, SourceState, Target};
+use super::inputs::{Agreement, MergeInputs, OperandTotals, SourceState, StatusGoal, Target};
 use super::state::State;
 use crate::Impact;
 use crate::ledger::{Edit, Ledger, SourceLedger};
@@ -26,7 +26,7 @@ pub struct Merged {
 }
 
 /// Merges the reports. `previous` must be a status that was really published, or the default.
-pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
+pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
     let stored = &previous.ledger;
     let goal = inputs.goal.as_deref();
     let sources = || inputs.sources.values();
@@ -82,7 +82,8 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
     ledger.target = target_version(goal, &operands.labels, stored, complete);
     let releases_match = releases_match(&operands.releases, ledger.target.as_ref());
     // The one place where the version moves. Every source must be up to date, the install must have finished,
-    // and nothing may be Progressing, Held or Waiting.
+    // and no finding may hold the version. Progressing, Held and Waiting ones do, unless they are about a
+    // non-critical workload that is only short of pods.
     let reached =
         complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
     ledger.version = match (ledger.removed, reached) {
@@ -118,7 +119,7 @@ pub fn merge(inputs: &Inputs, previous: &State, now: Timestamp) -> Merged {
 
 /// The version to reach. Labels decide it only when the reports are `complete`, as a missing one may disagree.
 fn target_version(
-    goal: Option<&Goal>,
+    goal: Option<&StatusGoal>,
     labels: &Agreement,
     stored: &Ledger,
     complete: bool,
@@ -145,7 +146,7 @@ fn releases_match(releases: &Agreement, target: Option<&String>) -> bool {
 }
 
 /// The config's present generation, and when it came.
-fn last_edit(inputs: &Inputs, stored: &Ledger, now: Timestamp) -> Option<Edit> {
+fn last_edit(inputs: &MergeInputs, stored: &Ledger, now: Timestamp) -> Option<Edit> {
     let (Some(goal), Some(start)) = (&inputs.goal, inputs.generation_start) else { return stored.edit };
     let at = match stored.edit {
         Some(edit) if edit.generation == goal.generation => edit.at,
@@ -156,11 +157,11 @@ fn last_edit(inputs: &Inputs, stored: &Ledger, now: Timestamp) -> Option<Edit> {
 }
 
 impl Ledger {
-    /// Whether every failure that counts is superseded or recovering, so that none is a reason to give up.
+    /// Whether every published failure is superseded or recovering, so that none is a reason to give up.
     pub fn is_mending(&self) -> bool {
         let entries = self.sources.values().flat_map(|source| &source.findings);
         let mut failures =
-            entries.filter(|entry| entry.impact == Impact::Degraded && entry.counts()).peekable();
+            entries.filter(|entry| entry.impact == Impact::Degraded && entry.is_past_grace()).peekable();
         failures.peek().is_some()
             && failures.all(|entry| entry.outlook.is_some())
             && self.inherited.iter().all(|old| old.impact != Impact::Degraded)

@@ -1,6 +1,6 @@
 //! Merges the reports of several sources into the status of one ClusterOperator.
 //!
-//! Each source has its own slot in [`Inputs`], so none can clear another's failure. [`merge()`] times each
+//! Each source has its own slot in [`MergeInputs`], so none can clear another's failure. [`merge()`] times each
 //! finding (`entries.rs`), records the result in the [`Ledger`], and derives the conditions from that ledger
 //! (`conditions.rs`). A finding *counts* once it is past its grace; only then does it show in a condition.
 
@@ -17,8 +17,8 @@ pub use crate::ledger::{Edit, Entry, Inherited, Ledger, OmittedFailure, Outlook,
 pub(crate) use conditions::MANAGER;
 pub use conditions::{AVAILABLE, DEGRADED, FAILING, PROGRESSING, UPGRADEABLE};
 pub use inputs::{
-    Agreement, Fault, GenerationStart, Goal, Inputs, OperandTotals, SourceReport, SourceState, Target,
-    is_source_name,
+    Agreement, Fault, GenerationStart, MergeInputs, OperandTotals, SourceReport, SourceState, StatusGoal,
+    Target, is_source_name,
 };
 pub use merge::{Merged, merge};
 pub use state::{Change, State};

@@ -6,7 +6,7 @@ use crate::status::Target;
 
 /// The work of one workload source.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Plan {
+pub struct ExpectedWorkloads {
     /// The revision of the goal that this belongs to; `None` if the goal never changes.
     pub revision: Option<u64>,
     /// The workloads, all of one kind.
@@ -17,7 +17,7 @@ pub struct Plan {
     pub target: Target,
 }
 
-impl Plan {
+impl ExpectedWorkloads {
     /// The version to reach, if it does not come from labels.
     pub(super) fn version(&self) -> Option<&str> {
         if let Target::Version(version) = &self.target { Some(version) } else { None }

@@ -1,7 +1,7 @@
 //! Judges DaemonSets, Deployments and StatefulSets.
 //!
 //! [`Workload`] and [`Pod`] are objects as they are now. The state machine in `machine/` follows one workload
-//! through time. A [`Tracker`] runs a machine for each workload that a [`Plan`] expects, and makes the
+//! through time. A [`Tracker`] runs a machine for each workload that a [`ExpectedWorkloads`] expects, and makes the
 //! source's report. [`Snapshot`] judges a workload from a single read, for the command line.
 
 mod expected;
@@ -20,7 +20,7 @@ mod tracked;
 mod tracker;
 
 pub use crate::ledger::workload::{Memory, Phase};
-pub use expected::{Applied, Expected, Pick, Plan};
+pub use expected::{Applied, Expected, ExpectedWorkloads, Pick};
 pub use live_read::{Found, LiveRead};
 pub use object::{RolloutStop, Workload};
 pub use pods::{Event, Pod, PodAccess};

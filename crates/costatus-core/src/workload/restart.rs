@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::machine::{Gap, Machine, Published};
 use super::selected::SelectorState;
-use super::{Expected, Phase, Plan, Workload};
+use super::{Expected, ExpectedWorkloads, Phase, Workload};
 use crate::Impact;
 use crate::status::{Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
 
@@ -43,7 +43,7 @@ impl Stored {
     pub fn resume(&self, key: &str, now: Timestamp) -> Option<Machine> {
         let memory = self.source.workloads.get(key)?;
         let written_at = self.written_at.unwrap_or(memory.since);
-        let counting = |impact| self.source.find(impact, key).filter(|entry| entry.counts());
+        let counting = |impact| self.source.find(impact, key).filter(|entry| entry.is_past_grace());
         let degraded = counting(Impact::Degraded);
         let mut published = Published {
             degraded: degraded.map(|entry| (entry.reason.clone(), entry.message.clone())),
@@ -108,7 +108,7 @@ impl Stored {
     }
 
     /// Whether the plan may expect workloads that the ledger's writer did not.
-    pub fn is_behind(&self, plan: &Plan) -> bool {
+    pub fn is_behind(&self, plan: &ExpectedWorkloads) -> bool {
         plan.version().is_some() && self.version.as_deref() != plan.version()
     }
 
@@ -117,7 +117,7 @@ impl Stored {
     pub fn predecessor(
         &self,
         selector: &Expected,
-        plan: &Plan,
+        plan: &ExpectedWorkloads,
         matches: &[&Arc<Workload>],
         is_gone: impl Fn(&str) -> bool,
         now: Timestamp,

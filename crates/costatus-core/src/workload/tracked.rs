@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::machine::{Absence, Assessment, Context, Machine, Needs, Observation, ReleaseBlocker, Subject};
 use super::pods::Namespace;
-use super::{Applied, Found, LiveRead, Memory, Phase, Plan, Workload};
+use super::{Applied, ExpectedWorkloads, Found, LiveRead, Memory, Phase, Workload};
 use crate::time::after;
 use crate::{Finding, Impact, Reason};
 
@@ -67,7 +67,7 @@ enum LiveReadState {
 /// What a step needs from the tracker.
 #[derive(Clone, Copy)]
 pub(super) struct StepInputs<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a ExpectedWorkloads,
     pub installed: bool,
     pub namespace: Option<&'a Namespace>,
     pub cx: Context<'a>,
@@ -191,7 +191,7 @@ impl Tracked {
     }
 
     /// Whether its counts, our apply or its annotation keep the version from the target.
-    fn is_behind(&self, plan: &Plan) -> bool {
+    fn is_behind(&self, plan: &ExpectedWorkloads) -> bool {
         self.workload().map_or(self.critical, |seen| {
             let incomplete = if self.critical {
                 !seen.is_complete() || self.machine.phase() != Phase::Settled
@@ -292,7 +292,7 @@ impl Tracked {
     }
 }
 
-fn other_release<'a>(workload: &'a Workload, plan: &Plan) -> Option<&'a str> {
+fn other_release<'a>(workload: &'a Workload, plan: &ExpectedWorkloads) -> Option<&'a str> {
     let target = plan.version().or(workload.version_label())?;
     workload.release.as_deref().filter(|release| *release != target)
 }

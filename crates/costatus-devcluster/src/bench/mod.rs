@@ -7,6 +7,7 @@ mod fleet;
 mod probe;
 mod recovery;
 mod scale;
+mod setup;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -18,17 +19,9 @@ use tokio::time::sleep;
 
 use self::fleet::{each, send};
 use self::probe::{cpu_time, healthy, peak_memory, requests};
+use self::setup::{Bench, SETTLE};
+use crate::Options;
 use crate::story::Audience;
-use crate::{Cluster, Launch, Operator, Options};
-
-/// Lets the writes that are held back for two seconds go out.
-const SETTLE: Duration = Duration::from_secs(3);
-
-struct Bench {
-    cluster: Cluster,
-    command: Vec<OsString>,
-    out: Audience,
-}
 
 /// Which measurements to take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,12 +48,6 @@ pub async fn run(command: Vec<OsString>, sizes: &[usize], parts: Parts, out: Aud
 }
 
 impl Bench {
-    async fn start(command: &[OsString], options: Options, out: Audience) -> Result<Self> {
-        let cluster = out.waiting("the control plane", Cluster::start(options)).await?;
-        Operator::command(command).install_crds(&cluster).await?;
-        Ok(Self { cluster, command: command.to_vec(), out })
-    }
-
     async fn healthy_fleets(&self, sizes: &[usize], parts: Parts) -> Result<()> {
         let floor = Fleet::create(&self.cluster, "floor", 10).await?;
         let mut last = None;
@@ -79,22 +66,6 @@ impl Bench {
             self.unrelated(&floor, &largest).await?;
         }
         Ok(())
-    }
-
-    /// An operator of the configs whose names start with `name`.
-    fn launch(&self, name: &str) -> Launch {
-        Operator::command(&self.command).args(["--name-prefix", name])
-    }
-
-    async fn config(&self, name: &str, spec: &str) -> Result<()> {
-        let config = format!(
-            "{{apiVersion: costatus.dev/v1, kind: OperatorConfig, metadata: {{name: {name}}}, spec: {{version: '1', {spec}}}}}"
-        );
-        self.cluster.apply(&config).await
-    }
-
-    fn row(&self, what: &str, figure: &str) {
-        self.out.say(&format!("  {what:<34} {figure}"));
     }
 
     async fn many_configs(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 mod apply;
 mod cli;
 mod control_plane;
+mod options;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,52 +13,13 @@ use kube::Client;
 
 pub use self::cli::Output;
 use self::control_plane::{ControlPlane, Running};
+pub use self::options::Options;
 use crate::background::Background;
 use crate::etcd::Etcd;
 use crate::identity::Authority;
 use crate::loopback::{free_port, retry_port_race};
 use crate::process::{Process, Scratch};
 use crate::{Identity, Kubelet, Tools};
-
-/// What to start. The default is a whole control plane with the nodes `node-1` to `node-3`.
-#[derive(Clone, Debug)]
-pub struct Options {
-    nodes: usize,
-    controllers: bool,
-    simulated_kubelet: bool,
-    api_server_args: Vec<String>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { nodes: 3, controllers: true, simulated_kubelet: true, api_server_args: Vec::new() }
-    }
-}
-
-impl Options {
-    /// etcd and the API server alone: no controllers, scheduler or nodes, so workload status is the caller's.
-    pub fn api_only() -> Self {
-        Self { nodes: 0, controllers: false, ..Self::default() }
-    }
-
-    /// A whole control plane that leaves nodes and pods to a real kubelet.
-    pub(crate) fn for_a_real_node() -> Self {
-        Self { nodes: 0, simulated_kubelet: false, ..Self::default() }
-    }
-
-    /// Sets the number of nodes.
-    #[must_use]
-    pub fn nodes(self, nodes: usize) -> Self {
-        Self { nodes, ..self }
-    }
-
-    /// Adds an argument for kube-apiserver.
-    #[must_use]
-    pub fn api_server_arg(mut self, arg: impl Into<String>) -> Self {
-        self.api_server_args.push(arg.into());
-        self
-    }
-}
 
 /// A running cluster. It is tied to no caller's runtime, so tests can share one in a static.
 pub struct Cluster {

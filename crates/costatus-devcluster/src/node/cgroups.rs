@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rustix::fs::{Access, access};
 
-use super::needs::{UnmetNeed, need};
+use super::unmet_need::{UnmetNeed, need};
 use crate::process::{Cleanup, Scratch};
 
 /// The kubelet or runc refuses to work without any one of these.

@@ -5,7 +5,8 @@ use std::fs;
 use anyhow::{Context, Result};
 use rustix::process::{Resource, getrlimit};
 
-use super::network::{API_SERVER, BRIDGE, PODS};
+use super::network::{BRIDGE, PODS};
+use crate::identity::API_SERVER;
 use crate::process::Scratch;
 use crate::tools::NodeTools;
 

@@ -11,6 +11,7 @@ mod mounts;
 mod needs;
 mod network;
 mod sandbox;
+mod unmet_need;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,11 +25,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::image::ImageConfig;
 use self::needs::Machine;
-pub use self::needs::UnmetNeed;
-pub(crate) use self::network::API_SERVER;
 use self::sandbox::Sandbox;
+pub use self::unmet_need::UnmetNeed;
+use crate::identity::API_SERVER;
 use crate::process::{Process, tail};
-use crate::{Cluster, Identity, Options, lock};
+use crate::sync::lock;
+use crate::{Cluster, Identity, Options};
 
 /// A cluster whose one node runs real containers. Like a [`Cluster`], it leaves nothing behind, however it ends.
 ///
@@ -47,7 +49,7 @@ pub struct RealNode {
 
 impl RealNode {
     /// The name of its Node, which is also that of the first simulated one.
-    pub const NAME: &str = "node-1";
+    pub const NAME: &str = sandbox::HOST_NAME;
     /// An image that every real node has. It is never pulled.
     pub const BUSYBOX: &str = "localhost/busybox:1";
 
@@ -65,7 +67,9 @@ impl RealNode {
         let options =
             Options::for_a_real_node().api_server_arg("--kubelet-preferred-address-types=ExternalDNS");
         let cluster = Cluster::start(options).await?;
-        let sandbox = Arc::new(Sandbox::start(&machine, cluster.scratch.clone()).await?);
+        let sandbox = Arc::new(
+            Sandbox::start(&machine.hierarchies, machine.tools.path(), cluster.scratch.clone()).await?,
+        );
         mounts::mount_all(&sandbox, &machine.hierarchies)?;
         network::create_bridge(&sandbox)?;
         config::write_all(&cluster.scratch, &machine.tools)?;

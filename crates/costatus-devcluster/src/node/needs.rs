@@ -1,12 +1,12 @@
 //! What a machine must offer to run a real node.
 
-use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 
 use super::cgroups::{self, Hierarchy};
+use super::unmet_need::{UnmetNeed, need};
 use super::{mounts, sandbox};
 use crate::Tools;
 use crate::process::run;
@@ -21,18 +21,6 @@ const KERNEL: [(&str, &str); 3] = [
         "mount -t tmpfs tmpfs /run && cd /run && mkdir a b c && mount -t overlay -o lowerdir=a:b overlay c",
     ),
 ];
-
-/// This machine can't run a real node. It is no fault of the project, unlike an install that fails.
-#[derive(Debug, PartialEq, Eq)]
-pub struct UnmetNeed(pub(super) String);
-
-impl fmt::Display for UnmetNeed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the real node needs {}", self.0)
-    }
-}
-
-impl std::error::Error for UnmetNeed {}
 
 /// A machine that meets every need.
 pub(super) struct Machine {
@@ -72,10 +60,6 @@ impl Machine {
         }
         Ok(Self { tools, hierarchies })
     }
-}
-
-pub(super) fn need(met: bool, what: impl FnOnce() -> String) -> Result<(), UnmetNeed> {
-    if met { Ok(()) } else { Err(UnmetNeed(what())) }
 }
 
 fn outside_the_hidden_folders(folder: &Path) -> Result<(), UnmetNeed> {

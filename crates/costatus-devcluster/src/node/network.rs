@@ -10,9 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::sandbox::Sandbox;
 use crate::Cluster;
+use crate::identity::API_SERVER;
 
-/// The address of the Service `kubernetes`. The relay listens on it, so no kube-proxy is needed.
-pub(crate) const API_SERVER: &str = "10.96.0.1";
 pub(super) const NODE: &str = "10.244.0.1";
 pub(super) const PODS: &str = "10.244.0.0/24";
 pub(super) const BRIDGE: &str = "cni0";

@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::RealNode;
-use super::cgroups::Cgroups;
-use super::needs::Machine;
+use super::cgroups::{Cgroups, Hierarchy};
 use crate::process::{Process, Scratch, run};
+
+/// The name of the host, and so of its Node.
+pub(super) const HOST_NAME: &str = "node-1";
 
 /// The arguments of `unshare`. It also makes every mount private, so none of ours reaches the machine.
 pub(super) const UNSHARE: [&str; 9] =
@@ -36,12 +37,17 @@ pub(super) struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) async fn start(machine: &Machine, scratch: Arc<Scratch>) -> Result<Self> {
-        let (cgroups, path) = (Cgroups::create(&machine.hierarchies, &scratch)?, machine.tools.path());
+    /// `path` is the `PATH` of the programs that run inside.
+    pub(super) async fn start(
+        hierarchies: &[Hierarchy],
+        path: String,
+        scratch: Arc<Scratch>,
+    ) -> Result<Self> {
+        let cgroups = Cgroups::create(hierarchies, &scratch)?;
         let sealed = scratch.unique("sandbox", "sealed");
         let mut command = in_cgroups(&cgroups, &path);
         command.arg("/usr/bin/unshare").args(UNSHARE);
-        command.args(["/bin/sh", "-c", INIT, "init", RealNode::NAME]).arg(&sealed);
+        command.args(["/bin/sh", "-c", INIT, "init", HOST_NAME]).arg(&sealed);
         let mut keeper = spawn("sandbox", &mut command, &scratch)?;
         // Until then, the keeper's namespaces are the machine's own, and a command would change those.
         let exist = || async {

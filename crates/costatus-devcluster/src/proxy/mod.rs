@@ -2,6 +2,7 @@
 
 mod fault;
 mod serve;
+mod state;
 
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};
@@ -13,11 +14,12 @@ use kube::Client;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::fault::Armed;
 pub use self::fault::{Effect, Fault, Injected};
+use self::state::State;
 use crate::identity::Authority;
 use crate::process::Scratch;
-use crate::{Cluster, Identity, lock};
+use crate::sync::lock;
+use crate::{Cluster, Identity};
 
 /// Forwards plain HTTP to the API server as the caller's own user, until dropped.
 ///
@@ -30,17 +32,6 @@ pub struct Proxy {
     scratch: Arc<Scratch>,
     runtime: tokio::runtime::Handle,
     _task: AbortOnDropHandle<()>,
-}
-
-struct State {
-    faults: Vec<Armed>,
-    /// A certificate cannot pass through, so its user gets a token that stands for a client with it.
-    users: HashMap<String, Client>,
-    /// For all other requests, whose own `Authorization` header passes through.
-    anonymous: Client,
-    /// Each of these is shared by the connections accepted since it last fired.
-    cut: CancellationToken,
-    mute: CancellationToken,
 }
 
 impl Cluster {

@@ -15,8 +15,9 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{Effect, State};
-use crate::lock;
+use super::Effect;
+use super::state::State;
+use crate::sync::lock;
 
 pub(super) async fn accept(listener: TcpListener, state: Arc<Mutex<State>>) {
     let mut connections = JoinSet::new();

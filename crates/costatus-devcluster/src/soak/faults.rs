@@ -11,7 +11,8 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::checker::{Event, Tampering};
-use super::{LEASE, NAME, Soak};
+use super::setup::{LEASE, Soak};
+use super::world::NAME;
 use crate::proxy::{self, Effect};
 use crate::{PATIENCE, wait_for};
 

@@ -10,7 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::checker::{self, Event, Tampering};
 use crate::etcd::{Change, Etcd};
-use crate::{Cluster, ClusterOperator, PATIENCE, Status, lock, wait_for};
+use crate::sync::lock;
+use crate::{Cluster, ClusterOperator, PATIENCE, Status, wait_for};
 
 const OPERATOR: &str = "/registry/config.openshift.io/clusteroperators/soak";
 const AGENT: &str = "/registry/daemonsets/soak/agent";

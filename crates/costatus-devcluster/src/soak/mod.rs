@@ -10,6 +10,7 @@ mod faults;
 mod journal;
 mod plan;
 mod report;
+mod setup;
 mod workloads;
 mod world;
 
@@ -21,24 +22,11 @@ use self::checker::Event;
 use self::journal::Journal;
 use self::plan::{Plan, Round};
 pub use self::report::Report;
+use self::setup::{LEASE, Soak};
 use self::workloads::Workloads;
 use self::world::World;
 use crate::story::Audience;
-use crate::{Cluster, Launch, Operator, Options, PATIENCE, Proxy, wait_for};
-
-/// The name of the config, its ClusterOperator, its bundle and its workloads' namespace.
-const NAME: &str = "soak";
-const LEASE: Duration = Duration::from_secs(3);
-
-struct Soak<'a> {
-    cluster: &'a Cluster,
-    proxy: Proxy,
-    replicas: [Operator; 2],
-    journal: Journal,
-    world: World,
-    workloads: Workloads<'a>,
-    random: fastrand::Rng,
-}
+use crate::{Cluster, Launch, Options, PATIENCE, wait_for};
 
 /// Starts a cluster of its own and two replicas of `operator`, and soaks them.
 ///

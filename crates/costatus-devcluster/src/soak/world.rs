@@ -10,11 +10,13 @@ use kube::Api;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use serde_json::json;
 
-use super::NAME;
 use super::checker::{Cause, Event, WORKLOADS};
 use super::journal::Journal;
 use super::workloads::discard_pods;
 use crate::{Behaviour, Cluster, PATIENCE, Status, story, wait_for};
+
+/// The name of the config, its ClusterOperator, its bundle and its workloads' namespace.
+pub(super) const NAME: &str = "soak";
 
 const BUNDLE: &str = "\
 apiVersion: v1

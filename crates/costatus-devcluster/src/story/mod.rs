@@ -156,7 +156,7 @@ impl<'a> Story<'a> {
     async fn expect(&mut self, what: &str, test: impl Fn(&Status) -> bool) -> Result<Status> {
         let status = self.narrator.waiting(what, self.history.wait_until(what, PATIENCE, test)).await?;
         let table = self.cluster.oc(&["get", "clusteroperator", NAME]).await?.ok()?;
-        self.narrator.show(&self.cluster.tools().cli(), &table, &status);
+        self.narrator.show(&self.cluster.tools().cli(), NAME, &table, &status);
         Ok(status)
     }
 

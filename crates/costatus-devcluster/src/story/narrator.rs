@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::NAME;
 use crate::Status;
 
 /// Who is watching.
@@ -68,9 +67,9 @@ impl Narrator {
         self.audience.waiting(what, work).await
     }
 
-    pub(super) fn show(&mut self, cli: &Path, table: &str, status: &Status) {
+    pub(super) fn show(&mut self, cli: &Path, name: &str, table: &str, status: &Status) {
         let cli = cli.file_name().unwrap_or_default().to_string_lossy();
-        self.say(&format!("   $ {cli} get clusteroperator {NAME}"));
+        self.say(&format!("   $ {cli} get clusteroperator {name}"));
         for row in table.lines() {
             self.say(&format!("   {}", row.trim_end()));
         }

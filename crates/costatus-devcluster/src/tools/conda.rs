@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{KUBERNETES, clear, on_path};
+use super::install::{KUBERNETES, clear, on_path};
 use crate::process::tail;
 
 pub(super) fn installer() -> Option<PathBuf> {

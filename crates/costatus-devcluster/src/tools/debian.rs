@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{cache, fill_once};
+use super::install::{cache, fill_once};
 use crate::process::run;
 
 const PACKAGES: [&str; 4] = ["containerd", "runc", "busybox-static", "containernetworking-plugins"];

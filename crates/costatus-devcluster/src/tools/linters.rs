@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{cache, conda, fill_once, on_path};
+use super::conda;
+use super::install::{cache, fill_once, on_path};
 
 /// Each one's name, as a program and as a package of conda-forge, and its version.
 const LINTERS: [(&str, &str); 2] = [("cargo-deny", "0.19.0"), ("actionlint", "1.7.12")];

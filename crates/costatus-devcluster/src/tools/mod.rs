@@ -2,22 +2,22 @@
 
 mod conda;
 mod debian;
+mod install;
 mod linters;
 mod releases;
 #[cfg(test)]
 mod tests;
 
-use std::env;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub(crate) use self::debian::NodeTools;
+use self::install::{KUBERNETES, cache, fill_once, path_variable};
 pub use self::linters::linter_folders;
 use self::releases::Releases;
 
-const KUBERNETES: &str = "1.34.3";
 const SERVERS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
 /// A folder with etcd, the Kubernetes control plane, and oc or kubectl.
@@ -77,54 +77,6 @@ impl Tools {
     }
 }
 
-fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|program| program.is_file())
-}
-
-fn cache() -> Option<PathBuf> {
-    let cache = path_variable("XDG_CACHE_HOME").or_else(|| Some(path_variable("HOME")?.join(".cache")))?;
-    Some(cache.join("costatus"))
-}
-
 fn install_once(prefix: &Path, install: impl FnOnce(&File) -> Result<()>) -> Result<Tools> {
     fill_once(prefix, &format!("etcd and Kubernetes {KUBERNETES}"), Tools::at, install)
-}
-
-/// Fills `prefix` under a file lock. A conda prefix cannot be moved into place, so a marker written last
-/// tells a whole install from an interrupted one.
-fn fill_once<T>(
-    prefix: &Path,
-    what: &str,
-    open: impl Fn(&Path) -> Result<T>,
-    install: impl FnOnce(&File) -> Result<()>,
-) -> Result<T> {
-    fs::create_dir_all(prefix.parent().unwrap_or(prefix))
-        .with_context(|| format!("cannot create {}", prefix.display()))?;
-    let lock = File::create(prefix.with_added_extension("lock"))?;
-    lock.lock()?;
-    let marker = prefix.join(".complete");
-    if marker.exists()
-        && let Ok(tools) = open(prefix)
-    {
-        return Ok(tools);
-    }
-    clear(prefix)?;
-    eprintln!("Installing {what} into {} (once)", prefix.display());
-    install(&lock)?;
-    let tools = open(prefix)?;
-    File::create(marker)?;
-    Ok(tools)
-}
-
-fn clear(folder: &Path) -> Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-            bail!("cannot remove {}: {error}", folder.display())
-        }
-        _ => Ok(()),
-    }
 }

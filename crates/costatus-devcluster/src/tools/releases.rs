@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use super::KUBERNETES;
+use super::install::KUBERNETES;
 
 pub(super) const ETCD: &str = "3.5.21";
 pub(super) const PROGRAMS: [&str; 4] =

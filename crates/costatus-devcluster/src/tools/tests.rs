@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sha2::{Digest, Sha256};
 
+use std::fs;
+
 use super::releases::{ETCD, PROGRAMS};
 use super::*;
 

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use costatus_core::problem::Problem;
+use costatus_core::metadata::Identity;
+use costatus_core::problem::{Cause, Problem};
 use costatus_core::resource_version::is_newer;
 use futures::{StreamExt, stream};
 use tokio::time::Instant;
@@ -85,7 +86,12 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
         send: impl Fn(Write<T>) -> F,
     ) -> Option<Duration> {
         let wait = self.send_due(Vec::from_iter(needed), urgency, send).await;
-        let problem = self.problem();
+        let stuck = || {
+            let cause = "the API server says that the object has changed or gone, and the watch shows neither; \
+                         does its CRD have the status subresource?";
+            self.is_stuck().then(|| Problem::new(Cause::WriteError, cause))
+        };
+        let problem = self.problem().or_else(stuck);
         if let Some(problem) = problem.as_ref().filter(|_| problem != self.logged) {
             tracing::warn!(%problem, "a status can't be written, and is being retried");
         }
@@ -185,6 +191,15 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
         (due, wait)
     }
 
+    /// The object as our last write left it, if the watch that gave `seen` has not shown that write yet. A caller that
+    /// plans from this need not wait for the watch.
+    pub fn unseen_write(&self, seen: &Identity) -> Option<(Identity, &T)> {
+        let last = self.attempts.get(&seen.uid)?;
+        let Sent::Stored(stored) = &last.sent else { return None };
+        let written = Identity { resource_version: stored.clone(), ..seen.clone() };
+        is_newer(stored, &seen.resource_version).then_some((written, &last.write.change))
+    }
+
     /// Whether the server keeps calling an object changed or gone, while the watch shows no such thing.
     pub fn is_stuck(&self) -> bool {
         let stuck = |last: &Attempt<T>| last.repeated && matches!(last.sent, Sent::Overtaken);
@@ -211,10 +226,6 @@ fn sooner(wait: Option<Duration>, other: Duration) -> Option<Duration> {
 mod tests {
     use std::cell::Cell;
     use std::future::ready;
-
-    use costatus_core::problem::Cause;
-
-    use costatus_core::metadata::Identity;
 
     use super::*;
 
@@ -248,6 +259,17 @@ mod tests {
                 "{version}"
             );
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_that_continues_from_our_last_one_does_not_wait_for_the_watch() {
+        let (mut writer, seen) = (StatusWriter::default(), need(1, 7, true));
+        write_once(&mut writer, vec![seen.clone()], &Sent::Stored("10".into())).await;
+        assert!(writer.unseen_write(&need(1, 10, true).object).is_none());
+        let (written, change) = writer.unseen_write(&seen.object).unwrap();
+        assert_eq!((&*written.resource_version, *change), ("10", true));
+        let next = vec![Write::new(written, false)];
+        assert_eq!(write_once(&mut writer, next, &Sent::Stored("11".into())).await.0, 1);
     }
 
     #[tokio::test(start_paused = true)]

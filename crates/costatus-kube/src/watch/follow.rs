@@ -34,7 +34,7 @@ pub(super) async fn run<T: Decode>(client: Client, query: Query, cache: Arc<Cach
     let on_death = |death: &Death| {
         cache.set_health(Health::Failed(error(
             &query,
-            Failure::Refused,
+            Failure::Internal,
             "watch",
             &format!("the task {death}"),
         )));
@@ -57,11 +57,14 @@ async fn follow<T: Decode>(
             list_and_watch::<T, false>(client, query, cache).await
         };
         if query.poll_if_watch_is_denied && error.failure == Failure::Denied && listed_at.is_some() {
-            // If it was a renewal that was denied, there is no new list yet, and so no time to wait.
-            if cache.show_polled_list(list_began) {
+            let pause = if cache.show_polled_list(list_began) {
                 backoff.reset();
-                tokio::time::sleep(cache.poll_period()).await;
-            }
+                cache.poll_period()
+            } else {
+                // It was a renewal that was denied, so there is no new list yet.
+                backoff.delay()
+            };
+            tokio::time::sleep(pause).await;
             continue;
         }
         if cache.health() == Health::Live && listed_at.is_some_and(|at| at.elapsed() > STEADY_AFTER) {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::resource_version;
-use costatus_core::status::{Change, Inputs, Merged, SourceState, State, merge};
+use costatus_core::status::{Change, MergeInputs, Merged, SourceState, State, merge};
 use costatus_core::time::until;
 use costatus_kube::status_writer::{Pacer, Urgency};
 use costatus_kube::{ApiError, Backoff, Failure, RateLimiter, lock, wait_for_wake};
@@ -187,7 +187,10 @@ impl<S: Store> Actor<S> {
                 self.shared.published.send_modify(|published| published.writes.error += 1);
                 error
             }
-            Failed::Read(error) => error,
+            Failed::Read(error) => {
+                self.shared.published.send_modify(|published| published.failed_reads += 1);
+                error
+            }
         };
         if error.failure == Failure::Unreachable {
             lock(&self.shared.inputs).merge.contact_since = None;
@@ -282,7 +285,7 @@ impl<S: Store> Actor<S> {
     }
 
     /// A copy of the merge's inputs, and the time of the merge.
-    fn inputs(&self) -> (Inputs, Timestamp) {
+    fn inputs(&self) -> (MergeInputs, Timestamp) {
         let all = &mut *lock(&self.shared.inputs);
         let inputs = &mut all.merge;
         // Read under the lock, so that no report is later than the merge that sees it.
@@ -297,7 +300,7 @@ impl<S: Store> Actor<S> {
     }
 
     /// Tells the readers of the [`Handle`](crate::Handle) that `state` is stored, after that many `writes`.
-    fn announce(&mut self, inputs: &Inputs, merged: &Merged, state: Arc<State>, writes: u64) {
+    fn announce(&mut self, inputs: &MergeInputs, merged: &Merged, state: Arc<State>, writes: u64) {
         let revision = inputs.goal.as_ref().map(|goal| goal.revision);
         self.published = Some(state.clone());
         let mut next = self.shared.snapshot();

@@ -1,72 +1,182 @@
-//! Watching the applied objects for edits, and knowing when that is not possible.
+//! Watches the applied objects for edits, and knows when that is not possible.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_core::config::{Item, ObjectId};
+use costatus_core::plan::{
+    Apply, ApplyFailure, Cause, ExpectedMetadata, LiveMetadata, MANAGED_LABEL, Placed,
+};
 use costatus_kube::{ApiError, Failure, Health, Query, Subscription, Wake, Watches, wait_for_wake};
 use tokio::time::Instant;
 
-use super::{Failed, MANAGED_LABEL, Mark, Placed};
-
+/// After this long without a list, the objects are read one by one.
 const SYNC_WITHIN: Duration = Duration::from_secs(10);
 
-/// The watches of one config's objects.
-pub(crate) struct Drift {
+/// The watches of one config's objects: one for each kind and namespace.
+pub(crate) struct DriftWatch {
     watches: Watches,
     wake: Wake,
-    watched: HashMap<Query, Watched>,
-    /// The last generation at which each workload was found intact. An autoscaler moves it too, so it is not stored.
-    generations: BTreeMap<ObjectId, i64>,
-    /// A watch has been without an answer since the last report, so another report is owed.
-    lost: bool,
+    kinds: HashMap<Query, WatchedKind>,
+    /// The source has said that a watch gets no answer. That stands until the next report, so one is needed as soon
+    /// as every watch is answered again.
+    owes_report: bool,
 }
 
-struct Watched {
-    marks: Subscription<Mark>,
-    /// By key: what an intact object shows.
-    intact: BTreeMap<String, Seal>,
-    /// It stands until the watch is live, whatever other errors come between.
+struct WatchedKind {
+    subscription: Subscription<LiveMetadata>,
+    /// By `namespace/name`, or `name`.
+    expected: BTreeMap<String, ExpectedMetadata>,
+    /// The refusal that has been reported. It stands until the watch is live, whatever other errors come between.
     refusal: Option<ApiError>,
 }
 
-/// What an object shows while it is as we applied it.
-pub(super) struct Seal {
-    pub uid: String,
-    pub digest: String,
-    fields: String,
-    generation: Option<i64>,
+/// Why edits to some objects would go unnoticed, though no request was refused.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NotSynced {
+    #[error(transparent)]
+    Unanswered(ApiError),
+    #[error("the {watch} has no answer yet")]
+    Listing { watch: String },
 }
 
-impl Seal {
-    pub fn of(placed: &Placed, item: &Item) -> Self {
-        // An apply that landed unrecorded is made again, or an old generation would pass for the new one.
-        let recorded = item.digest == recorded_digest(placed);
-        Self {
-            uid: if recorded { item.uid.clone() } else { String::new() },
-            digest: placed.object.digest.clone(),
-            fields: item.fields.clone(),
-            generation: None,
+/// A watch's health, with the two kinds of failure that the status tells apart.
+enum WatchState {
+    Listing,
+    Live,
+    Unanswered(ApiError),
+    Refused(ApiError),
+}
+
+impl From<Health> for WatchState {
+    fn from(health: Health) -> Self {
+        match health {
+            Health::Syncing => Self::Listing,
+            Health::Live => Self::Live,
+            Health::Failed(error) if error.failure == Failure::Unreachable => Self::Unanswered(error),
+            Health::Failed(error) => Self::Refused(error),
+        }
+    }
+}
+
+impl WatchedKind {
+    fn state(&self) -> WatchState {
+        self.subscription.health().into()
+    }
+
+    /// Whether an object has been edited or deleted, or the watch has been refused or is no longer refused.
+    fn poll_changed(&mut self) -> bool {
+        let changes = self.subscription.poll();
+        match changes.health.into() {
+            WatchState::Live if self.refusal.is_some() => true,
+            WatchState::Live if changes.relisted => self.expected.keys().any(|key| self.has_drifted(key)),
+            WatchState::Live => changes.keys.iter().any(|key| self.has_drifted(key)),
+            WatchState::Refused(_) => self.refusal.is_none(),
+            WatchState::Listing | WatchState::Unanswered(_) => false,
         }
     }
 
-    /// For a workload: any later generation holds the version until it has been checked.
-    pub fn at(self, generation: Option<i64>) -> Self {
-        Self { generation, ..self }
-    }
-
-    pub fn is_on(&self, mark: &Mark) -> bool {
-        !mark.terminating
-            && mark.uid == self.uid
-            && mark.digest.as_ref() == Some(&self.digest)
-            && mark.fields == self.fields
-            && self.generation.is_none_or(|checked| mark.generation <= Some(checked))
+    fn has_drifted(&self, key: &str) -> bool {
+        let Some(expected) = self.expected.get(key) else { return false };
+        !matches!(self.subscription.get(key), Some(Ok(live)) if expected.matches(&live))
     }
 }
 
-pub(super) fn recorded_digest<'a>(placed: &Placed<'a>) -> &'a str {
-    if placed.id.workload_kind().is_some() || placed.id.is_job() { &placed.object.digest } else { "" }
+impl DriftWatch {
+    pub fn new(watches: Watches, wake: Wake) -> Self {
+        Self { watches, wake, kinds: HashMap::new(), owes_report: false }
+    }
+
+    /// Whether anything has happened since the last call that needs a reconcile.
+    pub fn poll_changed(&mut self) -> bool {
+        let mut changed = false;
+        for kind in self.kinds.values_mut() {
+            changed |= kind.poll_changed();
+        }
+        let is_answered =
+            |kind: &WatchedKind| matches!(kind.state(), WatchState::Live | WatchState::Refused(_));
+        changed || (self.owes_report && self.kinds.values().all(is_answered))
+    }
+
+    /// Why a report can't speak for every object. The caller must report it.
+    pub fn not_synced(&mut self) -> Option<NotSynced> {
+        let listing = self.kinds.iter().find(|(_, kind)| matches!(kind.state(), WatchState::Listing));
+        let listing = listing.map(|(query, _)| NotSynced::Listing { watch: describe(query) });
+        self.owes_report |= listing.is_some();
+        self.unanswered().map(NotSynced::Unanswered).or(listing)
+    }
+
+    /// The error of a watch that gets no answer. The caller must report it.
+    pub fn unanswered(&mut self) -> Option<ApiError> {
+        let error = self.kinds.values().find_map(|kind| match kind.state() {
+            WatchState::Unanswered(error) => Some(error),
+            _ => None,
+        });
+        self.owes_report |= error.is_some();
+        error
+    }
+
+    /// The watches that the API server refuses. The caller must report them.
+    pub fn refusals(&mut self) -> Vec<ApplyFailure> {
+        let mut failures = Vec::new();
+        for (query, kind) in &mut self.kinds {
+            match kind.state() {
+                WatchState::Live => kind.refusal = None,
+                WatchState::Refused(error) => kind.refusal = Some(error),
+                WatchState::Listing | WatchState::Unanswered(_) => {}
+            }
+            if let Some(error) = &kind.refusal {
+                failures.push(ApplyFailure::about(describe(query), Cause::Request(error.message.clone())));
+            }
+        }
+        failures
+    }
+
+    /// Stops every watch.
+    pub fn stop(&mut self) {
+        self.reset_to(&[]);
+    }
+
+    /// Stops the watches that `applies` do not need, and forgets what was expected of any object.
+    pub(super) fn reset_to(&mut self, applies: &[Apply]) {
+        let needed: HashSet<_> = applies.iter().map(|apply| query(apply.placed)).collect();
+        self.kinds.retain(|query, _| needed.contains(query));
+        self.kinds.values_mut().for_each(|kind| kind.expected.clear());
+        self.owes_report = false;
+    }
+
+    /// Starts the watches that `applies` need, and waits for their lists. One list for each kind is cheaper than
+    /// one read for each object.
+    pub(super) async fn watch(&mut self, applies: &[Apply<'_>]) {
+        for apply in applies {
+            self.kinds.entry(query(apply.placed)).or_insert_with_key(|query| WatchedKind {
+                subscription: Subscription::new(&self.watches, query.clone(), &self.wake),
+                expected: BTreeMap::new(),
+                refusal: None,
+            });
+        }
+        let end = Instant::now() + SYNC_WITHIN;
+        while self.kinds.values().any(|kind| matches!(kind.state(), WatchState::Listing))
+            && Instant::now() < end
+        {
+            wait_for_wake(&self.wake, Some(end - Instant::now())).await;
+        }
+        // The wake-ups that were used up here may have been meant for the reconciler's loop.
+        self.wake.notify_one();
+    }
+
+    /// The object's metadata, if a live watch has it.
+    pub(super) fn cached(&self, placed: &Placed) -> Option<Arc<LiveMetadata>> {
+        let kind = self.kinds.get(&query(placed))?;
+        kind.subscription.get(&placed.id.key()).filter(|_| matches!(kind.state(), WatchState::Live))?.ok()
+    }
+
+    /// From now on, the object has drifted if its metadata shows anything else.
+    pub(super) fn expect(&mut self, placed: &Placed, expected: ExpectedMetadata) {
+        if let Some(kind) = self.kinds.get_mut(&query(placed)) {
+            kind.expected.insert(placed.id.key(), expected);
+        }
+    }
 }
 
 fn query(placed: &Placed) -> Query {
@@ -77,125 +187,8 @@ fn query(placed: &Placed) -> Query {
     }
 }
 
-fn name(query: &Query) -> String {
+/// Such as `watch of ConfigMap in kube-system`.
+fn describe(query: &Query) -> String {
     let place = query.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
     format!("watch of {}{place}", query.resource.kind)
-}
-
-fn is_refused(health: &Health) -> bool {
-    matches!(health, Health::Failed(error) if error.failure != Failure::Unreachable)
-}
-
-impl Drift {
-    pub(super) fn new(watches: Watches, wake: Wake) -> Self {
-        Self { watches, wake, watched: HashMap::new(), generations: BTreeMap::new(), lost: false }
-    }
-
-    /// Whether an applied object has been edited or deleted, or a watch has been refused or has recovered.
-    pub fn has_news(&mut self) -> bool {
-        let mut news = false;
-        for Watched { marks, intact, refusal } in self.watched.values_mut() {
-            let changes = marks.poll();
-            let broken = |key: &str| {
-                intact
-                    .get(key)
-                    .is_some_and(|seal| !matches!(marks.get(key), Some(Ok(mark)) if seal.is_on(&mark)))
-            };
-            news |= match changes.health {
-                Health::Live if changes.relisted => refusal.is_some() || intact.keys().any(|key| broken(key)),
-                Health::Live => refusal.is_some() || changes.keys.iter().any(|key| broken(key)),
-                health => is_refused(&health) && refusal.is_none(),
-            };
-        }
-        news || (self.lost && !self.healths().any(|health| health != Health::Live && !is_refused(&health)))
-    }
-
-    /// Why a report can't speak for every object: a watch gets no answer, or has not listed yet.
-    pub fn blind_spot(&mut self) -> Option<ApiError> {
-        let listing = self.watched.iter().find(|(_, watched)| watched.marks.health() == Health::Syncing);
-        let listing = listing.map(|(query, _)| ApiError {
-            failure: Failure::Unreachable,
-            message: format!("the {} has no answer yet", name(query)),
-        });
-        self.lost |= listing.is_some();
-        self.unanswered().or(listing)
-    }
-
-    /// The error of a watch that gets no answer. Once all are answered again, that is news.
-    pub fn unanswered(&mut self) -> Option<ApiError> {
-        let error = self.healths().find_map(|health| match health {
-            Health::Failed(error) if error.failure == Failure::Unreachable => Some(error),
-            _ => None,
-        });
-        self.lost |= error.is_some();
-        error
-    }
-
-    /// The last generation at which the workload was found as we applied it.
-    pub fn intact_at(&self, id: &ObjectId) -> Option<i64> {
-        self.generations.get(id).copied()
-    }
-
-    pub fn stop_watching(&mut self) {
-        self.begin(&[]);
-    }
-
-    /// Starts an apply of `all`.
-    pub(super) fn begin(&mut self, all: &[Placed]) {
-        let wanted: Vec<Query> = all.iter().map(query).collect();
-        self.watched.retain(|query, _| wanted.contains(query));
-        self.watched.values_mut().for_each(|watched| watched.intact.clear());
-        self.generations.clear();
-        self.lost = false;
-    }
-
-    pub(super) async fn watch(&mut self, stage: &[Placed<'_>]) {
-        for query in stage.iter().map(query) {
-            self.watched.entry(query).or_insert_with_key(|query| Watched {
-                marks: Subscription::new(&self.watches, query.clone(), &self.wake),
-                intact: BTreeMap::new(),
-                refusal: None,
-            });
-        }
-        // One list for each kind is cheaper than one read for each object.
-        let end = Instant::now() + SYNC_WITHIN;
-        while self.healths().any(|health| health == Health::Syncing) && Instant::now() < end {
-            wait_for_wake(&self.wake, Some(end - Instant::now())).await;
-        }
-        // The wake-ups used up here may have been meant for the caller.
-        self.wake.notify_one();
-    }
-
-    /// The object's mark, if a live watch has it.
-    pub(super) fn live(&self, placed: &Placed) -> Option<Arc<Mark>> {
-        let marks = &self.watched.get(&query(placed))?.marks;
-        marks.get(&placed.id.key()).filter(|_| marks.health() == Health::Live)?.ok()
-    }
-
-    pub(super) fn seal(&mut self, placed: &Placed, seal: Seal) {
-        self.generations.extend(seal.generation.map(|generation| (placed.id.clone(), generation)));
-        if let Some(watched) = self.watched.get_mut(&query(placed)) {
-            watched.intact.insert(placed.id.key(), seal);
-        }
-    }
-
-    /// Ends an apply, with the watches that are refused.
-    pub(super) fn end(&mut self) -> Vec<Failed> {
-        let mut failures = Vec::new();
-        for (query, watched) in &mut self.watched {
-            match watched.marks.health() {
-                Health::Live => watched.refusal = None,
-                Health::Failed(error) if error.failure != Failure::Unreachable => {
-                    watched.refusal = Some(error)
-                }
-                _ => {}
-            }
-            failures.extend(watched.refusal.clone().map(|error| Failed { what: name(query), error }));
-        }
-        failures
-    }
-
-    fn healths(&self) -> impl Iterator<Item = Health> {
-        self.watched.values().map(|watched| watched.marks.health())
-    }
 }

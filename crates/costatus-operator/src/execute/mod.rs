@@ -1,19 +1,16 @@
-//! A bundle's objects: preparing, applying, repairing and pruning them, and the record of all that.
+//! Carries out what the [planner](costatus_core::plan) has decided, and hands back what happened. Nothing here
+//! decides what becomes of an object.
 
 mod apply;
 mod drift;
-mod kinds;
-mod mark;
-mod prepare;
+mod error;
+mod objects;
 mod prune;
 mod record;
-mod repairs;
 
-pub use apply::FIELD_MANAGER;
-pub(crate) use apply::{Applier, Claims, Failed};
-pub use kinds::{Kinds, Placed, Placement};
-pub(crate) use mark::TERMINATING;
-pub use mark::{DIGEST_ANNOTATION, MANAGED_LABEL, Mark};
-pub use prepare::{Object, Prepared, target_version};
-pub use record::read_record;
+pub(crate) use apply::{Applier, ApplyLocks};
+pub(crate) use drift::DriftWatch;
+pub(crate) use error::Error;
+pub(crate) use objects::{ObjectApi, cause_of};
+pub(crate) use prune::Pruner;
 pub(crate) use record::{RecordStore, ensure_namespace, recorded_names};

@@ -1,62 +1,172 @@
-//! Where the applied record is kept: the ConfigMap `applied-<name>` in the operator's namespace.
+//! Reads, writes and watches the ConfigMap that holds a config's applied record.
 
-use costatus_core::config::Record;
+use costatus_core::config::{RECORD_LABEL, Record, UnreadableRecord};
+use costatus_core::plan::LiveMetadata;
+use costatus_core::resource_version::is_newer;
 use costatus_kube::{ApiError, Failure, Health, Query, Subscription, Wake, Watches, call};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::api::{ObjectMeta, PostParams};
 use kube::core::ApiResource;
 use kube::{Api, Client};
 
-use super::Mark;
-use crate::context::Context;
+use super::error::Error;
+use super::objects::ObjectApi;
 
-const PREFIX: &str = "applied-";
-const KEY: &str = "record.json";
-const LABEL: &str = "costatus.dev/applied-record";
-
-fn resource() -> ApiResource {
-    ApiResource::erase::<ConfigMap>(&())
+/// One config's record. It is read once, and again only if someone else may have written it.
+pub(crate) struct RecordStore {
+    client: Client,
+    namespace: String,
+    /// The ConfigMap's name.
+    name: String,
+    subscription: Subscription<LiveMetadata>,
+    /// The record as it was last read or written. It outlives the loss of the ConfigMap.
+    record: Option<Record>,
+    stored: Stored,
+    /// The ConfigMap may differ from what `stored` says, so the next load reads it.
+    must_read: bool,
 }
 
-fn query(namespace: &str) -> Query {
-    Query { labels: Some(LABEL.into()), ..Query::within(resource(), namespace) }
+/// What the ConfigMap was last known to hold.
+enum Stored {
+    /// There is no ConfigMap.
+    Nothing,
+    /// The record that is in memory.
+    Record { resource_version: String },
+    /// Something that is no record.
+    Garbage { resource_version: String },
 }
 
-/// The applied record of the config `name`, if it has one.
-pub async fn read_record(client: &Client, namespace: &str, name: &str) -> Result<Option<Record>, ApiError> {
-    fetch(client, namespace, &format!("{PREFIX}{name}")).await?.map(|(_, record)| record).transpose()
+impl RecordStore {
+    pub fn new(watches: &Watches, namespace: &str, config: &str, wake: &Wake) -> Self {
+        let name = Record::config_map_name(config);
+        Self {
+            client: watches.client().clone(),
+            namespace: namespace.to_owned(),
+            subscription: Subscription::to_object(
+                watches,
+                query(namespace),
+                &format!("{namespace}/{name}"),
+                wake,
+            ),
+            name,
+            record: None,
+            stored: Stored::Nothing,
+            must_read: true,
+        }
+    }
+
+    /// Whether someone else has changed or deleted the ConfigMap since the last call.
+    pub fn poll_changed(&mut self) -> bool {
+        let changes = self.subscription.poll();
+        if changes.health != Health::Live || (!changes.relisted && changes.keys.is_empty()) {
+            return false;
+        }
+        let live = self.subscription.get(&format!("{}/{}", self.namespace, self.name)).and_then(Result::ok);
+        let changed = match (&self.stored, live) {
+            (Stored::Record { resource_version }, Some(live)) => {
+                is_newer(&live.resource_version, resource_version)
+            }
+            (Stored::Record { .. }, None) => true,
+            (Stored::Nothing | Stored::Garbage { .. }, live) => live.is_some(),
+        };
+        self.must_read |= changed;
+        changed
+    }
+
+    /// The record; an empty one if there is none. One that is lost or damaged while we run is taken from memory.
+    pub async fn load(&mut self) -> Result<Record, Error> {
+        if self.must_read {
+            let config_map =
+                call("get", &resource(), Some(&self.namespace), self.api().get_opt(&self.name)).await?;
+            self.stored = match config_map {
+                Some(config_map) => self.take_in(config_map)?,
+                None => Stored::Nothing,
+            };
+            self.must_read = false;
+        }
+        Ok(self.record.clone().unwrap_or_default())
+    }
+
+    fn take_in(&mut self, config_map: ConfigMap) -> Result<Stored, UnreadableRecord> {
+        let record = Record::from_config_map(&config_map);
+        let resource_version = config_map.metadata.resource_version.unwrap_or_default();
+        match record {
+            Ok(record) => {
+                self.record = Some(record);
+                Ok(Stored::Record { resource_version })
+            }
+            Err(_) if self.record.is_some() => Ok(Stored::Garbage { resource_version }),
+            Err(unreadable) => Err(unreadable),
+        }
+    }
+
+    /// Stores `record`, unless it is stored already or no config has been accepted.
+    pub async fn save(&mut self, record: &Record) -> Result<(), ApiError> {
+        let is_stored = matches!(self.stored, Stored::Record { .. }) && self.record.as_ref() == Some(record);
+        if is_stored || record.accepted.is_none() {
+            return Ok(());
+        }
+        // A write that fails may have landed.
+        self.must_read = true;
+        let written = match &self.stored {
+            Stored::Nothing => self.create(record).await?,
+            Stored::Record { resource_version } | Stored::Garbage { resource_version } => {
+                self.replace(record, resource_version).await?
+            }
+        };
+        self.stored =
+            Stored::Record { resource_version: written.metadata.resource_version.unwrap_or_default() };
+        self.record = Some(record.clone());
+        self.must_read = false;
+        Ok(())
+    }
+
+    async fn create(&self, record: &Record) -> Result<ConfigMap, ApiError> {
+        let (api, params, config_map) =
+            (self.api(), PostParams::default(), record.to_config_map(&self.name, None));
+        let created =
+            call("create", &resource(), Some(&self.namespace), api.create(&params, &config_map)).await;
+        if created.as_ref().is_err_and(|error| error.failure == Failure::NotFound) {
+            // For the retry.
+            ensure_namespace(&self.client, &self.namespace).await?;
+        }
+        created
+    }
+
+    async fn replace(&self, record: &Record, resource_version: &str) -> Result<ConfigMap, ApiError> {
+        let (api, params) = (self.api(), PostParams::default());
+        let config_map = record.to_config_map(&self.name, Some(resource_version));
+        call("update", &resource(), Some(&self.namespace), api.replace(&self.name, &params, &config_map))
+            .await
+    }
+
+    pub async fn delete(&mut self) -> Result<(), ApiError> {
+        let resource = resource();
+        let api = ObjectApi::new(&self.client, &resource, Some(&self.namespace), &self.name);
+        if let Some(live) = api.read().await? {
+            api.delete(&live).await?;
+        }
+        self.record = None;
+        self.must_read = true;
+        Ok(())
+    }
+
+    fn api(&self) -> Api<ConfigMap> {
+        Api::namespaced(self.client.clone(), &self.namespace)
+    }
 }
 
-/// The resourceVersion, and what is in it.
-async fn fetch(
-    client: &Client,
-    namespace: &str,
-    name: &str,
-) -> Result<Option<(String, Result<Record, ApiError>)>, ApiError> {
-    let api = Api::<ConfigMap>::namespaced(client.clone(), namespace);
-    let Some(stored) = call("get", &resource(), Some(namespace), api.get_opt(name)).await? else {
-        return Ok(None);
-    };
-    let json = stored.data.as_ref().and_then(|data| data.get(KEY)).map_or("", String::as_str);
-    let record = Record::from_json(json).map_err(|error| ApiError {
-        failure: Failure::Refused,
-        message: format!("the applied record {namespace}/{name} is unreadable ({error}); restore it, or delete it to start from the present config"),
-    });
-    Ok(Some((stored.metadata.resource_version.unwrap_or_default(), record)))
-}
-
-/// Follows the records, and gives a function that lists their configs' names once it can.
+/// Watches the records, and gives a function that lists their configs' names once the watch is live.
 pub(crate) fn recorded_names(
     watches: &Watches,
     namespace: &str,
     wake: &Wake,
 ) -> impl Fn() -> Option<Vec<String>> + use<> {
-    let records = Subscription::<Mark>::new(watches, query(namespace), wake);
+    let records = Subscription::<LiveMetadata>::new(watches, query(namespace), wake);
     move || {
-        let name = |(key, _): (std::sync::Arc<str>, _)| {
-            Some(key.split_once('/')?.1.strip_prefix(PREFIX)?.to_owned())
-        };
-        (records.health() == Health::Live).then(|| records.objects().into_iter().filter_map(name).collect())
+        let config_name = |key: &str| Some(Record::config_name(key.split_once('/')?.1)?.to_owned());
+        let is_live = records.health() == Health::Live;
+        is_live.then(|| records.objects().iter().filter_map(|(key, _)| config_name(key)).collect())
     }
 }
 
@@ -76,118 +186,10 @@ pub(crate) async fn ensure_namespace(client: &Client, name: &str) -> Result<(), 
     }
 }
 
-/// One config's record. It is read once, and again only if someone else writes it.
-pub(crate) struct RecordStore {
-    client: Client,
-    namespace: String,
-    name: String,
-    watch: Subscription<Mark>,
-    record: Option<Record>,
-    /// `None` if the ConfigMap is not known to hold `record`.
-    resource_version: Option<String>,
-    /// The resourceVersion of a ConfigMap that holds something else.
-    overwrite: Option<String>,
-    doubtful: bool,
+fn resource() -> ApiResource {
+    ApiResource::erase::<ConfigMap>(&())
 }
 
-impl RecordStore {
-    pub fn new(context: &Context, config: &str, wake: &Wake) -> Self {
-        let (namespace, name) = (context.settings.namespace.clone(), format!("{PREFIX}{config}"));
-        let watch = Subscription::to_object(
-            &context.watches,
-            query(&namespace),
-            &format!("{namespace}/{name}"),
-            wake,
-        );
-        Self {
-            client: context.client.clone(),
-            namespace,
-            name,
-            watch,
-            record: None,
-            resource_version: None,
-            overwrite: None,
-            doubtful: true,
-        }
-    }
-
-    /// Whether someone else has changed or deleted it.
-    pub fn has_news(&mut self) -> bool {
-        let changes = self.watch.poll();
-        if changes.health != Health::Live || (!changes.relisted && changes.keys.is_empty()) {
-            return false;
-        }
-        let order = |version: &String| version.parse::<u128>().ok();
-        let seen = self.watch.get(&format!("{}/{}", self.namespace, self.name)).and_then(Result::ok);
-        let news = match (seen, &self.resource_version) {
-            (Some(seen), Some(ours)) => order(&seen.resource_version) > order(ours),
-            (None, None) => false,
-            _ => true,
-        };
-        self.doubtful |= news;
-        news
-    }
-
-    /// The record; an empty one if there is none. One that is lost or damaged while we run is kept from memory.
-    pub async fn load(&mut self) -> Result<Record, ApiError> {
-        if self.doubtful {
-            (self.resource_version, self.overwrite) =
-                match fetch(&self.client, &self.namespace, &self.name).await? {
-                    None => (None, None),
-                    Some((version, Ok(record))) => {
-                        self.record = Some(record);
-                        (Some(version), None)
-                    }
-                    Some((version, Err(_))) if self.record.is_some() => (None, Some(version)),
-                    Some((_, Err(unreadable))) => return Err(unreadable),
-                };
-            self.doubtful = false;
-        }
-        Ok(self.record.clone().unwrap_or_default())
-    }
-
-    /// Stores `record`, unless it is stored already or is empty.
-    pub async fn save(&mut self, record: &Record) -> Result<(), ApiError> {
-        if record.accepted.is_none()
-            || (self.resource_version.is_some() && self.record.as_ref() == Some(record))
-        {
-            return Ok(());
-        }
-        let resource_version = self.resource_version.clone().or(self.overwrite.clone());
-        let exists = resource_version.is_some();
-        let labels = Some([(LABEL.to_owned(), "true".to_owned())].into());
-        let map = ConfigMap {
-            metadata: ObjectMeta {
-                name: Some(self.name.clone()),
-                resource_version,
-                labels,
-                ..ObjectMeta::default()
-            },
-            data: Some([(KEY.to_owned(), record.to_json())].into()),
-            ..ConfigMap::default()
-        };
-        let (api, post) =
-            (Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace), PostParams::default());
-        self.doubtful = true;
-        let stored = if exists {
-            call("update", &resource(), Some(&self.namespace), api.replace(&self.name, &post, &map)).await
-        } else {
-            call("create", &resource(), Some(&self.namespace), api.create(&post, &map)).await
-        };
-        if !exists && stored.as_ref().is_err_and(|error| error.failure == Failure::NotFound) {
-            ensure_namespace(&self.client, &self.namespace).await?;
-        }
-        self.resource_version = stored?.metadata.resource_version;
-        (self.record, self.overwrite, self.doubtful) = (Some(record.clone()), None, false);
-        Ok(())
-    }
-
-    pub async fn delete(&mut self) -> Result<(), ApiError> {
-        let (resource, namespace) = (resource(), Some(self.namespace.as_str()));
-        if let Some(mark) = Mark::read(&self.client, &resource, namespace, &self.name).await? {
-            mark.delete(&self.client, &resource, namespace, &self.name).await?;
-        }
-        (self.record, self.doubtful) = (None, true);
-        Ok(())
-    }
+fn query(namespace: &str) -> Query {
+    Query { labels: Some(RECORD_LABEL.into()), ..Query::within(resource(), namespace) }
 }

@@ -19,9 +19,10 @@ use kube::{Api, Client, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::METRICS;
 use super::token_cache::{Access, TokenCache, TokenDigest};
 
+/// The path that a scraper must be allowed to get.
+pub(super) const METRICS: &str = "/metrics";
 /// Both reviews fit into Prometheus's default timeout of 10 s.
 const DEADLINE: Duration = Duration::from_secs(4);
 

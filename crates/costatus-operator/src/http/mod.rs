@@ -17,14 +17,12 @@ use axum::routing::get;
 use kube::Client;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::auth::Authorizer;
+use self::auth::{Authorizer, METRICS};
 use self::tls::Certificate;
 use crate::metrics::Metrics;
 use crate::{Error, Settings};
 
-const METRICS: &str = "/metrics";
-
-/// Serves until the handle is dropped.
+/// Serves until the handle is dropped. The kubelet supervises this task: if it dies, the liveness probe fails.
 pub(crate) async fn serve(
     settings: &Settings,
     client: &Client,

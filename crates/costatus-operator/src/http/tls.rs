@@ -1,10 +1,12 @@
 //! The serving certificate, which follows its files.
 
+use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum_server::tls_rustls::RustlsConfig;
+use costatus_kube::supervise;
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -27,7 +29,10 @@ impl Certificate {
     pub async fn load(files: &TlsFiles) -> Result<Self, String> {
         let pair = PemPair::read(files).await?;
         let config = RustlsConfig::from_config(pair.parse(files)?);
-        let reload = tokio::spawn(reload(files.clone(), pair, config.clone()));
+        let (files, served, mut first) = (files.clone(), config.clone(), Some(pair));
+        let start = move || reload(files.clone(), first.take(), served.clone());
+        // The last good certificate stays in use while the task is dead.
+        let reload = tokio::spawn(supervise("reload of the TLS certificate", start, |_| {}));
         Ok(Self { config, _reload: AbortOnDropHandle::new(reload) })
     }
 
@@ -38,12 +43,12 @@ impl Certificate {
 }
 
 /// A pair that is broken, or half replaced, leaves the last good one in use.
-async fn reload(files: TlsFiles, first: PemPair, config: RustlsConfig) {
-    let mut last = Ok(first);
+async fn reload(files: TlsFiles, in_use: Option<PemPair>, config: RustlsConfig) -> Result<(), Infallible> {
+    let mut last = in_use.map(Ok);
     loop {
         tokio::time::sleep(RELOAD_INTERVAL).await;
         let read = PemPair::read(&files).await;
-        if read == last {
+        if last.as_ref() == Some(&read) {
             continue;
         }
         match read.as_ref().map_err(String::clone).and_then(|pair| pair.parse(&files)) {
@@ -53,7 +58,7 @@ async fn reload(files: TlsFiles, first: PemPair, config: RustlsConfig) {
             }
             Err(error) => tracing::warn!(error, "the previous TLS certificate stays in use"),
         }
-        last = read;
+        last = Some(read);
     }
 }
 

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::events::{Events, describe_change};
 use crate::config_watch::{self, Config, ConfigState, ConfigWatch};
-use crate::shared::{Component, Progress};
+use crate::shared::{Component, ReconciledGeneration};
 
 pub(crate) async fn run(component: &Component) -> Infallible {
     // This task is the one that would show a death in the config's status, so the metrics show it.
@@ -33,11 +33,14 @@ async fn publish(component: &Component) -> Result<Infallible, Infallible> {
         let progress = progresses.borrow_and_update().clone();
         let mut wait = None;
         if let ConfigState::Present(config) = watch.current() {
-            let next = desired(&config, &published, progress.as_ref())
-                .filter(|next| !is_within(next, &config.status));
-            let is_detail = next.as_ref().is_some_and(|next| is_within_but_for_details(next, &config.status));
+            // A watch that lags must not hold up the correction of what we last wrote.
+            let seen = config.identity();
+            let (object, stored) = writer.unseen_write(&seen).unwrap_or((seen, &config.status));
+            let next = desired(&config, stored, &published, progress.as_ref())
+                .filter(|next| !is_within(next, stored));
+            let is_detail = next.as_ref().is_some_and(|next| is_within_but_for_details(next, stored));
             let urgency = if is_detail { Urgency::Detail } else { Urgency::Prompt };
-            let needed = next.map(|next| Write::new(config.identity(), next));
+            let needed = next.map(|next| Write::new(object, next));
             wait = writer.write_own(needed, urgency, |write| apply_status(client, &resource, write)).await;
 
             if published.is_known()
@@ -58,10 +61,10 @@ async fn publish(component: &Component) -> Result<Infallible, Infallible> {
 /// Our part of the status that the config should have. `None` until the ClusterOperator has been checked.
 fn desired(
     config: &Config,
+    stored: &OperatorConfigStatus,
     published: &Published,
-    progress: Option<&Progress>,
+    progress: Option<&ReconciledGeneration>,
 ) -> Option<OperatorConfigStatus> {
-    let stored = &config.status;
     let mut next = OperatorConfigStatus::default();
     let conditions = match &published.ownership {
         Ownership::Taken(owner) => {
@@ -71,7 +74,7 @@ fn desired(
         Ownership::Ours if published.verified => {
             let progress = progress.filter(|progress| progress.uid == config.uid);
             // An apply that fails is inside its grace at first, and Ready must not claim that generation meanwhile.
-            let is_shown = |progress: &Progress| {
+            let is_shown = |progress: &ReconciledGeneration| {
                 !progress.incomplete || published.condition(DEGRADED).is_some_and(OperatorCondition::is_true)
             };
             let answered = progress

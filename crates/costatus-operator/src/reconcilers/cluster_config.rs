@@ -1,4 +1,4 @@
-//! The ClusterConfig source: judges the Network, and hands valid values on.
+//! The ClusterConfig source: validates the Network, and passes valid values to the OperatorConfig source.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -24,9 +24,9 @@ impl Decode for Spec {
 
 pub(crate) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> Result<(), Infallible> {
     let wake = Wake::default();
-    let mut wishes = component.network_wanted.subscribe();
+    let mut wanted_changes = component.network_wanted.subscribe();
     loop {
-        let wanted = wishes.borrow_and_update().clone();
+        let wanted = wanted_changes.borrow_and_update().clone();
         // Nothing is watched until a config asks, so the CRD need not exist.
         let query = Query::all(ApiResource::erase::<Network>(&()));
         let name = wanted.as_ref().and_then(|WantedNetwork(name)| name.as_deref());
@@ -35,20 +35,20 @@ pub(crate) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
         loop {
             let started = Instant::now();
             if let Some(wanted) = wanted.clone()
-                && let Some(found) = judge(wanted, &mut watch, &reporter, started)
+                && let Some(found) = validate(wanted, &mut watch, &reporter, started)
             {
                 component.network_found.send_if_modified(|known| known.replace(found) != *known);
             }
             tokio::select! {
                 () = wake.notified() => {}
-                _ = wishes.changed() => break,
+                _ = wanted_changes.changed() => break,
             }
         }
     }
 }
 
-/// `None` while there is no verdict.
-fn judge(
+/// Reports on the Network. Returns `None` while it has not been read yet, or the API server does not answer.
+fn validate(
     wanted: WantedNetwork,
     watch: &mut Option<(&str, Subscription<Spec>)>,
     reporter: &Reporter,
@@ -58,7 +58,7 @@ fn judge(
         reporter.report([]);
         return Some(CheckedNetwork { wanted, values: None });
     };
-    // One object for every cause, so that going from missing to invalid is no recovery.
+    // Every finding is about the same object, so its timer runs on when a missing Network becomes an invalid one.
     let finding = |reason, problem: String| {
         Finding::degraded(reason, format!("Network {name}{problem}")).about("Network")
     };

@@ -10,7 +10,7 @@ use costatus_core::text;
 use costatus_manager::Watches;
 use costatus_manager::gate::{self, Gate, Problem};
 
-use super::per_object::{self, Kind, Outcome, Specified};
+use super::per_object::{self, Outcome, Specified, WorkerResource};
 use crate::context::Context;
 
 pub(crate) async fn run(context: Context) -> Infallible {
@@ -24,7 +24,7 @@ pub(crate) struct Job {
     older: Vec<(Box<str>, ReadinessGateSpec)>,
 }
 
-impl Kind for ReadinessGate {
+impl WorkerResource for ReadinessGate {
     type Spec = ReadinessGateSpec;
     type Status = ReadinessGateStatus;
     type Job = Job;

@@ -8,14 +8,14 @@ use costatus_core::mirror::Rule;
 use costatus_manager::mirror::{self, Cause, Mirror, Problem};
 use costatus_manager::{Reason, Watches};
 
-use super::per_object::{self, Kind, Outcome, Specified};
+use super::per_object::{self, Outcome, Specified, WorkerResource};
 use crate::context::Context;
 
 pub(crate) async fn run(context: Context) -> Infallible {
     per_object::run::<StatusMirror>(context).await
 }
 
-impl Kind for StatusMirror {
+impl WorkerResource for StatusMirror {
     type Spec = StatusMirrorSpec;
     type Status = StatusMirrorStatus;
     type Job = StatusMirrorSpec;

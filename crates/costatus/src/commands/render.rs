@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use costatus_api::ManagementState;
-use costatus_operator::execute::{Kinds, Object, Prepared, read_record};
+use costatus_core::plan::{self, Cause, RenderedObject};
 
 use super::run::Bundles;
 use crate::connect::Connection;
 use crate::exit::Outcome;
 use crate::output;
-use crate::read::proposal::{Proposal, operator_namespace};
+use crate::read::proposal::{Proposal, applied_record, discover, operator_namespace};
 
 /// Print the objects that a config's bundle renders to, Secrets included
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ impl Args {
         if let (Some(wanted), None) = (&proposal.spec.cluster_config, &network) {
             bail!("OperatorConfig {} uses Network {}; add its file with -f", proposal.name, wanted.name);
         }
-        let Prepared { objects, .. } = proposal.render(&self.bundles, network.as_ref())?;
+        let objects = proposal.render(&self.bundles, network.as_ref())?.objects;
         print(&proposal, objects.iter().map(|object| (object, object.id.namespace.as_deref())).collect())
     }
 
@@ -56,22 +56,25 @@ impl Args {
         let client = connection.connect().await?.client;
         let proposal = Proposal::load(&client, name, &[]).await?;
         // The record matters only while the Network is invalid, so reading it need not be allowed.
-        let record = read_record(&client, operator_namespace(connection), name).await.ok().flatten();
-        let network = proposal.network(&client, &[], &record.unwrap_or_default()).await?;
-        let prepared = proposal.render(&self.bundles, network.as_ref())?;
-        let placement = Kinds::default().place(&client, &prepared.objects).await?;
+        let record = applied_record(&client, operator_namespace(connection), name).await.unwrap_or_default();
+        let network = proposal.network(&client, &[], &record).await?;
+        let rendered = proposal.render(&self.bundles, network.as_ref())?;
+        let kinds = discover(&client, &rendered).await;
+        let placement = plan::place(&rendered.objects, &kinds)?;
         let mut objects: Vec<_> =
             placement.placed.iter().map(|placed| (placed.object, placed.id.namespace.as_deref())).collect();
-        for (id, error) in &placement.unknown {
-            output::warning(&format!("{id}: {error}"));
-            let unplaced = prepared.objects.iter().find(|object| object.id == *id);
-            objects.extend(unplaced.map(|object| (object, id.namespace.as_deref())));
+        for object in &placement.unplaced {
+            let why = kinds
+                .error(object)
+                .map_or_else(|| Cause::KindNotServed(object.gvk()).to_string(), ToString::to_string);
+            output::warning(&format!("{}: {why}", object.id));
+            objects.push((object, object.id.namespace.as_deref()));
         }
         print(&proposal, objects)
     }
 }
 
-fn print(proposal: &Proposal, mut objects: Vec<(&Object, Option<&str>)>) -> anyhow::Result<Outcome> {
+fn print(proposal: &Proposal, mut objects: Vec<(&RenderedObject, Option<&str>)>) -> anyhow::Result<Outcome> {
     let Proposal { name, spec, .. } = proposal;
     if spec.bundle.is_none() {
         output::warning(&format!("OperatorConfig {name} has no bundle, so it renders nothing"));
@@ -84,7 +87,7 @@ fn print(proposal: &Proposal, mut objects: Vec<(&Object, Option<&str>)>) -> anyh
     objects.sort_by_key(|(object, _)| object.id.stage());
     for (object, namespace) in objects {
         let yaml = output::yaml(&object.manifest(name, namespace, None))?;
-        output::stream(format!("---\n# {}\n{yaml}", output::one_line(&object.origin.file)))?;
+        output::stream(format!("---\n# {}\n{yaml}", output::one_line(&object.location.file)))?;
     }
     Ok(Outcome::Good)
 }

@@ -4,7 +4,9 @@
 //! again after each conflict, and checks the server's reply.
 
 pub mod conditions;
+mod draft;
 pub mod generation;
+mod options;
 pub mod patch;
 mod refusal;
 pub mod result;
@@ -16,42 +18,10 @@ use serde_json::Value;
 use crate::connect::Connection;
 use crate::exit::Outcome;
 use crate::kinds;
-use crate::output::{self, Format};
+use crate::output;
+pub use draft::{Draft, Edit};
+pub use options::Options;
 use target::{Reference, Target};
-
-/// A change to a status.
-pub trait Edit {
-    /// Whether the edit gives a whole saved status. Then its times stand, and the server's defaults are welcome.
-    const RESTORES: bool = false;
-
-    /// The status that `object` should have, or why the edit does not apply to it.
-    fn status(&self, target: &Target, object: &Value) -> Result<Draft, String>;
-}
-
-/// A status to write.
-pub struct Draft {
-    pub status: Value,
-    /// Where the status departs from what the user gave.
-    pub warnings: Vec<String>,
-}
-
-impl From<Value> for Draft {
-    fn from(status: Value) -> Self {
-        Self { status, warnings: Vec::new() }
-    }
-}
-
-/// The flags of every command that writes.
-#[derive(clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct Options {
-    /// Have the server check the write without storing it, and show the diff
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Print the result for a script
-    #[arg(short, long, value_name = "FORMAT")]
-    pub output: Option<Format>,
-}
 
 /// Edits the one object that the user named, and reports on it.
 pub async fn run(

@@ -1,13 +1,17 @@
-//! The config to render, and its Network: from files where they have them, and else from the cluster.
+//! The planner's inputs, for `render` and `diff`. The config and its Network come from files where those have them,
+//! and the rest from the cluster.
 
 use anyhow::{Context, anyhow, bail};
 use costatus_api::{ALLOW_UNSAFE_ANNOTATION, Network, NetworkSpec, OperatorConfig, OperatorConfigSpec};
 use costatus_bundle::files::Document;
+use costatus_bundle::render;
 use costatus_core::config::{Record, Violation};
+use costatus_core::plan::{self, CurrentConfig, DiscoveredKinds, Rendered};
 use costatus_core::text;
-use costatus_operator::cluster_in_force;
-use costatus_operator::execute::{Prepared, target_version};
-use kube::{Client, ResourceExt};
+use costatus_kube::{ApiError, call, discovery};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::core::ApiResource;
+use kube::{Api, Client, ResourceExt};
 
 use super::decode::{self, CONFIG, NETWORK};
 use crate::commands::run::Bundles;
@@ -17,6 +21,23 @@ use crate::output;
 /// The operator's own namespace, where the applied records are.
 pub fn operator_namespace(connection: &Connection) -> &str {
     connection.namespace().unwrap_or("costatus")
+}
+
+/// The applied record of the config `name`. It is empty if the config has none.
+pub async fn applied_record(client: &Client, namespace: &str, name: &str) -> anyhow::Result<Record> {
+    let (api, resource) =
+        (Api::<ConfigMap>::namespaced(client.clone(), namespace), ApiResource::erase::<ConfigMap>(&()));
+    match call("get", &resource, Some(namespace), api.get_opt(&Record::config_map_name(name))).await? {
+        Some(config_map) => Ok(Record::from_config_map(&config_map)?),
+        None => Ok(Record::default()),
+    }
+}
+
+/// What the cluster says of the kinds that `rendered` uses.
+pub async fn discover(client: &Client, rendered: &Rendered) -> DiscoveredKinds<ApiError> {
+    let mut known = DiscoveredKinds::default();
+    discovery::discover(client, &rendered.objects, &mut known).await;
+    known
 }
 
 /// A valid OperatorConfig.
@@ -92,14 +113,18 @@ impl Proposal {
                 Err(found) => invalid(NETWORK, &wanted.name, &found),
             },
         };
-        let last_valid = cluster_in_force(record, &self.spec, None).with_context(|| problem.clone())?;
+        let Ok(last_valid) = plan::cluster_in_force(record, &self.spec, None) else { bail!(problem) };
         output::warning(&format!("{problem}; its last valid values stay in force, and are used here"));
-        Ok(Some(last_valid.clone()))
+        Ok(last_valid.cloned())
     }
 
-    pub fn render(&self, bundles: &Bundles, network: Option<&NetworkSpec>) -> anyhow::Result<Prepared> {
-        let version = target_version(&self.spec, bundles.release_version());
-        Ok(Prepared::new(&bundles.folder, &self.spec, network, version)?)
+    pub fn render(&self, bundles: &Bundles, network: Option<&NetworkSpec>) -> anyhow::Result<Rendered> {
+        Ok(render::config(&bundles.folder, &self.spec, network, bundles.release_version())?)
+    }
+
+    /// The config as the planner takes it. It has no generation until it is applied.
+    pub fn as_current(&self) -> CurrentConfig {
+        CurrentConfig::new(&self.name, 0, Ok(self.spec.clone()), self.allowed.clone())
     }
 }
 

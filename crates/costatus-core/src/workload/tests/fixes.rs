@@ -10,7 +10,7 @@ use super::harness::{Harness, named, object, seconds};
 use super::selectors::{labelled, selecting};
 use crate::config::external_reports;
 use crate::selector::Selector;
-use crate::status::{Goal, Target};
+use crate::status::{StatusGoal, Target};
 use crate::testing::{FakeManager, minutes};
 use crate::workload::{Expected, Pick};
 use crate::{Finding, Reason};
@@ -22,7 +22,7 @@ fn after_an_edit() -> FakeManager {
     manager.send("Backup", external_reports(&[failing], |_| false).remove("Backup").unwrap());
     manager.now += seconds(1);
     for generation in [1, 2] {
-        manager.inputs.goal = Some(Goal { generation, ..Goal::default() }.into());
+        manager.inputs.goal = Some(StatusGoal { generation, ..StatusGoal::default() }.into());
         manager.start_generation(minutes(10));
         manager.report("OperatorConfig", []);
         assert_eq!(manager.state.ledger.is_mending(), generation == 2);

@@ -13,10 +13,12 @@ use serde_json::{Value, json};
 use super::app::{App, Behavior, RUNS, SimPod};
 use crate::Timeouts;
 use crate::config::summarize;
-use crate::status::{AVAILABLE, DEGRADED, Goal, PROGRESSING, Target};
+use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, StatusGoal, Target};
 use crate::testing::{FakeManager, minutes};
 use crate::time::after;
-use crate::workload::{Expected, Found, Pick, Plan, Pod, PodAccess, Tracker, Workload, source_name};
+use crate::workload::{
+    Expected, ExpectedWorkloads, Found, Pick, Pod, PodAccess, Tracker, Workload, source_name,
+};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 /// How much later something may be noticed when pods are polled.
@@ -58,7 +60,7 @@ pub struct Harness {
     pub live_reads: usize,
     /// When the pods were last listed, while they are being read.
     pub pods_listed: Option<Timestamp>,
-    plan: Arc<Plan>,
+    plan: Arc<ExpectedWorkloads>,
     tracker: Tracker,
     api_outages: Vec<Range<Timestamp>>,
     written: Written,
@@ -181,10 +183,19 @@ impl Harness {
     pub fn replan(&mut self, target: Target, expected: Vec<Expected>) {
         let revision = self.manager.set_target(target.clone());
         let generation = revision.cast_signed();
-        self.manager.inputs.goal =
-            Some(Arc::new(Goal { revision, generation, target: target.clone(), ..Goal::default() }));
+        self.manager.inputs.goal = Some(Arc::new(StatusGoal {
+            revision,
+            generation,
+            target: target.clone(),
+            ..StatusGoal::default()
+        }));
         self.manager.start_generation(self.timeouts.rollout);
-        self.plan = Arc::new(Plan { revision: Some(revision), expected, timeouts: self.timeouts, target });
+        self.plan = Arc::new(ExpectedWorkloads {
+            revision: Some(revision),
+            expected,
+            timeouts: self.timeouts,
+            target,
+        });
         self.sync();
     }
 

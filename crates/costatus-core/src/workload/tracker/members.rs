@@ -16,7 +16,7 @@ use crate::workload::object::Progress;
 use crate::workload::selected::SelectorState;
 use crate::workload::totals::Totals;
 use crate::workload::tracked::Tracked;
-use crate::workload::{Expected, Pick, Plan, Workload};
+use crate::workload::{Expected, ExpectedWorkloads, Pick, Workload};
 
 /// A workload that a selector starts to match is new, not newly labelled, if it is younger than this.
 const JUST_CREATED: Duration = Duration::from_mins(1);
@@ -34,7 +34,7 @@ impl Tracker {
     /// Starts over from a plan and every workload in its namespaces, keeping what is remembered.
     pub fn sync(
         &mut self,
-        plan: &Arc<Plan>,
+        plan: &Arc<ExpectedWorkloads>,
         workloads: impl IntoIterator<Item = Arc<Workload>>,
         now: Timestamp,
     ) {
@@ -127,7 +127,7 @@ impl Tracker {
     }
 
     /// Indexes `plan`. Returns the keys of the selectors that the last one had.
-    fn index_plan(&mut self, plan: &Arc<Plan>) -> Vec<Box<str>> {
+    fn index_plan(&mut self, plan: &Arc<ExpectedWorkloads>) -> Vec<Box<str>> {
         self.shared.plan = plan.clone();
         self.named.clear();
         let old = std::mem::take(&mut self.selectors);

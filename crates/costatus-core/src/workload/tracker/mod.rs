@@ -18,7 +18,7 @@ use super::restart::Stored;
 use super::selected::SelectorState;
 use super::totals::Totals;
 use super::tracked::{Effect, StepInputs, Tracked};
-use super::{Phase, Plan, Workload};
+use super::{ExpectedWorkloads, Phase, Workload};
 use crate::finding::LastFailed;
 use crate::status::{Ledger, OmittedFailure, SourceReport, Target};
 use crate::{Finding, Timing};
@@ -61,7 +61,7 @@ type TrackedByKey = BTreeMap<Box<str>, Box<Tracked>>;
 /// The inputs that the steps of all workloads share.
 #[derive(Debug, Default)]
 struct Shared {
-    plan: Arc<Plan>,
+    plan: Arc<ExpectedWorkloads>,
     /// What is published.
     installed: bool,
     version: Option<String>,

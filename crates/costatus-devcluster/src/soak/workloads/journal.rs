@@ -12,7 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::checker::{Checker, Event};
 use super::subjects::{NAMESPACE, SUBJECTS, Subject};
 use crate::etcd::{Change, Etcd};
-use crate::{Cluster, ClusterOperator, PATIENCE, lock, wait_for};
+use crate::sync::lock;
+use crate::{Cluster, ClusterOperator, PATIENCE, wait_for};
 
 /// How many events are shown with a broken promise.
 const CONTEXT: usize = 30;

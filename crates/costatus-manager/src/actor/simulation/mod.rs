@@ -9,7 +9,7 @@ mod server;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use costatus_core::status::{Goal, SourceState, Target};
+use costatus_core::status::{SourceState, StatusGoal, Target};
 use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
 use jiff::Timestamp;
@@ -39,7 +39,11 @@ fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
     let shared = Shared::new("sim", Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()));
     let mut timeouts = Timeouts::default();
     timeouts.error = ERROR_GRACE;
-    shared.set_goal(Goal { target: Target::Version(version.to_string()), ..Goal::default() }, timeouts, None);
+    shared.set_goal(
+        StatusGoal { target: Target::Version(version.to_string()), ..StatusGoal::default() },
+        timeouts,
+        None,
+    );
     lock(&shared.inputs).merge.sources = SOURCES.map(|name| (name.to_owned(), SourceState::default())).into();
     lock(server).restart(version, shared.wake.clone());
     let actor =

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use costatus_core::time::until;
-use costatus_core::workload::{Event, Found, LiveRead, Plan, Tracker, Workload};
+use costatus_core::workload::{Event, ExpectedWorkloads, Found, LiveRead, Tracker, Workload};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
@@ -49,7 +49,7 @@ pub(crate) async fn reconcile(
         namespaces: BTreeMap::new(),
         pods: PodWatches::default(),
         tracker: None,
-        progress: Progress::Unsynced,
+        progress: SyncState::Unsynced,
         quiet_until: Instant::now(),
         failed_read: None,
     };
@@ -103,11 +103,11 @@ struct Reconciler {
     shared: Arc<Shared>,
     watches: Watches,
     wake: Wake,
-    plan: Option<Arc<Plan>>,
+    plan: Option<Arc<ExpectedWorkloads>>,
     namespaces: BTreeMap<String, Subscription<Workload>>,
     pods: PodWatches,
     tracker: Option<Tracker>,
-    progress: Progress,
+    progress: SyncState,
     /// Until then, only an urgent report is made.
     quiet_until: Instant,
     failed_read: Option<(ApiError, Instant)>,
@@ -117,7 +117,7 @@ struct Reconciler {
 
 /// How far the tracker has come with the plan and the watches.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
+enum SyncState {
     /// It has to start over from whole lists.
     Unsynced,
     /// It has, and its first report waits for the pods that it needs, so that this is one write and not two.
@@ -134,10 +134,10 @@ impl Reconciler {
         }
         tracker.advance(now);
         self.pods.follow(tracker, &self.watches, &self.wake, now);
-        if self.progress == Progress::Synced && self.pods.is_syncing() {
+        if self.progress == SyncState::Synced && self.pods.is_syncing() {
             return None;
         }
-        self.progress = Progress::Reporting;
+        self.progress = SyncState::Reporting;
         for read in tracker.live_reads(LIVE_READS_AT_ONCE - reads.workloads.len(), now) {
             let (client, kind) = (self.watches.client().clone(), self.kind);
             reads
@@ -185,8 +185,8 @@ impl Reconciler {
         // A pod changes before its workload's counts do.
         self.pods.deliver(tracker, now);
         // An object that can't be decoded makes it start over, until that has changed.
-        let progress = std::mem::replace(&mut self.progress, Progress::Unsynced);
-        if progress == Progress::Unsynced {
+        let progress = std::mem::replace(&mut self.progress, SyncState::Unsynced);
+        if progress == SyncState::Unsynced {
             let mut workloads = Vec::new();
             for (key, object) in self.namespaces.values().flat_map(Subscription::objects) {
                 match object {
@@ -198,7 +198,7 @@ impl Reconciler {
                 }
             }
             tracker.sync(&plan, workloads, now);
-            self.progress = Progress::Synced;
+            self.progress = SyncState::Synced;
         } else {
             for (object, key) in changed {
                 if tracker.may_expect(&key) {
@@ -216,7 +216,7 @@ impl Reconciler {
         for watch in self.namespaces.values_mut() {
             let changes = watch.poll();
             if changes.relisted || changes.health != Health::Live {
-                self.progress = Progress::Unsynced;
+                self.progress = SyncState::Unsynced;
             }
             match changes.health {
                 Health::Live => changed.extend(changes.keys.into_iter().map(|key| (watch.get(&key), key))),
@@ -245,7 +245,7 @@ impl Reconciler {
         Err(InputError::Request(error))
     }
 
-    fn follow_plan(&mut self) -> Option<Arc<Plan>> {
+    fn follow_plan(&mut self) -> Option<Arc<ExpectedWorkloads>> {
         let plan = lock(&self.shared.inputs).workload_sources.get(&self.kind)?.plan.clone()?;
         if self.plan.as_ref().is_none_or(|known| !Arc::ptr_eq(known, &plan)) {
             let wanted: BTreeSet<&String> =
@@ -261,7 +261,7 @@ impl Reconciler {
                 };
                 self.namespaces.entry(namespace.clone()).or_insert_with(subscribe);
             }
-            (self.plan, self.progress) = (Some(plan.clone()), Progress::Unsynced);
+            (self.plan, self.progress) = (Some(plan.clone()), SyncState::Unsynced);
         }
         Some(plan)
     }

@@ -1,118 +1,104 @@
-//! The OperatorConfig source: when to reconcile. What a reconcile does is in `pass`.
+//! The OperatorConfig source. It puts the config in force, deploys its bundle, and sets the StatusManager's goal.
+//!
+//! This file waits for the inputs to change. `reconciler.rs` is one reconcile from top to bottom, the decisions are
+//! in [`costatus_core::plan`], and the requests are in [`crate::execute`].
 
-pub(crate) mod decide;
-mod pass;
+mod pending_events;
+mod reconciler;
 mod renderer;
+mod schedule;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
-use costatus_kube::{Backoff, Health, RateLimiter, Wake, wait_for_wake};
-use costatus_manager::Ownership;
+use costatus_kube::{Health, Wake, wait_for_wake};
 use costatus_manager::Reporter;
 use tokio::time::Instant;
 
 use super::report_failed_request;
 use crate::config_watch::{ConfigState, ConfigWatch};
-use crate::shared::CheckedNetwork;
+use crate::execute::Error;
 use crate::shared::Component;
-use pass::{Next, Reconciler};
-
-const BUNDLE_POLL: Duration = Duration::from_secs(1);
-
-/// All that a pass depends on, but for the objects. While it stays the same there is nothing to do.
-#[derive(PartialEq)]
-struct Cause {
-    config: Option<(String, i64, Option<String>)>,
-    network: Option<CheckedNetwork>,
-    ownership: Ownership,
-    bundles: Vec<u64>,
-    open_gate: Option<u64>,
-}
+use reconciler::Reconciler;
+use schedule::{Ending, ReconcileInputs, Schedule};
 
 pub(crate) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> Result<(), Infallible> {
     let wake = Wake::default();
-    let mut watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
-    let (mut snapshots, mut networks) = (component.status.subscribe(), component.network_found.subscribe());
-    let mut reconciler = Reconciler::new(component.clone(), &wake);
-    let (mut handled, mut retry_at, mut drifted) = (None, None::<Instant>, false);
-    let (mut backoff, mut failed) = (Backoff::default(), false);
-    // Another writer who keeps undoing our repairs gets one every two seconds.
-    let mut repairs = RateLimiter::new(10, Duration::from_secs(2));
+    let mut config_watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
+    let mut published = component.status.subscribe();
+    let mut networks = component.network_found.subscribe();
+    let mut reconciler = Reconciler::new(&component, &reporter, &wake);
+    let mut schedule = Schedule::default();
     loop {
-        let snapshot = snapshots.borrow_and_update().clone();
+        if reconciler.poll_drift() {
+            schedule.request_repair();
+        }
+        if reconciler.poll_bundles() {
+            schedule.request_reconcile();
+        }
+        let status = published.borrow_and_update().clone();
         let network = networks.borrow_and_update().clone();
-        drifted |= reconciler.has_news();
-        let config = match watch.current() {
-            ConfigState::Present(config) => Some(Some(config)),
-            ConfigState::Deleted => Some(None),
-            ConfigState::Undecodable(why) => {
-                reporter.unreadable(format!("OperatorConfig {} can't be decoded: {why}", component.name));
-                None
-            }
-            ConfigState::NotSynced(Health::Failed(error)) => {
-                report_failed_request(&reporter, &error);
-                None
-            }
-            ConfigState::NotSynced(_) => None,
+        let config = match config_watch.current() {
+            ConfigState::Present(config) => Ok(Some(config)),
+            ConfigState::Deleted => Ok(None),
+            unknown => Err(unknown),
         };
-        if let Some(config) = config {
-            let cause = Cause {
-                config: config
-                    .as_ref()
-                    .map(|config| (config.uid.clone(), config.generation, config.allowed_token.clone())),
-                network,
-                bundles: reconciler.fingerprints(),
-                open_gate: reconciler.open_gate(&snapshot),
-                ownership: snapshot.ownership,
-            };
-            let repair = drifted && repairs.wait().is_zero();
-            if handled.as_ref() != Some(&cause) || repair || retry_at.is_some_and(|at| at <= Instant::now()) {
-                if repair {
-                    repairs.acquire();
-                }
-                let started = Instant::now();
-                let outcome = reconciler
-                    .pass(config.as_deref(), &cause.ownership, cause.network.as_ref(), &reporter)
-                    .await;
-                reporter
-                    .record_reconcile(started.elapsed(), matches!(outcome, Ok(Next::Rest | Next::Finish)));
-                failed = outcome.is_err();
-                retry_at = match outcome {
-                    Ok(Next::Finish) => {
+        match config {
+            Err(unknown) => {
+                report_unknown_config(&reporter, &component.name, &unknown);
+                schedule.start_over();
+            }
+            Ok(config) => {
+                let met_precondition = reconciler.met_precondition(&status);
+                let inputs =
+                    ReconcileInputs { config, network, ownership: status.ownership, met_precondition };
+                if schedule.take_turn(&inputs) {
+                    let ending = reconcile_once(&mut reconciler, &inputs, &reporter).await;
+                    if ending == Ending::Finished {
                         component.finished.notify_one();
                         return Ok(());
                     }
-                    Ok(Next::Rest) => None,
-                    Ok(Next::Retry) => Some(Instant::now() + backoff.delay()),
-                    Err(error) => {
-                        report_failed_request(&reporter, &error);
-                        Some(Instant::now() + backoff.delay())
-                    }
-                };
-                if retry_at.is_none() {
-                    backoff.reset();
+                    schedule.note(&inputs, ending);
+                    continue;
                 }
-                (handled, drifted) = (Some(cause), false);
-                continue;
+                // The error of a failed reconcile says more than that of a watch.
+                if let Some(error) = reconciler.unanswered_watch().filter(|_| !schedule.last_failed()) {
+                    reporter.unreachable(error);
+                }
             }
-            if let Some(error) = reconciler.unanswered().filter(|_| !failed) {
-                report_failed_request(&reporter, &error);
-            }
-        } else {
-            // The fault stands until the next report, so there must be one.
-            (handled, retry_at, drifted) = (None, None, false);
         }
-        let waits = [
-            retry_at.map(|at| at.saturating_duration_since(Instant::now())),
-            drifted.then(|| repairs.wait()),
-            handled.as_ref().filter(|cause| !cause.bundles.is_empty()).map(|_| BUNDLE_POLL),
-        ];
         tokio::select! {
-            () = wait_for_wake(&wake, waits.into_iter().flatten().min()) => {}
-            _ = snapshots.changed() => {}
+            () = wait_for_wake(&wake, schedule.longest_wait()) => {}
+            _ = published.changed() => {}
             _ = networks.changed() => {}
         }
+    }
+}
+
+/// Reconciles, and reports the error if there is one.
+async fn reconcile_once(
+    reconciler: &mut Reconciler<'_>,
+    inputs: &ReconcileInputs,
+    reporter: &Reporter,
+) -> Ending {
+    let started = Instant::now();
+    let ending = reconciler.reconcile(inputs).await.unwrap_or_else(|error| {
+        match error {
+            Error::Request(error) => report_failed_request(reporter, &error),
+            Error::UnreadableRecord(error) => reporter.unreadable(error),
+        }
+        Ending::Failed
+    });
+    reporter.record_reconcile(started.elapsed(), matches!(ending, Ending::Complete | Ending::Finished));
+    ending
+}
+
+fn report_unknown_config(reporter: &Reporter, name: &str, state: &ConfigState) {
+    match state {
+        ConfigState::Undecodable(why) => {
+            reporter.unreadable(format!("OperatorConfig {name} can't be decoded: {why}"))
+        }
+        ConfigState::NotSynced(Health::Failed(error)) => report_failed_request(reporter, error),
+        _ => {}
     }
 }

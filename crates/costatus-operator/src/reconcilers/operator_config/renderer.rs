@@ -1,92 +1,115 @@
-//! Rendering off the async threads, and only when an input or a file has changed.
+//! Renders off the async workers, and only when an input or a file has changed.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use costatus_api::{NetworkSpec, OperatorConfigSpec};
+use costatus_bundle::{files, render};
 use costatus_core::config::{Accepted, Record};
-use serde_json::{Map, Value};
+use costatus_core::plan::{CurrentConfig, Rendered, Suspension};
+use costatus_kube::Wake;
 
-use crate::execute::{Prepared, target_version};
+use crate::blocking;
+use crate::bundle_watch::{BundleSubscription, Fingerprints};
+use crate::context::Context;
 use crate::settings::Settings;
-use costatus_bundle::{bundle, files};
 
+/// Keeps two renderings, which are one while the current config is in force.
 pub(super) struct Renderer {
     settings: Arc<Settings>,
-    /// The bundles of the present config and of the one in force, and their fingerprints as this pass began.
-    names: BTreeSet<String>,
-    seen: Vec<u64>,
-    present: Option<(Inputs, Result<Arc<Prepared>, files::Error>)>,
-    /// With the config as it is recorded.
-    in_force: Option<(Vec<u64>, Accepted, Arc<Prepared>)>,
+    bundles: BundleSubscription,
+    /// The bundles' fingerprints as this reconcile began.
+    files: Fingerprints,
+    current: Option<CurrentRendering>,
+    in_force: Option<InForceRendering>,
 }
 
-type Inputs = (OperatorConfigSpec, Option<NetworkSpec>, Vec<u64>);
+/// The rendering of the config as it is written.
+struct CurrentRendering {
+    spec: OperatorConfigSpec,
+    cluster: Option<NetworkSpec>,
+    files: Fingerprints,
+    result: Result<Arc<Rendered>, files::Error>,
+}
+
+/// The rendering of the config in the record.
+struct InForceRendering {
+    recorded: Accepted,
+    files: Fingerprints,
+    rendered: Arc<Rendered>,
+}
 
 impl Renderer {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, names: BTreeSet::new(), seen: Vec::new(), present: None, in_force: None }
+    pub fn new(context: &Context, wake: &Wake) -> Self {
+        Self {
+            settings: context.settings.clone(),
+            bundles: context.bundles.subscribe(wake),
+            files: Fingerprints::new(),
+            current: None,
+            in_force: None,
+        }
     }
 
-    pub fn follow(&mut self, present: Option<&OperatorConfigSpec>, record: &Record) {
-        let specs = present.into_iter().chain(record.accepted.as_ref().map(|accepted| &accepted.spec));
-        self.names = specs.filter_map(|spec| Some(spec.bundle.as_ref()?.name.clone())).collect();
-        self.seen = self.fingerprints();
+    /// Whether a bundle's files may have changed since the last call.
+    pub fn poll_changed(&self) -> bool {
+        self.bundles.take_change()
     }
 
-    pub fn fingerprints(&self) -> Vec<u64> {
-        self.names.iter().map(|name| bundle::fingerprint(&self.settings.bundles, name)).collect()
+    /// Starts a reconcile: follows the bundles of the current config and of the one in force.
+    pub async fn follow(&mut self, config: &CurrentConfig, record: &Record) {
+        let specs = config.spec().into_iter().chain(record.accepted.as_ref().map(|accepted| &accepted.spec));
+        let names = specs.filter_map(|spec| Some(spec.bundle.as_ref()?.name.clone())).collect();
+        self.files = self.bundles.follow(names).await;
     }
 
-    pub async fn present(
+    /// The objects of the current config.
+    pub async fn current(
         &mut self,
         spec: &OperatorConfigSpec,
         cluster: Option<&NetworkSpec>,
-    ) -> Result<Arc<Prepared>, files::Error> {
-        let inputs = (spec.clone(), cluster.cloned(), self.seen.clone());
-        if let Some((_, outcome)) = self.present.as_ref().filter(|(known, _)| *known == inputs) {
-            return outcome.clone();
+    ) -> Result<Arc<Rendered>, files::Error> {
+        if let Some(last) = &self.current
+            && last.spec == *spec
+            && last.cluster.as_ref() == cluster
+            && last.files == self.files
+        {
+            return last.result.clone();
         }
-        let settings = self.settings.clone();
-        let render = move || {
-            let version = target_version(&inputs.0, settings.release_version.as_deref());
-            let outcome =
-                Prepared::new(&settings.bundles, &inputs.0, inputs.1.as_ref(), version).map(Arc::new);
-            (inputs, outcome)
+        let reads_files = spec.bundle.is_some();
+        let (settings, files) = (self.settings.clone(), self.files.clone());
+        let (spec, cluster) = (spec.clone(), cluster.cloned());
+        let work = move || {
+            let release_version = settings.release_version.as_deref();
+            let result =
+                render::config(&settings.bundles, &spec, cluster.as_ref(), release_version).map(Arc::new);
+            CurrentRendering { spec, cluster, files, result }
         };
-        let rendered = if spec.bundle.is_some() { blocking(render).await } else { render() };
-        self.present.insert(rendered).1.clone()
+        let rendering = if reads_files { blocking::run(work).await } else { work() };
+        self.current.insert(rendering).result.clone()
     }
 
-    pub fn put_in_force(&mut self, recorded: &Accepted, prepared: Arc<Prepared>) {
-        self.in_force = Some((self.seen.clone(), recorded.clone(), prepared));
+    /// Keeps `rendered` as the objects of the config that the record holds as `recorded`.
+    pub fn put_in_force(&mut self, recorded: &Accepted, rendered: Arc<Rendered>) {
+        self.in_force =
+            Some(InForceRendering { recorded: recorded.clone(), files: self.files.clone(), rendered });
     }
 
-    /// The objects of the recorded config, or why they can't be made again.
+    /// The objects of the recorded config, or why they can't be rendered again.
     pub async fn in_force(
         &mut self,
         recorded: &Accepted,
-        given: Map<String, Value>,
-    ) -> Result<Arc<Prepared>, String> {
-        let accepted = match self.in_force.as_ref().filter(|(_, known, _)| known == recorded) {
-            Some((seen, _, prepared)) if *seen == self.seen => return Ok(prepared.clone()),
-            // This one still has the values that the record withholds.
-            Some((.., prepared)) => prepared.accepted.clone(),
+        config: &CurrentConfig,
+    ) -> Result<Arc<Rendered>, Suspension> {
+        let accepted = match self.in_force.as_ref().filter(|last| last.recorded == *recorded) {
+            Some(last) if last.files == self.files => return Ok(last.rendered.clone()),
+            // The last rendering still has the values that the record withholds.
+            Some(last) => last.rendered.accepted.clone(),
             None => recorded.clone(),
         };
+        let values = config.spec().and_then(|spec| spec.bundle.as_ref()?.values.clone()).unwrap_or_default();
         let settings = self.settings.clone();
-        let prepared =
-            Arc::new(blocking(move || Prepared::again(&settings.bundles, &accepted, &given)).await?);
-        self.put_in_force(recorded, prepared.clone());
-        Ok(prepared)
-    }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(done) => done,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down.
-        Err(Err(_)) => std::future::pending().await,
+        let rendered =
+            Arc::new(blocking::run(move || render::accepted(&settings.bundles, &accepted, &values)).await?);
+        self.put_in_force(recorded, rendered.clone());
+        Ok(rendered)
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use costatus_core::problem::Problem;
 use costatus_kube::status_writer::{Urgency, Write, apply_status};
-use costatus_kube::{Health, Query, Subscription, Wake, lock, supervise};
+use costatus_kube::{Death, Health, Query, Subscription, Wake, catch_panic, lock, supervise};
 use futures::channel::mpsc::{self, UnboundedSender};
 use futures::{StreamExt, future};
 use jiff::Timestamp;
@@ -21,24 +22,36 @@ use kube_runtime::watcher::Event;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::item::Item;
-use super::kind::{Kind, Specified};
 use super::object::Object;
+use super::resource::{Specified, WorkerResource};
 use super::{status, worker};
 use crate::context::Context;
 
-pub(crate) async fn run<K: Kind>(context: Context) -> Infallible {
+const AFTER_A_PANIC: Duration = Duration::from_secs(5);
+
+pub(crate) async fn run<K: WorkerResource>(context: Context) -> Infallible {
     // A death drops every worker, so no work goes on from an object that may have changed.
-    supervise(&format!("{} controller", K::kind(&())), || control::<K>(&context), |_| {}).await
+    supervise(
+        &format!("{} controller", K::kind(&())),
+        || control::<K>(&context),
+        |_| count_death::<K>(&context),
+    )
+    .await
 }
 
-async fn control<K: Kind>(context: &Context) -> Result<Infallible, &'static str> {
+/// The code that has died is what would show that in a status, so the metrics show it.
+fn count_death<K: WorkerResource>(context: &Context) {
+    context.metrics.reconciled(&K::kind(&()), Duration::ZERO, false);
+}
+
+async fn control<K: WorkerResource>(context: &Context) -> Result<Infallible, &'static str> {
     let (reader, mut writer) = store();
     writer.apply_watcher_event(&Event::InitDone);
     let ((changed, changed_objects), (requeue, new_outcomes)) = (mpsc::unbounded(), mpsc::unbounded());
     let controller = Controller::for_stream(changed_objects.map(Ok), reader)
         .reconcile_on(new_outcomes)
-        .run(write_status::<K>, |_, never, _| match *never {}, Arc::new(context.client.clone()))
-        // The only error is a requeue of an object that has gone since.
+        .run(reconcile::<K>, error_policy::<K>, Arc::new(context.clone()))
+        // The error policy has seen each error, but for a requeue of an object that has gone since.
         .for_each(|_| future::ready(()));
     let workers = Workers { context, running: HashMap::new(), store: writer, changed, requeue };
     tokio::select! {
@@ -47,9 +60,19 @@ async fn control<K: Kind>(context: &Context) -> Result<Infallible, &'static str>
     }
 }
 
-/// The Controller's reconciler.
-async fn write_status<K: Kind>(item: Arc<Item<K>>, client: Arc<Client>) -> Result<Action, Infallible> {
-    let Item { object, outcome, writer, .. } = &*item;
+async fn reconcile<K: WorkerResource>(item: Arc<Item<K>>, context: Arc<Context>) -> Result<Action, Death> {
+    catch_panic(write_status(&item, &context.client)).await
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "the Controller sets the signature")]
+fn error_policy<K: WorkerResource>(item: Arc<Item<K>>, death: &Death, context: Arc<Context>) -> Action {
+    tracing::error!(name = %item.object.identity, cause = %death, "the write of a status died");
+    count_death::<K>(&context);
+    Action::requeue(AFTER_A_PANIC)
+}
+
+async fn write_status<K: WorkerResource>(item: &Item<K>, client: &Client) -> Action {
+    let Item { object, outcome, writer, .. } = item;
     let needed = lock(outcome).as_ref().map(|outcome| status::desired(object, outcome, Timestamp::now()));
     let needed = needed
         .filter(|status| *status != object.status)
@@ -58,13 +81,13 @@ async fn write_status<K: Kind>(item: Arc<Item<K>>, client: Arc<Client>) -> Resul
     let wait = writer
         .lock()
         .await
-        .write_own(needed, Urgency::Prompt, |write| apply_status(&client, &resource, write))
+        .write_own(needed, Urgency::Prompt, |write| apply_status(client, &resource, write))
         .await;
-    Ok(wait.map_or_else(Action::await_change, Action::requeue))
+    wait.map_or_else(Action::await_change, Action::requeue)
 }
 
 /// The workers, and the Controller's store of their objects.
-struct Workers<'a, K: Kind> {
+struct Workers<'a, K: WorkerResource> {
     context: &'a Context,
     /// By the object's UID.
     running: HashMap<Box<str>, Running<K>>,
@@ -73,13 +96,13 @@ struct Workers<'a, K: Kind> {
     requeue: UnboundedSender<ObjectRef<Item<K>>>,
 }
 
-struct Running<K: Kind> {
+struct Running<K: WorkerResource> {
     item: Item<K>,
     job: Result<K::Job, Problem>,
     _task: AbortOnDropHandle<()>,
 }
 
-impl<K: Kind> Workers<'_, K> {
+impl<K: WorkerResource> Workers<'_, K> {
     /// This is no part of the reconciler, because a Controller does not reconcile a deleted object, and because a
     /// worker must stop at once, not after a status write that hangs.
     async fn follow_objects(mut self) -> Infallible {

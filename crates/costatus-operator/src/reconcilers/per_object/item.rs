@@ -11,12 +11,12 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use tokio::sync::Mutex;
 
-use super::kind::Kind;
 use super::object::Object;
+use super::resource::WorkerResource;
 use super::worker::Latest;
 
 /// All that a reconcile of the object's status needs.
-pub(super) struct Item<K: Kind> {
+pub(super) struct Item<K: WorkerResource> {
     /// Only the name, which is `namespace/name` if the object has a namespace.
     pub metadata: ObjectMeta,
     pub object: Arc<Object<K>>,
@@ -25,7 +25,7 @@ pub(super) struct Item<K: Kind> {
     pub writer: Arc<Mutex<StatusWriter<K::Status>>>,
 }
 
-impl<K: Kind> Clone for Item<K> {
+impl<K: WorkerResource> Clone for Item<K> {
     fn clone(&self) -> Self {
         let Self { metadata, object, outcome, writer } = self;
         Self {
@@ -37,20 +37,20 @@ impl<K: Kind> Clone for Item<K> {
     }
 }
 
-impl<K: Kind> fmt::Debug for Item<K> {
+impl<K: WorkerResource> fmt::Debug for Item<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Item").field(&self.object.identity).finish()
     }
 }
 
 /// `Controller` asks for this even if it is given a stream, and so decodes nothing.
-impl<'de, K: Kind> Deserialize<'de> for Item<K> {
+impl<'de, K: WorkerResource> Deserialize<'de> for Item<K> {
     fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
         Err(D::Error::custom("an item is made from a watched object, and never decoded"))
     }
 }
 
-impl<K: Kind> Resource for Item<K> {
+impl<K: WorkerResource> Resource for Item<K> {
     type DynamicType = ();
     type Scope = K::Scope;
 

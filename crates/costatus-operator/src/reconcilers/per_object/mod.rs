@@ -3,10 +3,10 @@
 
 mod controller;
 mod item;
-mod kind;
 mod object;
+mod resource;
 mod status;
 mod worker;
 
 pub(super) use controller::run;
-pub(super) use kind::{Kind, Outcome, Specified};
+pub(super) use resource::{Outcome, Specified, WorkerResource};

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::kind::Kind;
+use super::resource::WorkerResource;
 
-pub(super) struct Object<K: Kind> {
+pub(super) struct Object<K: WorkerResource> {
     pub identity: Identity,
     pub spec: Result<K::Spec, Problem>,
     pub generation: i64,
@@ -37,7 +37,7 @@ struct Metadata {
     creation_timestamp: Timestamp,
 }
 
-impl<K: Kind> Decode for Object<K> {
+impl<K: WorkerResource> Decode for Object<K> {
     fn decode(_: &str, json: &str) -> Result<Self, String> {
         let Wire { metadata, spec, status } =
             serde_json::from_str(json).map_err(|error| error.to_string())?;

@@ -5,11 +5,11 @@ use costatus_core::config::READY;
 use costatus_core::time::whole_seconds;
 use jiff::Timestamp;
 
-use super::kind::{Kind, Outcome};
 use super::object::Object;
+use super::resource::{Outcome, WorkerResource};
 
 /// Our part of the status that `object` should have.
-pub(super) fn desired<K: Kind>(
+pub(super) fn desired<K: WorkerResource>(
     object: &Object<K>,
     outcome: &Outcome<K::Status>,
     now: Timestamp,

@@ -8,15 +8,15 @@ use costatus_core::problem::{Cause, Problem};
 use costatus_kube::{Death, lock, supervise};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::kind::{Kind, Outcome};
 use super::object::Object;
+use super::resource::{Outcome, WorkerResource};
 use crate::context::Context;
 
 /// A worker's latest outcome. `None` until it has one.
-pub(super) type Latest<K> = Arc<Mutex<Option<Outcome<<K as Kind>::Status>>>>;
+pub(super) type Latest<K> = Arc<Mutex<Option<Outcome<<K as WorkerResource>::Status>>>>;
 
 /// Starts the task, which ends when the handle is dropped. It calls `on_change` for each new outcome.
-pub(super) fn start<K: Kind>(
+pub(super) fn start<K: WorkerResource>(
     context: Context,
     object: &Object<K>,
     job: Result<K::Job, Problem>,

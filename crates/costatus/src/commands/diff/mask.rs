@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use costatus_core::config::{Accepted, ObjectId};
-use costatus_operator::execute::DIGEST_ANNOTATION;
+use costatus_core::plan::DIGEST_ANNOTATION;
 use serde_json::{Value, json};
 
 /// Fields that any write moves.

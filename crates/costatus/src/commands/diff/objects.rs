@@ -1,164 +1,125 @@
-//! What would happen to each object, by the API server's own dry run.
+//! What the applies and prunes of a plan would do to each object, by the API server's own dry run.
 
-use std::time::Duration;
-
-use costatus_api::OWNER_ANNOTATION;
+use anyhow::bail;
 use costatus_core::config::ObjectId;
-use costatus_kube::{ApiError, Failure, call, call_within};
-use costatus_operator::execute::{FIELD_MANAGER, Kinds, Mark, Placed, Placement};
+use costatus_core::plan::{
+    Apply, ApplyOutcome, ApplyStep, Cause, DiscoveredKinds, FIELD_MANAGER, LiveMetadata, Placed, PruneStep,
+    RenderedObject, prune_step,
+};
+use costatus_kube::{APPLY_WITHIN, ApiError, Failure, call, call_within, discovery};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::{Api, Client, ResourceExt};
+use kube::core::ApiResource;
+use kube::{Api, Client};
 use serde_json::{Value, json};
 
-use super::mask;
-use crate::output::layout::paragraph;
-use crate::output::{self, Style, Text};
+use super::change::{Action, Change};
 
 const AT_ONCE: usize = 8;
-/// Admission webhooks may take this long.
-const APPLY_WITHIN: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Action {
-    Keep,
-    Create,
-    Update,
-    Prune,
-    /// It is no longer rendered, but its kind is never pruned.
-    Release,
-    Fail,
+/// The changes that the applies of the config called `config` would make.
+pub async fn applied(client: &Client, config: &str, applies: &[Apply<'_>]) -> anyhow::Result<Vec<Change>> {
+    let dry_runs = applies.iter().map(|apply| dry_run(client, config, apply, applies));
+    stream::iter(dry_runs).buffered(AT_ONCE).try_collect().await
 }
 
-pub struct Change {
-    id: ObjectId,
-    pub action: Action,
-    /// Masked already.
-    sides: [Value; 2],
-    why: String,
-}
-
-impl Change {
-    fn new(id: &ObjectId, action: Action) -> Self {
-        Self { id: id.clone(), action, sides: Default::default(), why: String::new() }
-    }
-
-    fn failed(id: &ObjectId, why: String) -> Self {
-        Self { why, ..Self::new(id, Action::Fail) }
-    }
-
-    pub fn text(&self) -> anyhow::Result<Text> {
-        let Self { id, sides: [old, new], why, .. } = self;
-        let text = match self.action {
-            Action::Keep => return Ok(Text::new()),
-            Action::Create | Action::Update => {
-                let (label, old) =
-                    if old.is_null() { ("absent", String::new()) } else { ("live", output::yaml(old)?) };
-                let (old_label, new_label) = (format!("{id}, {label}"), format!("{id}, rendered"));
-                output::diff::unified((&old_label, &old), (&new_label, &output::yaml(new)?))
-                    .unwrap_or_default()
-            }
-            Action::Prune => paragraph(0, Style::Bad, &format!("{id} would be pruned.")),
-            Action::Release => {
-                paragraph(0, Style::Warn, &format!("{id} would be left behind: its kind is never pruned."))
-            }
-            Action::Fail => paragraph(0, Style::Bad, &format!("{id} would fail: {why}")),
-        };
-        Ok(text.plain("\n"))
+/// The failure of an object whose kind is not served. The error means that discovery itself has failed.
+pub fn unplaced(kinds: &DiscoveredKinds<ApiError>, object: &RenderedObject) -> anyhow::Result<Change> {
+    match kinds.error(object) {
+        Some(error) => bail!(error.clone()),
+        None => Ok(Change::failed(&object.id, Cause::KindNotServed(object.gvk()).to_string())),
     }
 }
 
-/// The changes to the objects that the config `owner` renders.
-pub async fn applied(
+async fn dry_run(
     client: &Client,
-    owner: &str,
-    placement: &Placement<'_>,
-) -> Result<Vec<Change>, ApiError> {
-    let work = placement.placed.iter().map(|placed| apply(client, owner, placed, &placement.placed));
-    let mut changes: Vec<_> = stream::iter(work).buffered(AT_ONCE).try_collect().await?;
-    for (id, error) in &placement.unknown {
-        if error.failure != Failure::NotFound {
-            return Err(error.clone());
-        }
-        changes.push(Change::failed(id, error.to_string()));
+    config: &str,
+    apply: &Apply<'_>,
+    all: &[Apply<'_>],
+) -> anyhow::Result<Change> {
+    let Placed { object, id, resource, .. } = apply.placed;
+    let (api, namespace) = (api(client, resource, id), id.namespace.as_deref());
+    let live = unless_absent(call("get", resource, namespace, api.get(&id.name)).await)?;
+    let metadata = live.as_ref().map(|live| LiveMetadata::from(live.metadata.clone()));
+    match apply.step(config, metadata.as_ref()) {
+        ApplyStep::Done(ApplyOutcome::Failed(cause)) => return Ok(Change::failed(id, cause.to_string())),
+        // A Job that has run and expired.
+        ApplyStep::Done(_) if live.is_none() => return Ok(Change::new(id, Action::Keep)),
+        ApplyStep::DeleteFirst(_) => return Ok(Change::new(id, Action::Replace)),
+        ApplyStep::Done(_) | ApplyStep::Write { .. } => {}
     }
-    Ok(changes)
-}
-
-async fn apply(
-    client: &Client,
-    owner: &str,
-    placed: &Placed<'_>,
-    all: &[Placed<'_>],
-) -> Result<Change, ApiError> {
-    let Placed { object, id, resource, .. } = placed;
-    let namespace = id.namespace.as_deref();
-    let api: Api<DynamicObject> = match namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
-        None => Api::all_with(client.clone(), resource),
-    };
-    let live = match call("get", resource, namespace, api.get(&id.name)).await {
-        Err(error) if error.failure == Failure::NotFound => None,
-        other => Some(other?),
-    };
-    let marked = live.as_ref().and_then(|live| live.annotations().get(OWNER_ANNOTATION));
-    if let Some(other) = marked.filter(|marked| **marked != format!("config/{owner}")) {
-        return Ok(Change::failed(id, format!("it belongs to {other}")));
-    }
-    let manifest = object.manifest(owner, namespace, None);
+    let manifest = object.manifest(config, namespace, None);
     let (params, patch) = (PatchParams::apply(FIELD_MANAGER).force().dry_run(), Patch::Apply(&manifest));
     let reply =
         call_within(APPLY_WITHIN, "patch", resource, namespace, api.patch(&id.name, &params, &patch)).await;
-    let needed = |other: &Placed| {
-        (other.id.is_crd() && other.id.name == format!("{}.{}", resource.plural, resource.group))
-            || (other.id.group.is_empty()
-                && other.id.kind == "Namespace"
-                && Some(&*other.id.name) == namespace)
-    };
-    let sides = match (live, reply) {
-        (Some(live), Ok(reply)) => [json!(live), json!(reply)],
+    match (live, reply) {
+        (Some(live), Ok(reply)) => Ok(Change::between(id, json!(live), json!(reply))),
         // The server's defaults would only bury what the bundle says.
-        (None, Ok(_)) => [Value::Null, manifest.into()],
-        // A dry run creates no namespace or CRD for it.
-        (None, Err(error)) if error.failure == Failure::NotFound && all.iter().any(needed) => {
-            [Value::Null, manifest.into()]
+        (None, Ok(_)) => Ok(Change::between(id, Value::Null, manifest.into())),
+        // A dry run creates no namespace or CRD for the object.
+        (None, Err(error))
+            if error.failure == Failure::NotFound
+                && all.iter().any(|other| needs(apply.placed, &other.placed.id)) =>
+        {
+            Ok(Change::between(id, Value::Null, manifest.into()))
         }
-        (_, Err(error)) if error.failure == Failure::Denied => return Err(error),
-        (_, Err(mut error)) => {
-            if id.is_secret() && error.failure != Failure::NotFound {
-                error.message =
-                    format!("{id} was not accepted; the answer is left out, because it may quote the data");
-            }
-            return if error.failure == Failure::Unreachable {
-                Err(error)
-            } else {
-                Ok(Change::failed(id, error.message))
-            };
-        }
-    };
-    let sides = mask::objects(id, sides);
-    Ok(match &sides {
-        [old, new] if old == new => Change::new(id, Action::Keep),
-        [Value::Null, _] => Change { sides, ..Change::new(id, Action::Create) },
-        _ => Change { sides, ..Change::new(id, Action::Update) },
-    })
+        (_, Err(error)) => refused(id, error),
+    }
 }
 
-/// The changes to the `stale` objects of the inventory. Those that are gone or no longer ours have none.
-pub async fn pruned(client: &Client, owner: &str, stale: Vec<&ObjectId>) -> Result<Vec<Change>, ApiError> {
-    let (mut kinds, mut changes) = (Kinds::default(), Vec::new());
-    for same_kind in stale.chunk_by(|a, b| (&a.group, &a.kind) == (&b.group, &b.kind)) {
+/// Whether `other` is the namespace or the CRD of `placed`.
+fn needs(placed: &Placed, other: &ObjectId) -> bool {
+    let is_its_crd =
+        other.is_crd() && other.name == format!("{}.{}", placed.resource.plural, placed.resource.group);
+    let is_a_namespace = other.group.is_empty() && other.kind == "Namespace";
+    is_its_crd || (is_a_namespace && placed.id.namespace.as_ref() == Some(&other.name))
+}
+
+/// What a failed dry run foretells. One that was not permitted or not answered foretells nothing, and is an error.
+fn refused(id: &ObjectId, error: ApiError) -> anyhow::Result<Change> {
+    let failure = error.failure;
+    let cause = error.into_cause(id);
+    match failure {
+        Failure::Denied | Failure::Unreachable => bail!("{id}: {cause}"),
+        _ => Ok(Change::failed(id, cause.to_string())),
+    }
+}
+
+/// The changes that pruning `stale` would make. An object that is gone, or is no longer the config's, has none.
+pub async fn pruned(client: &Client, config: &str, stale: &[&ObjectId]) -> anyhow::Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    for same_kind in stale.chunk_by(|a, b| a.has_kind_of(b)) {
         let Some(first) = same_kind.first() else { continue };
-        let Some(resource) = kinds.locate(client, first).await? else { continue };
+        let found = discovery::find_in_any_version(client, &first.group, &first.kind)
+            .await
+            .map_err(ApiError::from)?;
+        let Some(discovery::Kind { resource, .. }) = found else { continue };
         for id in same_kind {
-            let mark = Mark::read(client, &resource, id.namespace.as_deref(), &id.name).await?;
-            if mark.and_then(|mark| mark.owner) == Some(format!("config/{owner}")) {
-                changes.push(Change::new(
-                    id,
-                    if id.is_never_pruned() { Action::Release } else { Action::Prune },
-                ));
+            let api = api(client, &resource, id);
+            let read = call("get", &resource, id.namespace.as_deref(), api.get_metadata(&id.name)).await;
+            let live = unless_absent(read)?.map(|live| LiveMetadata::from(live.metadata));
+            match prune_step(config, id, live.as_ref()) {
+                PruneStep::Forget => {}
+                PruneStep::Release(_) => changes.push(Change::new(id, Action::Release)),
+                PruneStep::Delete(_) | PruneStep::AwaitFinalizers => {
+                    changes.push(Change::new(id, Action::Prune))
+                }
             }
         }
     }
     Ok(changes)
+}
+
+fn api(client: &Client, resource: &ApiResource, id: &ObjectId) -> Api<DynamicObject> {
+    match &id.namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
+        None => Api::all_with(client.clone(), resource),
+    }
+}
+
+fn unless_absent<T>(read: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
+    match read {
+        Err(error) if error.failure == Failure::NotFound => Ok(None),
+        other => other.map(Some),
+    }
 }

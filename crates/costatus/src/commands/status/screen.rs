@@ -123,13 +123,13 @@ fn findings(source: &Source, state: State, now: Timestamp) -> Text {
         .iter()
         .filter(|entry| entry.impact != Impact::Startup || !state.is_healthy())
         .collect();
-    entries.sort_by_key(|entry| (!entry.counts(), entry.impact, entry.since));
+    entries.sort_by_key(|entry| (!entry.is_past_grace(), entry.impact, entry.since));
     // One object often has several findings, and most of them have the same words.
     let mut groups: Vec<Vec<&Entry>> = Vec::new();
     for entry in entries {
         let same = |other: &Entry| {
             other.message == entry.message
-                || (!entry.counts() && !entry.object.is_empty() && other.object == entry.object)
+                || (!entry.is_past_grace() && !entry.object.is_empty() && other.object == entry.object)
         };
         match groups.iter_mut().find(|group| group.iter().any(|other| same(other))) {
             Some(group) => group.push(entry),

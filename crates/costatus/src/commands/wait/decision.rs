@@ -243,7 +243,7 @@ fn unpublished_failure(component: &Component) -> Option<&str> {
         let is_down =
             |name: &str| source.workloads.iter().any(|workload| workload.name == name && !workload.serving);
         let mut pending =
-            source.findings.iter().filter(|entry| entry.impact == Impact::Degraded && !entry.counts());
+            source.findings.iter().filter(|entry| entry.impact == Impact::Degraded && !entry.is_past_grace());
         pending
             .find(|entry| entry.reason == Reason::PodsFailing || is_down(&entry.object))
             .map(|entry| &*entry.message)
@@ -260,7 +260,7 @@ fn blames_the_network(component: &Component) -> bool {
 fn is_recovering(component: &Component, timeouts: &Timeouts, now: Timestamp) -> bool {
     let mut failures = (component.sources.iter())
         .flat_map(|source| source.findings.iter().map(move |entry| (source, entry)))
-        .filter(|(_, entry)| entry.impact == Impact::Degraded && entry.counts())
+        .filter(|(_, entry)| entry.impact == Impact::Degraded && entry.is_past_grace())
         .peekable();
     failures.peek().is_some()
         && failures.all(|(source, failure)| {
@@ -282,7 +282,11 @@ mod tests {
     /// A ClusterOperator at version 1 that the config `web` owns.
     fn component(degraded: &str) -> Component {
         let conditions = [("Available", "True"), ("Progressing", "False"), ("Degraded", degraded)]
-            .map(|(type_, status)| json!({"type": type_, "status": status, "reason": "Given"}));
+            .map(|(type_, status)| {
+                json!({
+                    "type": type_, "status": status, "reason": "Given", "lastTransitionTime": "2026-01-01T00:00:00Z",
+                })
+            });
         let object = json!({
             "metadata": {"name": "web", "annotations": {costatus_api::OWNER_ANNOTATION: "config/web"}},
             "status": {"conditions": conditions, "versions": [{"name": "operator", "version": "1"}]},

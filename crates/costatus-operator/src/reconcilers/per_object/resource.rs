@@ -11,7 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// A custom resource whose objects each get a worker.
-pub(crate) trait Kind: kube::Resource<DynamicType = ()> + Sized + Send + Sync + 'static {
+pub(crate) trait WorkerResource:
+    kube::Resource<DynamicType = ()> + Sized + Send + Sync + 'static
+{
     type Spec: DeserializeOwned + Send + Sync;
     type Status: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync;
     /// All that an object's worker depends on. The worker restarts when this changes.

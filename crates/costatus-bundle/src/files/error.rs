@@ -1,0 +1,28 @@
+//! Why a file could not be read.
+
+/// Why a file could not be read. Displays as `file:line: cause`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}{}: {cause}", line.map(|line| format!(":{line}")).unwrap_or_default())]
+#[non_exhaustive]
+pub struct Error {
+    /// The file or folder.
+    pub file: String,
+    /// The line, where the fault has one.
+    pub line: Option<usize>,
+    /// What is wrong.
+    pub cause: String,
+}
+
+impl Error {
+    pub(crate) fn in_file(file: &str, cause: impl Into<String>) -> Self {
+        Self { file: file.to_owned(), line: None, cause: cause.into() }
+    }
+
+    pub(crate) fn at(file: &str, line: usize, cause: impl Into<String>) -> Self {
+        Self { file: file.to_owned(), line: Some(line), cause: cause.into() }
+    }
+
+    pub(crate) fn io(file: &str, error: &std::io::Error) -> Self {
+        Self::in_file(file, format!("cannot be read: {error}"))
+    }
+}

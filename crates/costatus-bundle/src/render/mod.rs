@@ -1,0 +1,69 @@
+//! From a config to the objects that it wants, as the planner takes them. Both functions read files, so they block.
+
+mod object;
+mod secret;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use costatus_api::{NetworkSpec, OperatorConfigSpec};
+use costatus_core::config::Accepted;
+use costatus_core::plan::{Rendered, Suspension, target_version};
+use serde_json::{Map, Value};
+
+use crate::bundle::{Bundle, Inputs};
+use crate::files::Error;
+
+/// Renders a valid spec from the bundles in `folder`. `release_version` is the version if the spec gives none.
+pub fn config(
+    folder: &Path,
+    spec: &OperatorConfigSpec,
+    cluster: Option<&NetworkSpec>,
+    release_version: Option<&str>,
+) -> Result<Rendered, Error> {
+    let version = target_version(spec, release_version);
+    let mut accepted =
+        Accepted { spec: spec.clone(), cluster: cluster.cloned(), version, ..Accepted::default() };
+    let Some(wanted) = &mut accepted.spec.bundle else { return Ok(without_objects(accepted)) };
+    let bundle = Bundle::load(folder, &wanted.name)?;
+    wanted.values = Some(bundle.values(&wanted.values.take().unwrap_or_default()));
+    accepted.bundle_digest = Some(bundle.digest().to_owned());
+    accepted.immutable = bundle.immutable().to_vec();
+    render(&bundle, accepted)
+}
+
+/// Renders an accepted config again, or says why that can't give the same objects. `current_values`, those of the
+/// config as it is written now, may hold the values that the record withholds.
+pub fn accepted(
+    folder: &Path,
+    accepted: &Accepted,
+    current_values: &Map<String, Value>,
+) -> Result<Rendered, Suspension> {
+    let Some(wanted) = &accepted.spec.bundle else { return Ok(without_objects(accepted.clone())) };
+    let bundle = Bundle::load(folder, &wanted.name)
+        .ok()
+        .filter(|bundle| Some(bundle.digest()) == accepted.bundle_digest.as_deref())
+        .ok_or(Suspension::BundleChanged)?;
+    let accepted = accepted.revealing(&bundle.values(current_values));
+    if accepted.withholds() {
+        return Err(Suspension::SecretValueChanged);
+    }
+    render(&bundle, accepted).map_err(|error| Suspension::Unrenderable(error.to_string()))
+}
+
+fn without_objects(accepted: Accepted) -> Rendered {
+    Rendered { recordable: accepted.clone(), accepted, objects: Vec::new() }
+}
+
+fn render(bundle: &Bundle, accepted: Accepted) -> Result<Rendered, Error> {
+    let cluster = accepted.cluster.as_ref().and_then(|cluster| serde_json::to_value(cluster).ok());
+    let values = accepted.values().cloned().unwrap_or_default();
+    let inputs = Inputs { values: &values, cluster: cluster.as_ref(), version: accepted.version.as_deref() };
+    let mut secret_texts = Vec::new();
+    let documents = bundle.render(&inputs)?.into_iter();
+    let objects = documents
+        .map(|document| object::from_document(document, &mut secret_texts))
+        .collect::<Result<_, _>>()?;
+    Ok(Rendered { recordable: accepted.withholding(&secret_texts), accepted, objects })
+}

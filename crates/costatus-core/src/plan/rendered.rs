@@ -1,0 +1,151 @@
+//! A config once its bundle has been rendered: the objects that it wants.
+
+use std::fmt;
+
+use costatus_api::{NON_CRITICAL_ANNOTATION, OWNER_ANNOTATION, OperatorConfigSpec};
+use kube_core::GroupVersionKind;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::metadata::{DIGEST_ANNOTATION, MANAGED_LABEL, owner_annotation};
+use crate::config::{Accepted, ObjectId};
+use crate::text;
+
+/// Metadata that the server sets, which a saved manifest often still has.
+const SERVER_SET: [&str; 7] = [
+    "resourceVersion",
+    "uid",
+    "generation",
+    "creationTimestamp",
+    "managedFields",
+    "selfLink",
+    "deletionTimestamp",
+];
+
+/// The version that `spec` is to reach, unless that comes from the workloads' labels.
+pub fn target_version(spec: &OperatorConfigSpec, release_version: Option<&str>) -> Option<String> {
+    spec.version.as_deref().or(release_version.filter(|_| spec.bundle.is_some())).map(str::to_owned)
+}
+
+/// A config that has been rendered.
+#[derive(Clone, Debug, Default)]
+pub struct Rendered {
+    /// What the objects were rendered from.
+    pub accepted: Accepted,
+    /// The same, without the values that ended up in a Secret.
+    pub recordable: Accepted,
+    /// The objects, in the order of the bundle.
+    pub objects: Vec<RenderedObject>,
+}
+
+/// Where in a bundle an object starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// The file, as the user would name it.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// One object of a bundle.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RenderedObject {
+    /// The object's name as the bundle gives it: a cluster-scoped one may still have a namespace.
+    pub id: ObjectId,
+    /// The version of its API group.
+    pub version: String,
+    /// Where it came from.
+    pub location: Location,
+    pub(super) non_critical: bool,
+    /// The object is a Job that Kubernetes deletes once it has finished.
+    pub(super) expires: bool,
+    /// Live objects and records hold this digest, so a release that computed it differently would apply everything.
+    pub(super) digest: String,
+    pub(super) defines: Option<DefinedKind>,
+    /// Text takes a fifth of the memory of a tree, and it is needed only when something differs.
+    json: String,
+}
+
+/// The kind that a CRD defines.
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct DefinedKind {
+    pub group: String,
+    pub scope: String,
+    pub names: DefinedNames,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct DefinedNames {
+    pub kind: String,
+    pub plural: String,
+}
+
+impl RenderedObject {
+    /// Takes in a manifest, and leaves out of it what the server or a controller sets.
+    pub fn new(id: ObjectId, version: String, location: Location, mut manifest: Map<String, Value>) -> Self {
+        manifest.remove("status");
+        if manifest.get("aggregationRule").is_some_and(Value::is_object) {
+            // A controller fills in the rules of an aggregated ClusterRole, and applying them would start a fight.
+            manifest.remove("rules");
+        }
+        let metadata = child(&mut manifest, "metadata");
+        metadata.retain(|key, _| !SERVER_SET.contains(&key.as_str()));
+        let non_critical = metadata
+            .get("annotations")
+            .and_then(|annotations| annotations.get(NON_CRITICAL_ANNOTATION))
+            .is_some_and(|flag| flag == "true");
+        let spec = manifest.get("spec");
+        let defines = spec.filter(|_| id.is_crd()).and_then(|spec| DefinedKind::deserialize(spec).ok());
+        let expires = id.is_job() && spec.is_some_and(|spec| spec.get("ttlSecondsAfterFinished").is_some());
+        let json = Value::Object(manifest).to_string();
+        Self { id, version, location, non_critical, expires, digest: text::digest(&json), defines, json }
+    }
+
+    /// The object's group, version and kind.
+    pub fn gvk(&self) -> GroupVersionKind {
+        GroupVersionKind::gvk(&self.id.group, &self.version, &self.id.kind)
+    }
+
+    /// What is applied in `namespace` for the config called `config`.
+    pub fn manifest(
+        &self,
+        config: &str,
+        namespace: Option<&str>,
+        resource_version: Option<&str>,
+    ) -> Map<String, Value> {
+        let mut object: Map<String, Value> = serde_json::from_str(&self.json).unwrap_or_default();
+        let metadata = child(&mut object, "metadata");
+        for (key, value) in [("namespace", namespace), ("resourceVersion", resource_version)] {
+            match value {
+                Some(value) => metadata.insert(key.into(), value.into()),
+                None => metadata.remove(key),
+            };
+        }
+        child(metadata, "labels").insert(MANAGED_LABEL.into(), "true".into());
+        let annotations = child(metadata, "annotations");
+        annotations.insert(OWNER_ANNOTATION.into(), owner_annotation(config).into());
+        annotations.insert(DIGEST_ANNOTATION.into(), self.digest.clone().into());
+        object
+    }
+}
+
+/// The mapping under `key`. An empty one takes the place of anything else.
+fn child<'a>(parent: &'a mut Map<String, Value>, key: &str) -> &'a mut Map<String, Value> {
+    let mut slot = parent.entry(key).or_insert(Value::Null);
+    loop {
+        match slot {
+            Value::Object(map) => return map,
+            other => {
+                *other = Map::new().into();
+                slot = other;
+            }
+        }
+    }
+}

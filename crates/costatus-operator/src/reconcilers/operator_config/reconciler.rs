@@ -1,0 +1,313 @@
+//! One reconcile of an OperatorConfig. Each step asks the planner, carries out the answer and hands back the outcome.
+
+use std::time::Instant;
+
+use costatus_api::{ClusterOperator, NetworkSpec};
+use costatus_core::config::{OPERATOR_CONFIG_SOURCE, Record};
+use costatus_core::plan::{
+    self, ApplyFailure, ApplyOutcome, Candidate, Cause, ClusterOperatorOwner, ConfigChange, CurrentConfig,
+    DiscoveredKinds, History, Lifecycle, Placement, PlacementError, Plan, PrunePrecondition, Prunes,
+    PublishedRevisions, Refusal, Rendered,
+};
+use costatus_kube::discovery::discover;
+use costatus_kube::{ApiError, Wake};
+use costatus_manager::{Goal, Ownership, Published, Reporter};
+use kube::core::ApiResource;
+
+use super::pending_events::PendingEvents;
+use super::renderer::Renderer;
+use super::schedule::{Ending, ReconcileInputs};
+use crate::config_watch::Config;
+use crate::execute::{Applier, DriftWatch, Error, ObjectApi, Pruner, RecordStore, cause_of};
+use crate::outputs::events::Events;
+use crate::shared::{Component, ReconciledGeneration, WantedNetwork};
+
+/// What lasts from one reconcile of a config to the next.
+pub(super) struct Reconciler<'a> {
+    component: &'a Component,
+    reporter: &'a Reporter,
+    records: RecordStore,
+    renderer: Renderer,
+    kinds: DiscoveredKinds<ApiError>,
+    drift: DriftWatch,
+    events: Events,
+    pending_events: PendingEvents,
+    history: History,
+    /// Whether `history` has taken in what the previous process left.
+    has_resumed: bool,
+    /// What the last reconcile's prunes depend on.
+    prune_precondition: Option<PrunePrecondition>,
+}
+
+impl<'a> Reconciler<'a> {
+    pub fn new(component: &'a Component, reporter: &'a Reporter, wake: &Wake) -> Self {
+        let Component { context, name, .. } = component;
+        Self {
+            component,
+            reporter,
+            records: RecordStore::new(&context.watches, &context.settings.namespace, name, wake),
+            renderer: Renderer::new(context, wake),
+            kinds: DiscoveredKinds::default(),
+            drift: DriftWatch::new(context.watches.clone(), wake.clone()),
+            events: Events::new(context.client.clone()),
+            pending_events: PendingEvents::default(),
+            history: History::default(),
+            has_resumed: false,
+            prune_precondition: None,
+        }
+    }
+
+    /// Makes the cluster match the config, as far as that is allowed, and reports how far that is.
+    pub async fn reconcile(&mut self, inputs: &ReconcileInputs) -> Result<Ending, Error> {
+        let config = current_config(&self.component.name, inputs.config.as_deref());
+        let owner = owner(&inputs.ownership);
+        let record = if owner == ClusterOperatorOwner::ThisConfig {
+            self.records.load().await?
+        } else {
+            Record::default()
+        };
+
+        // 1. Lifecycle
+        match plan::lifecycle(owner, &config, &record) {
+            Lifecycle::Reconcile => self.resume_once(&record),
+            Lifecycle::StandBy => {
+                self.drift.stop();
+                return Ok(Ending::Complete);
+            }
+            Lifecycle::Stop => return Ok(Ending::Finished),
+            Lifecycle::DeleteRecord => return self.delete_record().await,
+            Lifecycle::DeleteClusterOperatorAndRecord => {
+                self.delete_cluster_operator().await?;
+                return self.delete_record().await;
+            }
+        }
+
+        // 2. Acceptance, once the ClusterConfig source has validated the Network that this config names.
+        let wanted = WantedNetwork(config.network_name(&record));
+        self.component.network_wanted.send_if_modified(|known| known.replace(wanted.clone()) != *known);
+        let Some(network) = inputs.network.as_ref().filter(|network| network.wanted == wanted) else {
+            return Ok(Ending::Complete);
+        };
+        self.renderer.follow(&config, &record).await;
+        let acceptance = self.accept(&config, &record, network.values.as_ref()).await;
+        if let Ok(change) = &acceptance {
+            self.pending_events.changed_fields.extend(change.changed_fields.iter().cloned());
+        }
+        let mut plan = Plan::new(&config, record, acceptance);
+
+        // 3. Apply
+        if let Some(in_force) = plan.config_to_apply() {
+            match self.renderer.in_force(in_force, &config).await {
+                Err(why) => plan.suspend(why),
+                Ok(rendered) => match self.place(&rendered).await {
+                    Err(error) => plan.reject_placement(error),
+                    Ok(placement) => self.apply(&mut plan, &placement).await?,
+                },
+            }
+        }
+        if !plan.has_applied() {
+            self.drift.stop();
+        }
+        self.records.save(plan.record()).await?;
+        let revision = self.set_expectations(&plan);
+
+        // 4. Prune
+        let revision = self.prune(&mut plan, revision).await?;
+
+        // 5. Report
+        self.report(&plan, revision, inputs.config.as_deref()).await;
+        Ok(if plan.needs_retry() { Ending::Incomplete } else { Ending::Complete })
+    }
+
+    /// Takes in what the previous process left, in the first reconcile that has read the record.
+    fn resume_once(&mut self, record: &Record) {
+        if std::mem::replace(&mut self.has_resumed, true) {
+            return;
+        }
+        self.history = History::new(record);
+        let published = self.component.status.published();
+        for failure in published.failures().filter(|failure| failure.source == OPERATOR_CONFIG_SOURCE) {
+            self.history.resume_failure(failure.object, failure.message, Instant::now());
+        }
+    }
+
+    async fn delete_cluster_operator(&self) -> Result<(), ApiError> {
+        let Component { context, name, controls, .. } = self.component;
+        controls.set_stays_deleted(true);
+        let resource = ApiResource::erase::<ClusterOperator>(&());
+        let api = ObjectApi::new(&context.client, &resource, None, name);
+        if let Some(ours) = api.read().await?.filter(|live| live.is_owned_by(name)) {
+            api.delete(&ours).await?;
+        }
+        tracing::info!("the config was deleted, and so are its ClusterOperator and record");
+        Ok(())
+    }
+
+    async fn delete_record(&mut self) -> Result<Ending, Error> {
+        self.records.delete().await?;
+        Ok(Ending::Finished)
+    }
+
+    /// Renders the current config if the planner needs that, to learn whether the config may be put in force.
+    async fn accept(
+        &mut self,
+        config: &CurrentConfig,
+        record: &Record,
+        valid_cluster: Option<&NetworkSpec>,
+    ) -> Result<ConfigChange, Refusal> {
+        let spec = match plan::candidate(config, record)? {
+            Candidate::Frozen(change) => return Ok(*change),
+            Candidate::NeedsRendering(spec) => spec,
+        };
+        let cluster = plan::cluster_in_force(record, spec, valid_cluster)?;
+        let rendered = self
+            .renderer
+            .current(spec, cluster)
+            .await
+            .map_err(|error| Refusal::Unrenderable(error.to_string()))?;
+        self.place(&rendered).await.map_err(|error| Refusal::Unrenderable(error.to_string()))?;
+        let change = ConfigChange::rendered(config, record, &rendered).accept(config)?;
+        self.renderer.put_in_force(&change.recorded, rendered);
+        Ok(change)
+    }
+
+    async fn place<'r>(&mut self, rendered: &'r Rendered) -> Result<Placement<'r>, Box<PlacementError>> {
+        discover(&self.component.context.client, &rendered.objects, &mut self.kinds).await;
+        plan::place(&rendered.objects, &self.kinds)
+    }
+
+    async fn apply(&mut self, plan: &mut Plan<'_>, placement: &Placement<'_>) -> Result<(), ApiError> {
+        let Component { context, name, apply_locks, controls, .. } = self.component;
+        let applies = plan.applies(placement);
+        // Each object is listed before it exists, so that a kill at any point leaks nothing.
+        self.records.save(plan.record()).await?;
+        if !self.pending_events.changed_fields.is_empty() && !placement.is_empty() {
+            // Applying can take long. A goal without workloads shows progress meanwhile, and releases no version.
+            controls.set_goal(self.goal(plan));
+        }
+
+        let mut failures = self.unplaced_failures(placement).await?;
+        let mut outcomes = Vec::with_capacity(applies.len());
+        let applier = Applier { client: &context.client, config: name, apply_locks };
+        let result = applier.apply_all(&applies, &mut self.drift, &mut outcomes).await;
+        for (apply, _) in outcomes.iter().filter(|(_, outcome)| matches!(outcome, ApplyOutcome::Written(_))) {
+            self.history.note_write(&apply.placed.id);
+            self.pending_events.written.insert(apply.placed.id.clone());
+        }
+        result?;
+
+        failures.extend(self.history.fights(&outcomes, Instant::now()));
+        failures.extend(self.drift.refusals());
+        plan.record_applies(outcomes, failures);
+        if plan.has_apply_failures() {
+            // A CRD may have changed or gone since its kind was discovered.
+            self.kinds = DiscoveredKinds::default();
+        }
+        Ok(())
+    }
+
+    async fn unplaced_failures(&self, placement: &Placement<'_>) -> Result<Vec<ApplyFailure>, ApiError> {
+        let mut failures = Vec::new();
+        for object in &placement.unplaced {
+            let cause = match self.kinds.error(object) {
+                Some(error) => cause_of(&self.component.context.client, &object.id, error.clone()).await?,
+                None => Cause::KindNotServed(object.gvk()),
+            };
+            failures.push(ApplyFailure::of_object(&object.id, cause));
+        }
+        Ok(failures)
+    }
+
+    /// Prunes, if what has been published of `revision` allows that. Returns the goal's revision afterwards.
+    async fn prune(&mut self, plan: &mut Plan<'_>, revision: u64) -> Result<u64, ApiError> {
+        let prunes = plan.prunes(revision, revisions(&self.component.status.published()));
+        self.prune_precondition = prunes.precondition();
+        let pruner = Pruner::new(&self.component.context.client, &self.component.name);
+        let outcomes = match prunes {
+            Prunes::Proceed { queue, .. } => pruner.prune_all(queue).await?,
+            Prunes::Wait { recheck, .. } if !recheck.is_empty() => pruner.recheck(recheck).await,
+            Prunes::Wait { .. } | Prunes::Nothing => return Ok(revision),
+        };
+        plan.record_prunes(&outcomes);
+        self.records.save(plan.record()).await?;
+        Ok(self.set_expectations(plan))
+    }
+
+    async fn report(&mut self, plan: &Plan<'_>, revision: u64, config: Option<&Config>) {
+        match self.drift.not_synced() {
+            Some(why) => self.reporter.answer_in_part(revision, plan.findings(), why),
+            None => self.reporter.answer(revision, plan.findings()),
+        }
+        let Some(config) = config else { return };
+        let progress = ReconciledGeneration {
+            uid: config.uid.clone(),
+            generation: config.generation,
+            revision,
+            incomplete: plan.has_apply_failures(),
+            cluster: plan.record().accepted.as_ref().and_then(|accepted| accepted.cluster.clone()),
+        };
+        self.component.progress.send_if_modified(|known| known.replace(progress) != *known);
+        self.pending_events.flush(&mut self.events, config).await;
+    }
+
+    /// The plan's goal, without the workloads that must roll out to reach it.
+    fn goal(&self, plan: &Plan) -> Goal {
+        let target = plan.target(self.component.context.settings.release_version.as_deref());
+        Goal::new(plan.generation(), target).with_removed(plan.is_removed()).with_timeouts(plan.timeouts())
+    }
+
+    /// Gives the StatusManager the whole goal, and returns its revision.
+    fn set_expectations(&self, plan: &Plan) -> u64 {
+        let expectations = plan.expectations(&self.history);
+        let workloads = expectations.workloads.into_iter().map(|(kind, expected)| (kind, expected.into()));
+        let goal =
+            self.goal(plan).with_related_objects(expectations.related_objects).with_workloads(workloads);
+        self.component.controls.set_goal(goal)
+    }
+}
+
+/// What the loop asks between two reconciles.
+impl Reconciler<'_> {
+    /// Whether someone else has changed the record or an applied object since the last call.
+    pub fn poll_drift(&mut self) -> bool {
+        let record_changed = self.records.poll_changed();
+        self.drift.poll_changed() || record_changed
+    }
+
+    /// Whether a bundle's files may have changed since the last call.
+    pub fn poll_bundles(&self) -> bool {
+        self.renderer.poll_changed()
+    }
+
+    /// The error of a watch of applied objects that gets no answer. The caller must report it.
+    pub fn unanswered_watch(&mut self) -> Option<ApiError> {
+        self.drift.unanswered()
+    }
+
+    /// The precondition that the stale objects wait for, if it is met.
+    pub fn met_precondition(&self, published: &Published) -> Option<PrunePrecondition> {
+        self.prune_precondition.filter(|precondition| precondition.is_met(revisions(published)))
+    }
+}
+
+fn current_config(name: &str, config: Option<&Config>) -> CurrentConfig {
+    match config {
+        Some(config) => {
+            CurrentConfig::new(name, config.generation, config.spec(), config.allowed_token.clone())
+        }
+        None => CurrentConfig::deleted(name),
+    }
+}
+
+fn owner(ownership: &Ownership) -> ClusterOperatorOwner {
+    match ownership {
+        Ownership::Ours => ClusterOperatorOwner::ThisConfig,
+        Ownership::Taken(_) => ClusterOperatorOwner::Other,
+        Ownership::Gone => ClusterOperatorOwner::Deleted,
+        _ => ClusterOperatorOwner::Unknown,
+    }
+}
+
+fn revisions(published: &Published) -> PublishedRevisions {
+    PublishedRevisions { answered: published.answered, rolled_out: published.rolled_out }
+}
