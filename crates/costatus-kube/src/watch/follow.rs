@@ -24,8 +24,6 @@ use crate::request::{ApiError, Failure, classify};
 use crate::retry::Backoff;
 use crate::supervisor::{Death, supervise};
 
-/// A page is in memory whole, and up to three times over, while it is decoded.
-const PAGE: u32 = 100;
 /// A watch that was live for this long is retried from the shortest delay.
 const STEADY_AFTER: Duration = Duration::from_secs(5);
 
@@ -138,7 +136,7 @@ fn config(query: &Query) -> watcher::Config {
     let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
     watcher::Config { label_selector, field_selector, ..watcher::Config::default() }
         .timeout(RENEW_SECONDS)
-        .page_size(PAGE)
+        .page_size(query.page_size)
 }
 
 /// An error of the watcher's own, with no failed request behind it.

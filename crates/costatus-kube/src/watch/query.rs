@@ -13,6 +13,9 @@ pub struct Query {
     pub labels: Option<String>,
     /// A field selector.
     pub fields: Option<String>,
+    /// How many objects a list asks for at once.
+    /// A page is in memory whole, up to three times over, while it is decoded.
+    pub page_size: u32,
     /// Never serves this from a watch of the whole cluster, however many namespaces are watched.
     pub never_cluster_wide: bool,
     /// Lists again and again where the role allows no watch, [as often as asked](super::Subscription::poll_every).
@@ -27,6 +30,7 @@ impl Query {
             namespace: None,
             labels: None,
             fields: None,
+            page_size: 100,
             never_cluster_wide: false,
             poll_if_watch_is_denied: false,
         }

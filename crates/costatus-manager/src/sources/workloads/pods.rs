@@ -31,6 +31,8 @@ impl PodWatches {
                 let query = Query {
                     never_cluster_wide: true,
                     poll_if_watch_is_denied: true,
+                    // Pods can be listed every second, and each page is a request.
+                    page_size: 500,
                     ..Query::within(ApiResource::erase::<core::Pod>(&()), namespace)
                 };
                 PodWatch {
