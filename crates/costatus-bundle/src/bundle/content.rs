@@ -7,7 +7,7 @@ use crate::files;
 /// What templates can see.
 #[derive(Clone, Copy, Debug)]
 pub struct Inputs<'a> {
-    /// `values`, with the defaults merged in already: see [`Bundle::values`].
+    /// `values`, with the defaults merged in already: see [`super::Bundle::values`].
     pub values: &'a Map<String, Value>,
     /// `cluster`, the accepted Network spec. Undefined in a template if absent.
     pub cluster: Option<&'a Value>,
