@@ -121,14 +121,20 @@ async fn each_line_of_the_json_log_is_json() -> Result<()> {
     let env = TestEnv::new("json-log").await?;
     let operator = env.launch()?.args(["--log-format", "json"]).start(env.cluster).await?;
     env.workload("DaemonSet", "agent", "1", "").await?;
-    env.config(&format!("version: '1\"2', {AGENT}")).await?;
-    env.config_status("NAME", has("Ready", "AsExpected")).await?;
-    let logs = operator.logs();
-    assert!(
-        logs.lines().count() > 3
-            && logs.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()),
-        "{logs}"
-    );
+    env.config(&format!("version: '1\"2', timeouts: {{error: 1s}}, {AGENT}")).await?;
+    env.healthy().await?;
+    // A condition is logged only when it moves, so one is moved there and back.
+    env.kubectl("delete daemonset agent").await?;
+    env.until("the missing DaemonSet", |status| !status.is_healthy()).await?;
+    env.workload("DaemonSet", "agent", "1", "").await?;
+    let logs = wait_for("both moves in the log", PATIENCE, || async {
+        let logs = operator.logs();
+        ensure!(logs.lines().count() > 3 && logs.ends_with('\n'), "{logs}");
+        Ok(logs)
+    })
+    .await?;
+    let lines = logs.lines().map(serde_json::from_str).collect::<Result<Vec<serde_json::Value>, _>>()?;
+    assert!(lines.iter().any(|line| line["span"]["component"] == "json-log"), "{logs}");
     Ok(())
 }
 

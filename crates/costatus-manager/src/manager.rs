@@ -161,7 +161,8 @@ impl StatusManager {
 
     /// Runs the manager and its tasks until this future is dropped. Failed requests are retried, never returned.
     pub async fn run(self) -> Infallible {
-        let span = tracing::info_span!("status", name = self.shared.name);
+        // The field is not `name`, which JSON logs use for the span's own name.
+        let span = tracing::info_span!("status", component = self.shared.name);
         let mut tasks = JoinSet::new();
         for task in self.tasks {
             tasks.spawn(task.instrument(span.clone()));

@@ -42,7 +42,7 @@ pub(crate) async fn run(context: Context, name: String, apply_locks: ApplyLocks)
     let component = Arc::new(Component::new(context, &name, apply_locks, &manager));
     wire(&mut manager, &component)?;
 
-    let span = tracing::info_span!("config", name);
+    let span = tracing::info_span!("config", component = name);
     let never = tokio::select! {
         // In this order, so that the manager never creates the ClusterOperator of a config that is gone.
         biased;
