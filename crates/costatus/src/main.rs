@@ -9,8 +9,9 @@ mod kinds;
 mod output;
 mod read;
 
-// The work is mostly waiting. A thread for each core of a large node would only take memory.
-#[tokio::main(worker_threads = 2)]
+// One worker is enough: the work is mostly waiting, and bundles are read and rendered on blocking threads.
+// Each further worker would keep the memory of the largest list page that it has decoded.
+#[tokio::main(worker_threads = 1)]
 async fn main() -> std::process::ExitCode {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();

@@ -103,18 +103,10 @@ impl WatchLayer {
         }))
     }
 
-    /// Returns the page in one piece, which saves kube's client a copy of it.
     /// Each chunk has a deadline of its own, so a large page on a slow link still arrives.
     async fn read_list(&self, body: &mut (impl AsyncBufRead + Unpin)) -> Result<Bytes, ApiError> {
-        let mut page = Vec::new();
-        loop {
-            let read = async { read_chunk(body).await.map_err(kube::Error::ReadEvents) };
-            let chunk = call("list", &self.query.resource, self.query.namespace.as_deref(), read).await?;
-            if chunk.is_empty() {
-                return Ok(page.into());
-            }
-            page.extend_from_slice(&chunk);
-        }
+        let read = async { read_chunk(body).await.map_err(kube::Error::ReadEvents) };
+        call("list", &self.query.resource, self.query.namespace.as_deref(), read).await
     }
 
     async fn read_watch(

@@ -13,7 +13,8 @@ pub struct Query {
     pub labels: Option<String>,
     /// A field selector.
     pub fields: Option<String>,
-    /// How many objects a list asks for at once. A page is in memory twice over while it is decoded.
+    /// How many objects a list asks for at once.
+    /// A page is in memory whole, up to three times over, while it is decoded.
     pub page_size: u32,
     /// Never serves this from a watch of the whole cluster, however many namespaces are watched.
     pub never_cluster_wide: bool,
