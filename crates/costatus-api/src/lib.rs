@@ -3,6 +3,7 @@
 mod cluster_operator;
 mod condition;
 mod network;
+mod object_status;
 mod operator_config;
 mod readiness_gate;
 mod schema;
@@ -15,6 +16,7 @@ pub use condition::{Condition, ConditionStatus, OperatorCondition};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use network::{ClusterNetworkEntry, Network, NetworkSpec};
+pub use object_status::ObjectStatus;
 pub use operator_config::{
     BundleRef, ClusterConfigKind, ClusterConfigRef, ManagementState, OperatorConfig, OperatorConfigSpec,
     OperatorConfigStatus, TimeoutsSpec, WorkloadKind, WorkloadRef,

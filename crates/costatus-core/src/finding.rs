@@ -32,6 +32,20 @@ pub enum Impact {
     Note,
 }
 
+impl Impact {
+    /// In their order.
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Degraded,
+        Self::Unavailable,
+        Self::Progressing,
+        Self::NotUpgradeable,
+        Self::Startup,
+        Self::Held,
+        Self::Waiting,
+        Self::Note,
+    ];
+}
+
 /// When a finding starts to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Timing {
@@ -77,6 +91,8 @@ pub struct Finding {
     pub(crate) message: String,
     pub(crate) timing: Timing,
     pub(crate) holds_version: bool,
+    /// It holds back the first Available, and so the first version.
+    pub(crate) holds_install: bool,
     pub(crate) last_failed: LastFailed,
     /// Its cause seems to be over, and that is being proved.
     pub(crate) recovering: bool,
@@ -88,14 +104,14 @@ impl Finding {
         Self::new(Impact::Degraded, reason.into(), message)
     }
 
-    /// The component does not do its job at all: Available turns False.
+    /// The component does not do its job at all: Available turns False. A first install waits for it to end.
     pub fn unavailable(reason: impl Into<Reason>, message: impl AsRef<str>) -> Self {
-        Self::new(Impact::Unavailable, reason.into(), message)
+        Self::of_own_source(Impact::Unavailable, reason.into(), message)
     }
 
-    /// A change is under way: Progressing turns True, and a new version waits for the change to end.
+    /// A change is under way: Progressing turns True. A first install and a new version wait for it to end.
     pub fn progressing(reason: impl Into<Reason>, message: impl AsRef<str>) -> Self {
-        Self::new(Impact::Progressing, reason.into(), message)
+        Self::of_own_source(Impact::Progressing, reason.into(), message)
     }
 
     /// Upgradeable turns False. On OpenShift, that blocks minor upgrades of the whole cluster.
@@ -106,7 +122,7 @@ impl Finding {
     /// Names the object that the finding is about. Each object has its own timer, which keeps running when
     /// the reason or message changes. Findings of one kind about the same object, or about none, share one.
     pub fn about(mut self, object: impl AsRef<str>) -> Self {
-        self.object = text::one_line(object.as_ref(), OBJECT_LIMIT);
+        self.object = Self::object_name(object.as_ref());
         self
     }
 
@@ -130,9 +146,22 @@ impl Finding {
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
+            holds_install: impact == Impact::Startup,
             last_failed: LastFailed::Now,
             recovering: false,
         }
+    }
+
+    /// A finding of a library source or another program. Those have no Startup findings, as the built-in sources do,
+    /// so what is changing or unavailable holds back a first install.
+    pub(crate) fn of_own_source(impact: Impact, reason: Reason, message: impl AsRef<str>) -> Self {
+        let holds_install = matches!(impact, Impact::Progressing | Impact::Unavailable);
+        Self { holds_install, ..Self::new(impact, reason, message) }
+    }
+
+    /// An object's name as it is stored.
+    pub(crate) fn object_name(object: &str) -> String {
+        text::one_line(object, OBJECT_LIMIT)
     }
 
     /// Findings of one source with the same key share a timer.

@@ -4,6 +4,7 @@
 //! items that `costatus-manager` re-exports are a stable interface.
 
 pub mod config;
+pub mod controller;
 pub mod decode;
 pub mod dropped;
 mod finding;
@@ -12,6 +13,7 @@ pub mod lease;
 mod ledger;
 pub mod metadata;
 pub mod mirror;
+pub mod output;
 pub mod plan;
 pub mod problem;
 mod reason;

@@ -79,6 +79,10 @@ reasons! {
     RolloutHung,
     /// A workload has long had fewer pods than it wants.
     PodsUnavailable,
+    /// A Controller's reconcile of an object has failed.
+    ReconcileFailed,
+    /// The API server drops the ledger, because the CRD has no field for it.
+    LedgerPruned,
     /// A source can't read its input.
     WatchError,
     /// A source has died.

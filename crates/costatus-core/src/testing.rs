@@ -40,7 +40,8 @@ impl FakeManager {
     /// The process sees the config's present generation for the first time.
     pub fn start_generation(&mut self, grace: Duration) {
         let by_edit = self.inputs.generation_start.is_some();
-        self.inputs.generation_start = Some(GenerationStart { at: self.now, by_edit, grace });
+        let generation = self.inputs.goal.as_ref().map_or(0, |goal| goal.generation);
+        self.inputs.generation_start = Some(GenerationStart { generation, at: self.now, by_edit, grace });
     }
 
     pub fn send(&mut self, source: &str, report: SourceReport) {
@@ -65,7 +66,7 @@ impl FakeManager {
     }
 
     pub fn publish(&mut self) {
-        self.inputs.sources.values_mut().for_each(|state| state.clamp(self.now));
+        self.inputs.sources.values_mut().for_each(|state| state.advance(self.now));
         let Merged { state, deadline, .. } = merge(&self.inputs, &self.state, self.now);
         let written = state != self.state;
         self.state = state;

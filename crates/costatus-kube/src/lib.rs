@@ -15,8 +15,12 @@ mod watch;
 
 pub use api_outage::ApiOutages;
 pub use costatus_core::decode::{Decode, decode_json};
-pub use request::{APPLY_WITHIN, ApiError, Failure, RequestError, call, call_within, with_deadline};
+pub use request::{
+    APPLY_WITHIN, ApiError, Failure, RequestError, call, call_within, classify_error, with_deadline,
+};
 pub use retry::{Backoff, RateLimiter};
 pub use supervisor::{Death, catch_panic, supervise};
 pub use sync::{Wake, lock, wait_for_wake};
-pub use watch::{Changes, Decoded, Health, Query, Subscription, Watches, outages_before, watches_after};
+pub use watch::{
+    Changes, Decoded, Health, Query, Subscription, Watches, are_same_watches, outages_before, watches_after,
+};

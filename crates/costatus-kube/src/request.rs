@@ -94,13 +94,24 @@ impl RequestError {
     pub(crate) fn classify(&self, verb: &str) -> (Failure, String) {
         match self {
             Self::Kube(kube::Error::Api(status)) => classify(status, verb),
-            Self::Kube(kube::Error::SerdeError(error)) => {
-                (Failure::Refused, format!("the reply can't be decoded: {error}"))
+            Self::Kube(error) => {
+                let ApiError { failure, message } = classify_error(error);
+                (failure, message)
             }
-            Self::Kube(kube::Error::BuildRequest(error)) => (Failure::Refused, error.to_string()),
-            Self::Timeout(_) | Self::Kube(_) => (Failure::Unreachable, self.to_string()),
+            Self::Timeout(_) => (Failure::Unreachable, self.to_string()),
         }
     }
+}
+
+/// The kind and the cause of the failure of a request whose verb and resource are not known.
+pub fn classify_error(error: &kube::Error) -> ApiError {
+    let (failure, message) = match error {
+        kube::Error::Api(status) => (classify(status, "").0, status.message.clone()),
+        kube::Error::SerdeError(error) => (Failure::Refused, format!("the reply can't be decoded: {error}")),
+        kube::Error::BuildRequest(error) => (Failure::Refused, error.to_string()),
+        _ => (Failure::Unreachable, root_cause(error)),
+    };
+    ApiError { failure, message }
 }
 
 fn root_cause(error: &kube::Error) -> String {

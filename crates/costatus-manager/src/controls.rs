@@ -1,11 +1,12 @@
 //! Changing what a running StatusManager aims for.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use costatus_api::{RelatedObject, WorkloadKind};
 use costatus_core::Timeouts;
-use costatus_core::status::{self, Target};
+use costatus_core::status::{self, OPERATOR, Target};
 use costatus_core::workload::Expected;
 use costatus_kube::lock;
 
@@ -31,6 +32,15 @@ impl Goal {
     /// Sets how long trouble may last before it is reported.
     pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
         Self { timeouts, ..self }
+    }
+
+    /// Sets the versions that the operands are to reach, by name. They are published when the version is.
+    pub fn with_operand_versions(
+        mut self,
+        versions: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        self.status.operand_versions = operand_versions(versions);
+        self
     }
 
     /// Sets what `oc adm inspect` collects. Without this, the stored list stays.
@@ -64,12 +74,53 @@ impl Controls {
         self.0.set_goal(goal.status, goal.timeouts, goal.workloads.as_deref())
     }
 
+    /// Changes the version to reach, and keeps the rest of the goal. An empty one means that there is none.
+    ///
+    /// It is published as soon as no source holds it back. So first report the change that is under way, or
+    /// [expect](crate::Workloads::expect) the workloads that you have applied.
+    pub fn set_version(&self, version: &str) {
+        self.0.amend_goal(|goal| goal.target = target(version), None);
+    }
+
+    /// Replaces the versions that the operands are to reach, by name. They move as [the version](Self::set_version)
+    /// does, and together with it. The name `operator` is that version's own, and is ignored here.
+    pub fn set_operand_versions(
+        &self,
+        versions: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) {
+        let versions = operand_versions(versions);
+        self.0.amend_goal(|goal| goal.operand_versions = versions, None);
+    }
+
+    /// Replaces what `oc adm inspect` collects. While the list is empty, the stored one is left alone.
+    pub fn set_related_objects(&self, related: impl IntoIterator<Item = RelatedObject>) {
+        let related = related.into_iter().collect();
+        self.0.amend_goal(|goal| goal.related = Some(related), None);
+    }
+
+    /// Says that the program has begun to shut down. From now on a source that stops is no failure, and neither is a
+    /// finding whose grace runs out with no retry. What sources still report is published as ever.
+    pub fn begin_shutdown(&self) {
+        self.0.begin_shutdown();
+    }
+
     /// While this is set, a deleted ClusterOperator is not created again. Set it when the config is deleted.
     pub fn set_stays_deleted(&self, stays_deleted: bool) {
         if std::mem::replace(&mut lock(&self.0.inputs).stays_deleted, stays_deleted) != stays_deleted {
             self.0.wake.notify_one();
         }
     }
+}
+
+pub(crate) fn target(version: &str) -> Target {
+    if version.is_empty() { Target::None } else { Target::Version(version.to_owned()) }
+}
+
+fn operand_versions(
+    versions: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+) -> BTreeMap<String, String> {
+    let versions = versions.into_iter().map(|(name, version)| (name.into(), version.into()));
+    versions.filter(|(name, _)| name != OPERATOR).collect()
 }
 
 impl fmt::Debug for Controls {

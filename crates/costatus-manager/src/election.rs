@@ -1,10 +1,14 @@
 //! Leader election on a Lease. The rules are in `costatus_core::lease`; this carries them out.
 
 use std::fmt;
-use std::pin::pin;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use costatus_core::lease::{Candidate, Record};
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::future::{Shared, maybe_done};
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -80,20 +84,48 @@ impl Election {
         stop: impl Future<Output = ()>,
         mut lead: impl FnMut(Client) -> F,
     ) -> Option<F::Output> {
-        let mut stop = pin!(stop);
+        let lead_until_shutdown = |client, shutdown: Shutdown| {
+            let leading = lead(client);
+            async move {
+                tokio::select! {
+                    biased;
+                    () = shutdown => None,
+                    output = leading => Some(output),
+                }
+            }
+        };
+        self.run_gracefully(stop, lead_until_shutdown).await.flatten()
+    }
+
+    /// Like [`Self::run`], but `stop` does not cut a term short. It completes the [`Shutdown`] that `lead` is given,
+    /// and the Lease is held until `lead` has returned. So reconciles can end, and the last reports can be written.
+    /// On a standby, `stop` ends this at once.
+    pub async fn run_gracefully<F: Future>(
+        self,
+        stop: impl Future<Output = ()>,
+        mut lead: impl FnMut(Client, Shutdown) -> F,
+    ) -> Option<F::Output> {
+        let mut stop = pin!(maybe_done(stop));
         let mut holder = LeaseHolder::new(&self);
         let outcome = loop {
             let until = tokio::select! {
+                biased;
                 () = &mut stop => break None,
                 until = holder.acquire() => until,
             };
             tracing::info!(identity = self.identity, "leading");
             let (term, fence) = watch::channel(until);
+            let (trigger, shutdown) = oneshot::channel();
+            let pass_on_stop = async {
+                (&mut stop).await;
+                drop(trigger);
+                std::future::pending().await
+            };
             tokio::select! {
                 biased;
-                () = &mut stop => break None,
+                () = pass_on_stop => {}
                 () = holder.renew(term) => tracing::warn!("the lease was not renewed; back to standby"),
-                output = lead(fenced(self.client.clone(), fence)) => break Some(output),
+                output = lead(fenced(self.client.clone(), fence), Shutdown(shutdown.shared())) => break Some(output),
             }
         };
         let _ = tokio::time::timeout(RELEASE_WITHIN, holder.release()).await;
@@ -111,6 +143,20 @@ impl Election {
     ) -> Option<F::Output> {
         let api_outages = self.api_outages.clone();
         self.run(stop, |client| lead(watches_after(api_outages.clone(), client))).await
+    }
+}
+
+/// A future that completes when a leader is to finish its work, or its term has ended. Give a clone to each
+/// Controller's `graceful_shutdown_on`.
+#[derive(Clone, Debug)]
+#[must_use = "it does nothing unless it is awaited"]
+pub struct Shutdown(Shared<oneshot::Receiver<()>>);
+
+impl Future for Shutdown {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        self.0.poll_unpin(context).map(drop)
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use costatus_api::OperatorCondition;
+use futures::{Stream, stream};
 use tokio::sync::watch;
 
 use crate::published::Published;
@@ -34,8 +35,21 @@ impl Handle {
         self.0.published.subscribe()
     }
 
+    /// What is stored in the cluster, as soon as that is known and after each change. A slow reader sees only the
+    /// latest.
+    pub fn stream(&self) -> impl Stream<Item = Published> + Send + Unpin + use<> {
+        let mut receiver = self.subscribe();
+        receiver.mark_changed();
+        Box::pin(stream::unfold(receiver, |mut receiver| async {
+            receiver.changed().await.ok()?;
+            let published = receiver.wait_for(Published::is_known).await.ok()?.clone();
+            Some((published, receiver))
+        }))
+    }
+
     /// False if the manager is stuck or has stopped. It stays true while the API server is down, so it suits
-    /// a liveness probe.
+    /// a liveness probe. With an [`Election`](crate::Election), a manager stops with its term: ask a
+    /// [`Monitor`](crate::Monitor) instead.
     pub fn is_responsive(&self) -> bool {
         self.0.is_responsive()
     }

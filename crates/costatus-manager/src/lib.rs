@@ -18,30 +18,44 @@
 //! ```
 
 mod actor;
+#[cfg(any(feature = "mirror", feature = "gate"))]
 mod batch;
 mod controls;
 mod election;
 mod error;
+#[cfg(feature = "gate")]
 pub mod gate;
+mod generations;
 mod handle;
 mod manager;
+#[cfg(feature = "metrics")]
+mod metrics;
+#[cfg(feature = "mirror")]
 pub mod mirror;
+mod monitor;
 mod outputs;
 mod published;
 mod reporter;
 mod shared;
 mod sources;
+pub mod testing;
 
 pub use controls::{Controls, Goal};
-pub use costatus_api::{Condition, OperatorCondition, RelatedObject, WorkloadKind};
+pub use costatus_api::{
+    Condition, ConditionStatus, ObjectStatus, OperatorCondition, RelatedObject, WorkloadKind,
+};
 pub use costatus_core::status::Target;
-pub use costatus_core::{Finding, Reason, Timeouts};
+pub use costatus_core::{Finding, Impact, Reason, Timeouts};
 pub use costatus_kube::Watches;
-pub use election::Election;
+pub use election::{Election, Shutdown};
 pub use error::Error;
+pub use generations::Generations;
 pub use handle::Handle;
 pub use manager::StatusManager;
-pub use published::{Ownership, Published, PublishedFailure, WriteCounts};
+pub use monitor::{Leading, Monitor};
+pub use outputs::Output;
+pub use published::{Ownership, Published, PublishedFinding, WriteCounts};
 pub use reporter::Reporter;
+pub use sources::controller::ControllerOptions;
 pub use sources::external::ExternalSources;
 pub use sources::workloads::{Workload, Workloads};

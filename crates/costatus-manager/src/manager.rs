@@ -2,32 +2,38 @@
 
 use std::convert::Infallible;
 use std::fmt::{self, Display};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{RelatedObject, WorkloadKind};
 use costatus_core::Timeouts;
-use costatus_core::selector::is_dns_name;
-use costatus_core::status::{SourceState, StatusGoal, Target, is_source_name};
+use costatus_core::status::{SourceState, StatusGoal, is_source_name};
 use costatus_core::workload::source_name;
 use costatus_kube::{Watches, lock, supervise};
-use futures::future::BoxFuture;
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all, maybe_done};
 use jiff::Timestamp;
 use kube::Client;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use crate::actor::{Actor, Owner};
-use crate::controls::Controls;
+use crate::controls::{Controls, target};
 use crate::error::Error;
+use crate::generations::Generations;
 use crate::handle::Handle;
-use crate::outputs::cluster_operator::ClusterOperatorStore;
+use crate::monitor::Monitor;
+use crate::outputs::cluster_operator::Owner;
+use crate::outputs::{Output, Outputs};
 use crate::reporter::Reporter;
-use crate::shared::{ExternalSourceNames, Shared};
+use crate::shared::{Clock, ExternalSourceNames, Shared};
 use crate::sources::external::ExternalSources;
 use crate::sources::workloads::{self, Workloads};
 
-/// Merges what its sources report into one ClusterOperator.
+/// How long a manager that is stopping tries to write its last reports.
+const LAST_WRITE_WITHIN: Duration = Duration::from_secs(5);
+
+/// Merges what its sources report into one status, and writes that to its [outputs](Output).
 ///
 /// Register every source, then [`run`](Self::run) it. A source that has not reported keeps its stored
 /// findings, and holds back the first Available and the version.
@@ -35,24 +41,21 @@ use crate::sources::workloads::{self, Workloads};
 pub struct StatusManager {
     shared: Arc<Shared>,
     watches: Watches,
-    owner: Owner,
+    outputs: Outputs,
     tasks: Vec<BoxFuture<'static, ()>>,
 }
 
 impl StatusManager {
     /// A manager of the ClusterOperator `name`, which reports `version` once it has been rolled out.
     pub fn new(client: Client, name: &str, version: &str) -> Result<Self, Error> {
-        if !is_dns_name(name, 253) {
-            return Err(Error::InvalidName(name.to_owned()));
-        }
-        let manager = Self::owned_by(Watches::new(client), name, Owner::Library);
-        let target = if version.is_empty() { Target::None } else { Target::Version(version.to_owned()) };
-        manager.shared.set_goal(
-            StatusGoal { target, related: Some(Vec::new()), ..StatusGoal::default() },
-            Timeouts::default(),
-            None,
-        );
-        Ok(manager)
+        Self::for_output(client, Output::cluster_operator(name), version)
+    }
+
+    /// A manager that writes to `output`, and reports `version` once it has been rolled out. An empty version means
+    /// that there is none.
+    pub fn for_output(client: Client, output: Output, version: &str) -> Result<Self, Error> {
+        let clock = Arc::new(Timestamp::now);
+        Self::with_version(Watches::new(client), output.name(), version, clock).with_output(output)
     }
 
     /// A manager of the component that the config `name`, a cluster-scoped custom resource, describes. Many such
@@ -61,11 +64,28 @@ impl StatusManager {
     /// It has no goal until you [set one](Controls::set_goal). A user may have mistyped the name, so it takes over
     /// no ClusterOperator that exists, unless its owner annotation says `config/NAME`.
     pub fn for_config(watches: Watches, name: &str) -> Self {
-        Self::owned_by(watches, name, Owner::Config)
+        let shared = Shared::new(name, Arc::new(Timestamp::now));
+        let mut manager = Self { shared, watches, outputs: Outputs::of(Owner::Config), tasks: Vec::new() };
+        manager.add_output(Output::cluster_operator(name));
+        manager
     }
 
-    fn owned_by(watches: Watches, name: &str, owner: Owner) -> Self {
-        Self { shared: Shared::new(name, Arc::new(Timestamp::now)), watches, owner, tasks: Vec::new() }
+    pub(crate) fn with_version(watches: Watches, name: &str, version: &str, clock: Clock) -> Self {
+        let shared = Shared::new(name, clock);
+        let goal = StatusGoal { target: target(version), related: Some(Vec::new()), ..StatusGoal::default() };
+        shared.set_goal(goal, Timeouts::default(), None);
+        Self { shared, watches, outputs: Outputs::of(Owner::Library), tasks: Vec::new() }
+    }
+
+    /// Writes the status to `output` as well. It takes the place of an earlier output of the same sort.
+    pub fn with_output(mut self, output: Output) -> Result<Self, Error> {
+        output.validate()?;
+        self.add_output(output);
+        Ok(self)
+    }
+
+    pub(crate) fn add_output(&mut self, output: Output) {
+        self.outputs.add(output, &mut lock(&self.shared.inputs));
     }
 
     /// Sets how long trouble may last before it is reported.
@@ -77,8 +97,22 @@ impl StatusManager {
 
     /// Sets what `oc adm inspect` collects. List namespaces, not each workload: a long list slows every write.
     pub fn with_related_objects(self, related: impl IntoIterator<Item = RelatedObject>) -> Self {
-        let related = related.into_iter().collect();
-        self.shared.amend_goal(|goal| goal.related = Some(related), None);
+        self.controls().set_related_objects(related);
+        self
+    }
+
+    /// Sets the versions that the operands are to reach, by name. They are published when the version is.
+    pub fn with_operand_versions(
+        self,
+        versions: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        self.controls().set_operand_versions(versions);
+        self
+    }
+
+    /// Has `monitor` cover this manager for as long as it runs.
+    pub fn with_monitor(self, monitor: &Monitor) -> Self {
+        lock(&self.shared.inputs).monitor = Some(monitor.clone());
         self
     }
 
@@ -149,6 +183,12 @@ impl StatusManager {
             .push(Box::pin(supervise("external sources", start, move |death| sources.task_died(death))));
     }
 
+    /// Registers a loop of your own as one that acts on the spec of the [object](Output::conditions) that gets the
+    /// status. That object's `observedGeneration` and Ready then wait for its results.
+    pub fn generations(&mut self) -> Generations {
+        Generations::new(self.shared.clone())
+    }
+
     /// A way to change the goal while the manager runs.
     pub fn controls(&self) -> Controls {
         Controls(self.shared.clone())
@@ -161,14 +201,35 @@ impl StatusManager {
 
     /// Runs the manager and its tasks until this future is dropped. Failed requests are retried, never returned.
     pub async fn run(self) -> Infallible {
+        self.run_until(std::future::pending()).await
+    }
+
+    /// Runs the manager beside `work`, which is usually your Controllers. When `work` ends, this writes the last
+    /// reports, for 5 seconds at most, and returns its output. The sources that ended with it are no failure.
+    pub async fn run_until<T>(self, work: impl Future<Output = T>) -> T {
+        let Self { shared, watches, outputs, tasks } = self;
         // The field is not `name`, which JSON logs use for the span's own name.
-        let span = tracing::info_span!("status", component = self.shared.name);
-        let mut tasks = JoinSet::new();
-        for task in self.tasks {
-            tasks.spawn(task.instrument(span.clone()));
+        let span = tracing::info_span!("status", component = shared.name);
+        let monitor = lock(&shared.inputs).monitor.clone();
+        let _monitored = monitor.map(|monitor| monitor.cover(Some(Handle(shared.clone())), &watches));
+        let mut running = JoinSet::new();
+        for task in tasks {
+            running.spawn(task.instrument(span.clone()));
         }
-        let store = ClusterOperatorStore::new(&self.watches, &self.shared, self.owner);
-        Actor::new(self.shared, store, self.owner).run().instrument(span).await
+        let actors = span.in_scope(|| outputs.actors(&shared, &watches));
+        let mut actors = pin!(maybe_done(join_all(actors).instrument(span.clone())));
+        // The actors end only when they are told to, or at once if the only output is off.
+        let writing = (&mut actors).then(|()| std::future::pending());
+        let output = tokio::select! {
+            output = work => output,
+            never = writing => never,
+        };
+        shared.begin_shutdown();
+        shared.update(|inputs, _| !std::mem::replace(&mut inputs.is_stopping, true));
+        if tokio::time::timeout(LAST_WRITE_WITHIN, actors).await.is_err() {
+            span.in_scope(|| tracing::warn!("the last reports could not be written in time"));
+        }
+        output
     }
 }
 

@@ -6,8 +6,11 @@ use std::sync::Arc;
 use costatus_api::OperatorCondition;
 use costatus_core::status::State;
 use costatus_core::{Impact, Reason};
+use jiff::Timestamp;
 
-/// Whose the ClusterOperator is.
+use crate::actor::Merge;
+
+/// Whose the primary output's object is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ownership {
@@ -18,11 +21,12 @@ pub enum Ownership {
     Ours,
     /// Someone else's, so it is left alone. The owner annotation may say whose.
     Taken(Option<String>),
-    /// It was deleted, and is to [stay so](crate::Controls::set_stays_deleted).
+    /// It does not exist, and is not this manager's to create, or is to
+    /// [stay deleted](crate::Controls::set_stays_deleted).
     Gone,
 }
 
-/// How many writes of the ClusterOperator ended each way.
+/// How many writes of the primary output ended each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WriteCounts {
@@ -35,10 +39,13 @@ pub struct WriteCounts {
 }
 
 /// What is stored in the cluster, never what is only meant to be.
+///
+/// It is about the [primary output](crate::Output). The conditions are those of a ClusterOperator, even if there is
+/// none: Ready, Reconciling and Stalled follow from them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Published {
-    /// Whose the ClusterOperator is.
+    /// Whose the object is.
     pub ownership: Ownership,
     /// Whether this process has written the status, or found it right. Until then it is an earlier process's.
     pub verified: bool,
@@ -52,26 +59,34 @@ pub struct Published {
     pub desired_workloads: usize,
     /// The outcomes of this process's writes.
     pub writes: WriteCounts,
-    /// How many reads of the ClusterOperator have failed. No write is tried until one succeeds.
+    /// How many reads of the object have failed. No write is tried until one succeeds.
     pub failed_reads: u64,
     /// `None` until the status has been read.
     pub(crate) state: Option<Arc<State>>,
     /// By the type of the condition.
     pub(crate) transitions: BTreeMap<String, u64>,
+    /// Each output's name, and the error of its last request if that failed.
+    pub(crate) outputs: BTreeMap<&'static str, Option<String>>,
 }
 
-/// A finding that makes the component Degraded.
+/// One of a source's findings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct PublishedFailure<'a> {
+pub struct PublishedFinding<'a> {
     /// The source that reported it.
     pub source: &'a str,
+    /// What it does to the status once it counts.
+    pub impact: Impact,
     /// What it is [about](crate::Finding::about); empty if that was not said.
     pub object: &'a str,
     /// Its cause, for alerts.
     pub reason: &'a Reason,
     /// Its cause, for people.
     pub message: &'a str,
+    /// When it began.
+    pub since: Timestamp,
+    /// When its grace ends. `None` once it counts.
+    pub counts_at: Option<Timestamp>,
 }
 
 impl Published {
@@ -100,30 +115,83 @@ impl Published {
         self.state.as_ref()?.ledger.version.as_deref()
     }
 
+    /// The name of each operand that has reached a version, and that version.
+    pub fn operand_versions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let versions = self.state.iter().flat_map(|state| &state.ledger.operand_versions);
+        versions.map(|(name, version)| (name.as_str(), version.as_str()))
+    }
+
+    /// The name of each output, and the error of its last request if that failed. The names are `ClusterOperator`,
+    /// `Conditions` and `OLM`.
+    pub fn outputs(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.outputs.iter().map(|(name, error)| (*name, error.as_deref()))
+    }
+
     /// The name of each source, and whether it has a failure that is past its grace.
     pub fn sources(&self) -> impl Iterator<Item = (&str, bool)> {
         let sources = self.state.iter().flat_map(|state| &state.ledger.sources);
         sources.map(|(name, source)| (name.as_str(), source.is_degraded()))
     }
 
-    /// The failures that are past their grace.
-    pub fn failures(&self) -> impl Iterator<Item = PublishedFailure<'_>> {
+    /// The findings of every source, by source. Those that are still inside their grace are among them.
+    pub fn findings(&self) -> impl Iterator<Item = PublishedFinding<'_>> {
         self.state.iter().flat_map(|state| &state.ledger.sources).flat_map(|(source, ledger)| {
-            let failures = ledger
-                .findings
-                .iter()
-                .filter(|entry| entry.impact == Impact::Degraded && entry.is_past_grace());
-            failures.map(|entry| PublishedFailure {
+            ledger.findings.iter().map(|entry| PublishedFinding {
                 source,
+                impact: entry.impact,
                 object: &entry.object,
                 reason: &entry.reason,
                 message: &entry.message,
+                since: entry.since,
+                counts_at: entry.counts_at,
             })
         })
+    }
+
+    /// The findings that make the component Degraded.
+    pub fn failures(&self) -> impl Iterator<Item = PublishedFinding<'_>> {
+        self.findings().filter(|finding| finding.impact == Impact::Degraded && finding.counts_at.is_none())
     }
 
     /// Whether there are failures, and each is expected to end: it is recovering, or an edit may be its fix.
     pub fn is_mending(&self) -> bool {
         self.state.as_ref().is_some_and(|state| state.ledger.is_mending())
+    }
+}
+
+/// What the actor calls.
+impl Published {
+    /// What would be published if `merge` were stored.
+    pub(crate) fn of(merge: &Merge) -> Self {
+        let mut published = Self { ownership: Ownership::Ours, ..Self::default() };
+        published.update(merge, 0);
+        published
+    }
+
+    /// Takes in that `merge` is stored, after that many `writes`. Returns whether that changes anything.
+    pub(crate) fn update(&mut self, merge: &Merge, writes: u64) -> bool {
+        let before = self.clone();
+        for new in &merge.basis.state.conditions {
+            let moved = before.condition(&new.type_).is_some_and(|old| old.status != new.status);
+            *self.transitions.entry(new.type_.clone()).or_default() += u64::from(moved);
+            if moved {
+                tracing::info!(
+                    condition = new.type_,
+                    status = new.status,
+                    reason = new.reason,
+                    detail = new.message,
+                    "a condition changed"
+                );
+            }
+        }
+        self.writes.ok += writes;
+        self.state = Some(merge.basis.state.clone());
+        self.verified = true;
+        self.answered = merge.revision.filter(|_| merge.basis.answered);
+        self.rolled_out = merge.revision.filter(|_| merge.rolled_out);
+        if merge.basis.answered {
+            (self.ready_workloads, self.desired_workloads) = (merge.ready_workloads, merge.desired_workloads);
+        }
+        *self != before
     }
 }

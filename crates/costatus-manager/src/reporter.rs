@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::Finding;
-use costatus_core::status::{Fault, SourceReport};
-use costatus_kube::{ApiError, Death, Failure, lock, supervise};
+use costatus_core::status::{Fault, SourceReport, SourceState};
+use costatus_kube::{ApiError, Death, Failure, classify_error, lock, supervise};
 
 use crate::shared::Shared;
 
@@ -16,10 +16,11 @@ const DROPPED_GRACE: Duration = Duration::from_secs(5);
 /// The only way to change one source's findings. No method blocks, or waits for the API server.
 ///
 /// Keep it for as long as the source lives. If it is dropped, the source keeps its last findings and gains
-/// `InternalError`: at once in a panic, and otherwise after 5 seconds.
+/// `InternalError`: at once in a panic, and otherwise after 5 seconds, unless the program is
+/// [shutting down](crate::Controls::begin_shutdown).
 pub struct Reporter {
-    shared: Arc<Shared>,
-    source: String,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) source: String,
     supervised: bool,
 }
 
@@ -31,6 +32,41 @@ impl Reporter {
     /// Replaces the source's whole previous report. No findings means healthy.
     pub fn report(&self, findings: impl IntoIterator<Item = Finding>) {
         self.send(SourceReport { findings: findings.into_iter().collect(), ..SourceReport::default() });
+    }
+
+    /// Replaces the findings about one object, and leaves those about any other, even from before a restart.
+    ///
+    /// Call [`Self::retain`] once you have been through all the objects.
+    pub fn set(&self, object: &str, findings: impl IntoIterator<Item = Finding>) {
+        let findings = findings.into_iter().collect();
+        self.shared.update_source(&self.source, |source, _, now| source.set(object, findings, now));
+    }
+
+    /// Says that one object is healthy, or gone.
+    pub fn clear(&self, object: &str) {
+        self.set(object, []);
+    }
+
+    /// Says that every object has been [set](Self::set), and clears those for which `exists` is false.
+    ///
+    /// The first call also clears what an earlier process stored about any object that has not been set since. Until
+    /// then the source counts as silent, and holds back the first Available and the version. Like a report, each call
+    /// ends [`Self::unreadable`].
+    pub fn retain(&self, mut exists: impl FnMut(&str) -> bool) {
+        // On a copy, so that the caller's closure does not run under the lock.
+        let known = lock(&self.shared.inputs).merge.sources.get(&self.source).cloned().unwrap_or_default();
+        let gone: Vec<_> = known.objects().filter(|object| !exists(object)).map(str::to_owned).collect();
+        drop(known);
+        self.shared.update_source(&self.source, |source: &mut SourceState, _, now| {
+            let cleared = gone.iter().filter(|object| source.set(object, Vec::new(), now)).count();
+            (cleared > 0) | source.complete() | source.recover()
+        });
+    }
+
+    /// Says that a request for the source's input has failed. It is [`Self::unreadable`] if the API server refused,
+    /// and [`Self::unreachable`] if it gave no answer or said to come back later.
+    pub fn request_failed(&self, error: &kube::Error) {
+        self.api_failed(&classify_error(error));
     }
 
     /// Says that the source can't read its input. Its last findings stay, but one that is still inside its
@@ -64,12 +100,25 @@ impl Reporter {
         self.send_in_part(answer(revision, findings), cause);
     }
 
-    /// Tells the manager's [observer](crate::StatusManager::with_observer) of one reconcile. It changes no status.
+    /// Tells the manager's [monitor](crate::Monitor) and [observer](crate::StatusManager::with_observer) of one
+    /// reconcile. It changes no status.
     pub fn record_reconcile(&self, took: Duration, succeeded: bool) {
-        let observer = lock(&self.shared.inputs).observer.clone();
+        let (observer, monitor) = {
+            let inputs = lock(&self.shared.inputs);
+            (inputs.observer.clone(), inputs.monitor.clone())
+        };
         if let Some(observer) = observer {
             observer(&self.source, took, succeeded);
         }
+        if let Some(monitor) = monitor {
+            monitor.record_reconcile(&self.source, took, succeeded);
+        }
+    }
+
+    /// Counts a reconcile whose duration is not known.
+    pub(crate) fn count_reconcile(&self, succeeded: bool) {
+        let monitor = lock(&self.shared.inputs).monitor.clone();
+        monitor.inspect(|monitor| monitor.count_reconcile(&self.source, None, succeeded));
     }
 
     pub(crate) fn send(&self, report: SourceReport) {
@@ -84,11 +133,19 @@ impl Reporter {
         });
     }
 
-    pub(crate) fn request_failed(&self, error: &ApiError) {
+    pub(crate) fn api_failed(&self, error: &ApiError) {
         if error.failure == Failure::Unreachable { self.unreachable(error) } else { self.unreadable(error) }
     }
 
-    fn fail(&self, fault: impl FnOnce(Duration) -> Fault) {
+    /// Says that the source will report no more. That is a failure after `grace`, except in a shutdown.
+    pub(crate) fn stop(&self, grace: Duration) {
+        self.shared.update(|inputs, now| {
+            let source = inputs.merge.sources.get_mut(&self.source).filter(|_| !inputs.merge.draining);
+            source.map(|source| source.stop(grace, now)).is_some()
+        });
+    }
+
+    pub(crate) fn fail(&self, fault: impl FnOnce(Duration) -> Fault) {
         self.shared.update_source(&self.source, |source, timeouts, now| {
             source.fail(fault(timeouts.error), now);
             true
@@ -105,6 +162,10 @@ impl Reporter {
             || task(Self { shared: self.shared.clone(), source: self.source.clone(), supervised: true });
         let on_death = |death: &Death| {
             self.record_reconcile(Duration::ZERO, false);
+            // A task may well fail because what it works with is being shut down.
+            if matches!(death, Death::Failed(_)) && lock(&self.shared.inputs).merge.draining {
+                return;
+            }
             self.fail(|_| Fault::Dead(format!("the reconciler {death}"), Duration::ZERO));
         };
         supervise(&self.source, start, on_death).await;
@@ -124,7 +185,7 @@ impl Drop for Reporter {
         match (self.supervised, std::thread::panicking()) {
             (true, _) => {}
             (false, true) => self.fail(|_| Fault::Dead("the reconciler panicked".into(), Duration::ZERO)),
-            (false, false) => self.fail(|_| Fault::Dead("the reconciler has stopped".into(), DROPPED_GRACE)),
+            (false, false) => self.stop(DROPPED_GRACE),
         }
     }
 }

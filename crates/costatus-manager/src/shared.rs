@@ -9,30 +9,38 @@ use std::time::Duration;
 
 use costatus_api::WorkloadKind;
 use costatus_core::Timeouts;
-use costatus_core::status::{self, GenerationStart, SourceState, StatusGoal};
-use costatus_core::workload::{Expected, ExpectedWorkloads};
+use costatus_core::output::Observer;
+use costatus_core::status::{self, GenerationStart, SourceState, State, StatusGoal};
+use costatus_core::workload::{Expected, ExpectedWorkloads, source_name};
 use costatus_kube::{Wake, lock};
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use crate::actor::Primary;
+use crate::generations::Observers;
+use crate::monitor::Monitor;
+use crate::outputs::cluster_operator::Owner;
 use crate::published::Published;
 
 /// Longer than the actor's longest wait and all the requests of one of its turns together.
 const STUCK_AFTER: Duration = Duration::from_mins(1);
 
 /// Is told of each reconcile: the source, how long it took, and whether it succeeded.
-pub(crate) type Observer = Arc<dyn Fn(&str, Duration, bool) + Send + Sync>;
+pub(crate) type ReconcileObserver = Arc<dyn Fn(&str, Duration, bool) + Send + Sync>;
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
 pub(crate) struct Shared {
-    /// The name of the ClusterOperator.
+    /// The component's name in logs and metrics.
     pub name: String,
-    /// Wakes the actor.
+    /// Wakes the primary output's actor.
     pub wake: Wake,
     clock: Clock,
     pub inputs: Mutex<Inputs>,
     pub published: watch::Sender<Published>,
+    pub primary: Primary,
+    /// The state that the sources go by. It is the published one, unless another output has had to merge instead.
+    pub latest: watch::Sender<Option<Arc<State>>>,
 }
 
 /// All that the actor and the built-in sources are told. One lock covers it, so a merge never sees half a change.
@@ -43,9 +51,15 @@ pub(crate) struct Inputs {
     pub timeouts: Timeouts,
     pub workload_sources: BTreeMap<WorkloadKind, WorkloadSource>,
     pub external_sources: ExternalSourceNames,
+    pub observers: Observers,
+    /// The ClusterOperator's name, if it is an output, and who writes it.
+    pub cluster_operator: Option<(String, Owner)>,
     /// A deleted ClusterOperator is not created again.
     pub stays_deleted: bool,
-    pub observer: Option<Observer>,
+    pub observer: Option<ReconcileObserver>,
+    pub monitor: Option<Monitor>,
+    /// The manager is writing its last reports.
+    pub is_stopping: bool,
     /// When the actor last began a turn.
     pub heartbeat: Option<Instant>,
 }
@@ -55,6 +69,8 @@ pub(crate) struct Inputs {
 pub(crate) struct WorkloadSource {
     pub plan: Option<Arc<ExpectedWorkloads>>,
     pub wake: Wake,
+    /// What it has worked out so far was without the ledger, which has now been read.
+    pub must_start_over: bool,
 }
 
 /// Which of the slots belong to other programs, and so come and go with their conditions.
@@ -72,12 +88,46 @@ impl Default for ExternalSourceNames {
 
 impl Shared {
     pub fn new(name: &str, clock: Clock) -> Arc<Self> {
-        let (wake, published, inputs) = Default::default();
-        Arc::new(Self { name: name.to_owned(), wake, clock, inputs, published })
+        let (wake, published, inputs, primary, latest) = Default::default();
+        Arc::new(Self { name: name.to_owned(), wake, clock, inputs, published, primary, latest })
     }
 
     pub fn now(&self) -> Timestamp {
         (self.clock)()
+    }
+
+    /// Changes the inputs in one step. `change` returns whether the actor needs to merge again.
+    pub fn update(&self, change: impl FnOnce(&mut Inputs, Timestamp) -> bool) {
+        if change(&mut lock(&self.inputs), self.now()) {
+            self.wake.notify_one();
+        }
+    }
+
+    /// Takes in the state that the primary output had stored before this process.
+    pub fn start_from(&self, stored: &Arc<State>) {
+        self.published.send_modify(|published| published.state = Some(stored.clone()));
+        let Inputs { merge, workload_sources, .. } = &mut *lock(&self.inputs);
+        if self.latest.send_replace(Some(stored.clone())).is_some() {
+            for (kind, source) in workload_sources {
+                merge.sources.insert(source_name(*kind), SourceState::default());
+                source.must_start_over = true;
+                source.wake.notify_one();
+            }
+        }
+    }
+
+    /// From now on, a source that stops is no failure.
+    pub fn begin_shutdown(&self) {
+        self.update(|inputs, _| {
+            inputs.merge.sources.values_mut().for_each(SourceState::excuse_stop);
+            !std::mem::replace(&mut inputs.merge.draining, true)
+        });
+    }
+
+    /// The ClusterOperator's name, and the owner annotation that makes it ours.
+    pub fn cluster_operator(&self) -> Option<(String, String)> {
+        let (name, owner) = lock(&self.inputs).cluster_operator.clone()?;
+        Some((name.clone(), owner.annotation(&name)))
     }
 
     /// Changes one source's slot. `change` returns whether the actor needs to merge again.
@@ -86,10 +136,9 @@ impl Shared {
         name: &str,
         change: impl FnOnce(&mut SourceState, &Timeouts, Timestamp) -> bool,
     ) {
-        let Inputs { merge, timeouts, .. } = &mut *lock(&self.inputs);
-        if merge.sources.get_mut(name).is_some_and(|source| change(source, timeouts, self.now())) {
-            self.wake.notify_one();
-        }
+        self.update(|Inputs { merge, timeouts, .. }, now| {
+            merge.sources.get_mut(name).is_some_and(|source| change(source, timeouts, now))
+        });
     }
 
     /// What is published now.
@@ -115,15 +164,7 @@ impl Shared {
         };
         let mut inputs = lock(&self.inputs);
         inputs.timeouts = timeouts;
-        let same_generation = inputs.merge.goal.as_ref().is_some_and(|old| old.generation == goal.generation);
-        let start = match inputs.merge.generation_start {
-            Some(start) if same_generation => GenerationStart { grace: timeouts.rollout, ..start },
-            earlier => {
-                GenerationStart { at: self.now(), by_edit: earlier.is_some(), grace: timeouts.rollout }
-            }
-        };
-        // Generation 0 means that no config is behind the goal.
-        inputs.merge.generation_start = (goal.generation > 0).then_some(start);
+        inputs.start_generation(goal.generation, self.now());
         let revision = inputs.revise(goal, |kind, _| workloads.map(|all| of_kind(all, kind)));
         self.wake.notify_one();
         revision
@@ -147,6 +188,27 @@ impl Shared {
 }
 
 impl Inputs {
+    /// Stores what one reconciler of the output's object has done. Returns true, as the actor needs to look at it.
+    pub fn observe(&mut self, slot: usize, observer: Observer, now: Timestamp) -> bool {
+        let has_own_generation = self.merge.goal.as_ref().is_some_and(|goal| goal.generation > 0);
+        if let (Observer::Reconciled(result), false) = (&observer, has_own_generation) {
+            self.start_generation(result.generation, now);
+        }
+        self.observers.set(slot, observer);
+        true
+    }
+
+    /// Notes when a generation was first seen, since it may be the fix of the failures from before it.
+    fn start_generation(&mut self, generation: i64, now: Timestamp) {
+        let grace = self.timeouts.rollout;
+        let start = match self.merge.generation_start {
+            Some(start) if start.generation == generation => GenerationStart { grace, ..start },
+            earlier => GenerationStart { generation, at: now, by_edit: earlier.is_some(), grace },
+        };
+        // Generation 0 means that no object is behind the goal.
+        self.merge.generation_start = (generation > 0).then_some(start);
+    }
+
     /// Stores the goal and each workload source's plan, under a new revision if any of them has changed.
     /// `expected` gives a kind's workloads from its old plan. `None` leaves that plan at its old revision.
     fn revise(
@@ -155,12 +217,13 @@ impl Inputs {
         expected: impl Fn(WorkloadKind, Option<&ExpectedWorkloads>) -> Option<Vec<Expected>>,
     ) -> u64 {
         let revision = self.merge.goal.as_ref().map_or(0, |goal| goal.revision);
-        let target = goal.target.clone();
+        let (target, operand_versions) = (goal.target.clone(), goal.operand_versions.clone());
         let plan = |expected| ExpectedWorkloads {
             revision: Some(revision),
             expected,
             timeouts: self.timeouts,
             target: target.clone(),
+            operand_versions: operand_versions.clone(),
         };
         let plans: Vec<_> = (self.workload_sources.iter())
             .map(|(kind, source)| expected(*kind, source.plan.as_deref()).map(plan))

@@ -11,7 +11,7 @@ use tracing::Instrument;
 use crate::config_watch::{ConfigState, ConfigWatch};
 use crate::context::Context;
 use crate::execute::ApplyLocks;
-use crate::outputs::config_status;
+use crate::outputs::{config_status, events};
 use crate::reconcilers;
 use crate::shared::Component;
 
@@ -35,12 +35,11 @@ fn with<A, F>(
 
 /// Runs until the config has been deleted, and nothing is left to report on.
 pub(crate) async fn run(context: Context, name: String, apply_locks: ApplyLocks) -> Result<(), Error> {
-    let metrics = context.metrics.clone();
-    let mut manager = StatusManager::for_config(context.watches.clone(), &name)
-        .with_observer(move |source, took, succeeded| metrics.reconciled(source, took, succeeded));
-    context.metrics.components.insert(name.clone(), manager.handle());
-    let component = Arc::new(Component::new(context, &name, apply_locks, &manager));
+    let mut manager =
+        StatusManager::for_config(context.watches.clone(), &name).with_monitor(&context.metrics.monitor);
+    let component = Arc::new(Component::new(context, &name, apply_locks, &mut manager));
     wire(&mut manager, &component)?;
+    let manager = manager.with_output(config_status::output(&component))?;
 
     let span = tracing::info_span!("config", component = name);
     let never = tokio::select! {
@@ -49,7 +48,7 @@ pub(crate) async fn run(context: Context, name: String, apply_locks: ApplyLocks)
         () = component.finished.notified() => return Ok(()),
         never = follow_deletion(&component) => never,
         never = manager.run() => never,
-        never = config_status::run(&component).instrument(span) => never,
+        never = events::run(&component).instrument(span) => never,
     };
     match never {}
 }

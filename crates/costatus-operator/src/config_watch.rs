@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use costatus_api::{ALLOW_UNSAFE_ANNOTATION, OperatorConfig, OperatorConfigSpec, OperatorConfigStatus};
-use costatus_core::metadata::Identity;
 use costatus_core::text;
 use costatus_kube::{Decode, Health, Query, Subscription, Wake, Watches, decode_json};
 use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::ObjectMeta;
 use kube::core::ApiResource;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -15,7 +15,6 @@ use serde_json::value::RawValue;
 pub(crate) struct Config {
     pub name: String,
     pub uid: String,
-    pub resource_version: String,
     pub generation: i64,
     pub allowed_token: Option<String>,
     pub status: OperatorConfigStatus,
@@ -29,7 +28,6 @@ pub(crate) struct Config {
 struct Metadata {
     name: String,
     uid: String,
-    resource_version: String,
     generation: i64,
     annotations: std::collections::BTreeMap<String, String>,
 }
@@ -48,7 +46,6 @@ impl Decode for Config {
             allowed_token: token.map(|token| token.trim().to_owned()),
             name: metadata.name,
             uid: metadata.uid,
-            resource_version: metadata.resource_version,
             generation: metadata.generation,
             status: status.map(|status| decode_json(status.get())).transpose()?.unwrap_or_default(),
             spec,
@@ -63,9 +60,9 @@ impl Config {
             .map_err(|why| text::cut(format!("spec.{why}"), 600))
     }
 
-    pub fn identity(&self) -> Identity {
-        let (name, uid) = (self.name.as_str().into(), self.uid.as_str().into());
-        Identity { name, uid, resource_version: self.resource_version.as_str().into(), ..Identity::default() }
+    /// What tells this generation from any other.
+    pub fn metadata(&self) -> ObjectMeta {
+        ObjectMeta { uid: Some(self.uid.clone()), generation: Some(self.generation), ..ObjectMeta::default() }
     }
 
     pub fn reference(&self) -> ObjectReference {

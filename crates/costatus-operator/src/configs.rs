@@ -16,7 +16,7 @@ use crate::execute::{ApplyLocks, recorded_names};
 
 pub(crate) async fn run(context: Context) -> Infallible {
     // A death drops every component, and the next start continues from what they have stored.
-    supervise("OperatorConfigs", || follow_configs(&context), |_| context.metrics.components.clear()).await
+    supervise("OperatorConfigs", || follow_configs(&context), |_| {}).await
 }
 
 /// Keeps a component running for each config. A component outlives its config, and ends by itself once it has
@@ -63,9 +63,7 @@ async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
 /// Returns the name once the component has finished.
 async fn run_component(context: Context, name: String, apply_locks: ApplyLocks) -> String {
     let start = || component::run(context.clone(), name.clone(), apply_locks.clone());
-    let drop_metrics = || drop(context.metrics.components.remove(&name));
-    supervise(&format!("component {name}"), start, |_| drop_metrics()).await;
-    drop_metrics();
+    supervise(&format!("component {name}"), start, |_| {}).await;
     name
 }
 

@@ -61,7 +61,7 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
 }
 
 async fn lead(context: Context) -> Infallible {
-    let _leading = context.metrics.lead(&context.watches);
+    let _leading = context.metrics.monitor.lead(&context.watches);
     tokio::select! {
         never = configs::run(context.clone()) => never,
         never = status_mirror::run(context.clone()) => never,

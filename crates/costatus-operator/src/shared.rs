@@ -1,7 +1,7 @@
 //! What the reconcilers of one OperatorConfig share, and the messages between them.
 
 use costatus_api::NetworkSpec;
-use costatus_manager::{Controls, Handle, StatusManager};
+use costatus_manager::{Controls, Generations, Handle, StatusManager};
 use tokio::sync::{Notify, watch};
 
 use crate::context::Context;
@@ -16,28 +16,31 @@ pub(crate) struct Component {
     pub status: Handle,
     /// Sets the StatusManager's goal.
     pub controls: Controls,
+    /// Says which generation of the config has been reconciled.
+    pub generations: Generations,
     pub apply_locks: ApplyLocks,
     /// From the OperatorConfig reconciler to the ClusterConfig one. `None` until the config has been read.
     pub network_wanted: watch::Sender<Option<WantedNetwork>>,
     /// The answer to that.
     pub network_found: watch::Sender<Option<CheckedNetwork>>,
-    /// From the OperatorConfig reconciler to the writer of the config's status.
-    pub progress: watch::Sender<Option<ReconciledGeneration>>,
+    /// From the OperatorConfig reconciler to the config's status.
+    pub in_force: watch::Sender<Option<ClusterConfigInForce>>,
     /// The config is gone, and nothing is left to report on.
     pub finished: Notify,
 }
 
 impl Component {
-    pub fn new(context: Context, name: &str, apply_locks: ApplyLocks, manager: &StatusManager) -> Self {
+    pub fn new(context: Context, name: &str, apply_locks: ApplyLocks, manager: &mut StatusManager) -> Self {
         Self {
             context,
             name: name.to_owned(),
             status: manager.handle(),
             controls: manager.controls(),
+            generations: manager.generations(),
             apply_locks,
             network_wanted: watch::Sender::default(),
             network_found: watch::Sender::default(),
-            progress: watch::Sender::default(),
+            in_force: watch::Sender::default(),
             finished: Notify::new(),
         }
     }
@@ -55,14 +58,10 @@ pub(crate) struct CheckedNetwork {
     pub values: Option<NetworkSpec>,
 }
 
-/// How far the OperatorConfig source has come.
+/// The cluster config that the OperatorConfig source has put in force.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct ReconciledGeneration {
-    pub uid: String,
-    pub generation: i64,
-    /// The revision of the goal that stands for that generation.
+pub(crate) struct ClusterConfigInForce {
+    /// The revision of the goal that stands for it.
     pub revision: u64,
-    /// Some object of that generation has not been applied.
-    pub incomplete: bool,
-    pub cluster: Option<NetworkSpec>,
+    pub values: Option<NetworkSpec>,
 }

@@ -53,7 +53,7 @@ pub fn external_reports(
             };
             let finding = Finding {
                 last_failed: LastFailed::AtStart,
-                ..Finding::new(impact, condition.reason.as_str().into(), says)
+                ..Finding::of_own_source(impact, condition.reason.as_str().into(), says)
             };
             report.findings.push(if own_name { finding } else { finding.about(name) });
         }

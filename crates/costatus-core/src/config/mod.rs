@@ -7,7 +7,6 @@ mod network;
 mod object_id;
 mod operator;
 mod record;
-mod summary;
 mod violation;
 mod withheld;
 
@@ -18,7 +17,6 @@ pub use network::validate_network;
 pub use object_id::{ObjectId, Stage};
 pub use operator::{CheckedConfig, validate_config};
 pub use record::{Item, PruneError, Record};
-pub use summary::{READY, RECONCILING, STALLED, name_taken, summarize};
 pub use violation::Violation;
 
 /// The source that validates the cluster config.

@@ -68,6 +68,8 @@ impl Ledger {
             sources,
             version: self.version.clone(),
             target: self.target.clone(),
+            operand_versions: self.operand_versions.clone(),
+            operand_targets: self.operand_targets.clone(),
             inherited: self.inherited.clone(),
             ..*self
         }

@@ -1,4 +1,4 @@
-//! The ledger: the findings and timers that are stored in `status.extension.costatus`, and that a restart
+//! The ledger: the findings and timers that are stored beside the conditions, and that a restart
 //! continues from. Every later release must read it, so a stored key never changes its spelling.
 
 mod bounded;
@@ -13,8 +13,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use workload::Memory;
 
+use crate::status::MESSAGE_LIMIT;
 use crate::stored::{Unreadable, Versioned};
-use crate::{Impact, Reason};
+use crate::{Impact, Reason, text};
 
 pub(crate) const KEY: &str = "costatus";
 const FORMAT: u32 = 1;
@@ -41,6 +42,12 @@ pub struct Ledger {
     /// The version to reach.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// The versions that the operands have reached, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub operand_versions: BTreeMap<String, String>,
+    /// The versions that they are to reach.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub operand_targets: BTreeMap<String, String>,
     /// The config's generation. It is stored while there is a failure, even one inside its grace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edit: Option<Edit>,
@@ -159,6 +166,14 @@ pub struct Inherited {
     pub since: Timestamp,
 }
 
+impl Inherited {
+    /// From an unhealthy condition. `None` if that only says that the install has not finished.
+    pub(crate) fn of(impact: Impact, reason: &str, message: &str, since: Timestamp) -> Option<Self> {
+        let (reason, message) = (Reason::from(reason), text::cut(message.to_owned(), MESSAGE_LIMIT));
+        (reason != Reason::Startup).then_some(Self { impact, reason, message, since })
+    }
+}
+
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
 fn is_zero(number: &usize) -> bool {
     *number == 0
@@ -219,16 +234,27 @@ impl SourceLedger {
 impl Ledger {
     /// The ledger in `status`, if there is one.
     pub fn read(status: &ClusterOperatorStatus) -> Result<Option<Self>, Unreadable> {
-        let Some(stored) = status.extension.as_ref().and_then(|extension| extension.get(KEY)) else {
-            return Ok(None);
-        };
+        Self::stored_in(status).map(Self::from_json).transpose()
+    }
+
+    /// The operands whose versions the ledger in `status` has.
+    pub(crate) fn operand_names(status: &ClusterOperatorStatus) -> Vec<String> {
+        let versions = Self::stored_in(status).and_then(|stored| stored["operandVersions"].as_object());
+        versions.into_iter().flat_map(|versions| versions.keys().cloned()).collect()
+    }
+
+    fn stored_in(status: &ClusterOperatorStatus) -> Option<&serde_json::Value> {
+        status.extension.as_ref()?.get(KEY)
+    }
+
+    pub(crate) fn from_json(stored: &serde_json::Value) -> Result<Self, Unreadable> {
         match Versioned::<()>::deserialize(stored)?.format {
             FORMAT => {
                 let mut ledger = Self::deserialize(stored)?;
                 for source in ledger.sources.values_mut() {
                     source.findings.sort_by(|a, b| a.key().cmp(&b.key()));
                 }
-                Ok(Some(ledger))
+                Ok(ledger)
             }
             other => Err(Unreadable::Format(other)),
         }

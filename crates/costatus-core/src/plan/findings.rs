@@ -31,7 +31,10 @@ pub(super) fn findings(
         Enforcement::Remove => {
             if let Some(stale) = stale {
                 let message = format!("removing {stale}");
-                findings.extend([Finding::progressing(Reason::Removing, &message), starting(&message)]);
+                findings.extend([
+                    Finding::new(Impact::Progressing, Reason::Removing, &message),
+                    starting(&message),
+                ]);
             }
         }
         Enforcement::Apply => findings.push(waiting("nothing is applied")),

@@ -20,7 +20,7 @@ pub const FAILING: &str = "Failing";
 /// The cluster may be upgraded.
 pub const UPGRADEABLE: &str = "Upgradeable";
 
-pub(super) const OURS: [&str; 5] = [AVAILABLE, PROGRESSING, DEGRADED, FAILING, UPGRADEABLE];
+pub(crate) const OURS: [&str; 5] = [AVAILABLE, PROGRESSING, DEGRADED, FAILING, UPGRADEABLE];
 /// The name on lines that the merge adds itself.
 pub(crate) const MANAGER: &str = "StatusManager";
 
@@ -32,9 +32,10 @@ struct Derived {
     message: String,
 }
 
-pub(super) fn derive(
+/// `awaited` is what a first install waits for, by source. It is shown for the sources that have no line of their own.
+pub(crate) fn derive(
     ledger: &Ledger,
-    not_up_to_date: &[&str],
+    awaited: &[(&str, &str)],
     with_failing: bool,
     previous: &[OperatorCondition],
     now: Timestamp,
@@ -50,7 +51,7 @@ pub(super) fn derive(
     };
     let degraded = for_impact(ledger, Impact::Degraded);
     let mut all = vec![
-        condition(AVAILABLE, available(ledger, not_up_to_date)),
+        condition(AVAILABLE, available(ledger, awaited)),
         condition(PROGRESSING, progressing(ledger)),
         condition(DEGRADED, degraded.clone()),
     ];
@@ -72,13 +73,13 @@ fn for_impact(ledger: &Ledger, impact: Impact) -> Derived {
     }
 }
 
-fn available(ledger: &Ledger, not_up_to_date: &[&str]) -> Derived {
+fn available(ledger: &Ledger, awaited: &[(&str, &str)]) -> Derived {
     if ledger.installed || ledger.removed {
         return for_impact(ledger, Impact::Unavailable);
     }
     let mut message = lines(ledger, &[Impact::Unavailable, Impact::Startup]);
-    for name in not_up_to_date.iter().filter(|name| !message.has_source(name)).collect::<Vec<_>>() {
-        message.add(name, "has not reported yet");
+    for (name, line) in awaited.iter().filter(|(name, _)| !message.has_source(name)).collect::<Vec<_>>() {
+        message.add(name, line);
     }
     Derived { status: false, reason: Reason::Startup, message: message.finish() }
 }
@@ -91,14 +92,19 @@ fn progressing(ledger: &Ledger) -> Derived {
         None if ledger.is_behind() => (true, Reason::Deploying),
         None => (false, healthy(ledger)),
     };
-    let version_line =
-        ledger.target.as_ref().filter(|_| ledger.is_behind()).map(|target| match (&ledger.version, status) {
-            (Some(version), true) => format!("moving from version {version} to {target}"),
-            (None, true) => format!("installing version {target}"),
-            (_, false) => format!("version {target} is held back"),
-        });
+    let operator = ledger.target.iter().map(|target| (String::new(), ledger.version.as_ref(), target));
+    let operands = (ledger.operand_targets.iter())
+        .map(|(name, target)| (format!("{name} "), ledger.operand_versions.get(name), target));
+    let version_lines: Vec<_> = (operator.chain(operands))
+        .filter(|(_, version, target)| *version != Some(target))
+        .map(|(name, version, target)| match (version, status) {
+            (Some(version), true) => format!("moving {name}from version {version} to {target}"),
+            (None, true) => format!("installing {name}version {target}"),
+            (_, false) => format!("{name}version {target} is held back"),
+        })
+        .collect();
     let mut message = lines(ledger, &[Impact::Progressing, Impact::Held, Impact::Waiting, Impact::Note]);
-    if let Some(version_line) = &version_line {
+    for version_line in &version_lines {
         message.add(MANAGER, version_line);
     }
     Derived { status, reason, message: message.finish() }

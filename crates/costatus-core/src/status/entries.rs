@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::inputs::{ActiveFault, SOURCE_ITSELF, SourceState, Start};
 use super::message;
+use super::source::{ActiveFault, SOURCE_ITSELF, SourceState, Start};
 use crate::finding::LastFailed;
-use crate::ledger::{Entry, Inherited, Outlook, SourceLedger};
+use crate::ledger::{Entry, Inherited, OmittedFailure, Outlook, SourceLedger};
 use crate::time::after;
 use crate::{Finding, Impact, Timing};
 
@@ -20,6 +20,7 @@ const UNANSWERED_AT_LEAST: Duration = Duration::from_secs(40);
 pub(super) struct Timers<'a> {
     pub now: Timestamp,
     pub contact_since: Option<Timestamp>,
+    pub draining: bool,
     pub inherited: &'a [Inherited],
     /// When the config was last edited, and until when failures from before that are superseded.
     pub superseded_during: Option<Range<Timestamp>>,
@@ -34,11 +35,16 @@ impl Timers<'_> {
             None => stored.clone(),
             Some(last) => {
                 // A source that can't see its input can't confirm that a failure has lasted.
-                let confirmed = state.fault.is_none().then_some(last.at);
+                let confirms = state.is_live();
                 let findings = last.report.findings.iter().zip(&last.starts);
-                let entries =
-                    findings.map(|(finding, start)| self.entry(name, finding, *start, confirmed, stored));
-                SourceLedger::new(entries.collect(), last.report.memory.clone())
+                let mut entries: Vec<_> = findings
+                    .map(|(finding, start)| self.entry(name, finding, *start, confirms, stored))
+                    .collect();
+                if !state.is_complete() {
+                    entries.extend(standing(state, stored));
+                    entries.sort_by(|a, b| a.key().cmp(&b.key()));
+                }
+                SourceLedger::new(entries, last.report.memory.clone())
             }
         };
         for sharing in source.findings.chunk_by_mut(|a, b| a.key() == b.key()) {
@@ -46,6 +52,9 @@ impl Timers<'_> {
             if sharing.iter().any(Entry::is_past_grace) {
                 sharing.iter_mut().for_each(|entry| entry.counts_at = None);
             }
+        }
+        if let Some(dead_at) = state.dead_at {
+            self.wake_at(dead_at);
         }
         if let Some(fault) = &state.fault {
             source.findings.retain(|entry| entry.object != SOURCE_ITSELF);
@@ -55,17 +64,17 @@ impl Timers<'_> {
         source
     }
 
-    /// `confirmed` is when the source last reported it, unless it has had a fault since.
+    /// `confirms` is false if the source has had a fault since it last reported the finding.
     fn entry(
         &mut self,
         source: &str,
         finding: &Finding,
         start: Start,
-        confirmed: Option<Timestamp>,
+        confirms: bool,
         stored: &SourceLedger,
     ) -> Entry {
-        let by_clock = matches!(finding.timing, Timing::Grace(_));
-        let lasted_until = confirmed.map(|last| if by_clock { self.now } else { last });
+        let by_clock = matches!(finding.timing, Timing::Grace(_)) && !self.draining;
+        let lasted_until = confirms.then_some(if by_clock { self.now } else { start.last_reported });
         let before = stored.find(finding.impact, &finding.object);
         let counted = before.filter(|before| before.is_past_grace());
         let (since, due, counts) = match finding.timing {
@@ -75,14 +84,14 @@ impl Timers<'_> {
                 let due = after(since, grace);
                 // The timer is the object's, so a failure that counts goes on counting when its cause changes.
                 let goes_on = counted.is_some_and(|before| since <= before.since)
-                    || (start.resumes && before.is_none() && self.was_published(source, finding));
+                    || (start.resumes && before.is_none() && self.may_have_counted(source, finding, stored));
                 (since, due, grace.is_zero() || lasted_until >= Some(due) || goes_on)
             }
             Timing::Own { since, due, proven } => {
-                (since, due, proven && (confirmed.is_some() || counted.is_some() || start.resumes))
+                (since, due, proven && (confirms || counted.is_some() || start.resumes))
             }
         };
-        if !counts && confirmed.is_some() && by_clock {
+        if !counts && confirms && by_clock {
             self.wake_at(due);
         }
         Entry {
@@ -121,17 +130,27 @@ impl Timers<'_> {
 
     fn fault(&mut self, source: &str, fault: &ActiveFault, stored: &SourceLedger) -> Option<Entry> {
         let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.is_past_grace());
-        let (Some(last), Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
-            return Some(self.entry(source, &fault.finding, fault.start, Some(self.now), stored));
+        let (true, Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
+            return Some(self.entry(source, &fault.finding, fault.start, true, stored));
         };
+        let last = fault.start.last_reported;
         // Unanswered requests are a failure only if they go on while the API server answers the status
         // writer.
         let fails_despite_contact =
             |contact: Timestamp| last >= after(contact.max(fault.start.at), grace.max(UNANSWERED_AT_LEAST));
-        let entry = self.entry(source, &fault.finding, fault.start, None, stored);
+        let entry = self.entry(source, &fault.finding, fault.start, false, stored);
         let counted = before.is_some() && entry.is_past_grace();
         (counted || self.contact_since.is_some_and(fails_despite_contact))
             .then_some(Entry { counts_at: None, ..entry })
+    }
+
+    /// Whether a finding that the stored ledger lacks may have been past its grace before this process began.
+    fn may_have_counted(&self, source: &str, finding: &Finding, stored: &SourceLedger) -> bool {
+        let stands_for_it = stored.find(finding.impact, OmittedFailure::OBJECT).is_some();
+        let was_omitted =
+            stored.omitted > 0 && stored.omitted_failures().iter().any(|it| it.impact == finding.impact);
+        finding.object != SOURCE_ITSELF && (stands_for_it || was_omitted)
+            || self.was_published(source, finding)
     }
 
     /// With the ledger lost, the published condition is the only evidence that a failure was past its grace: it has
@@ -142,4 +161,25 @@ impl Timers<'_> {
             old.reason == finding.reason || message::has_line(&old.message, source, &finding.message)
         })
     }
+}
+
+/// The stored entries about the objects that a source has not come to yet. One entry stands for the failures that did
+/// not fit in the ledger.
+fn standing(state: &SourceState, stored: &SourceLedger) -> Vec<Entry> {
+    let mut entries: Vec<_> =
+        stored.findings.iter().filter(|entry| !state.has_covered(&entry.object)).cloned().collect();
+    for omitted in stored.omitted_failures() {
+        if entries.iter().all(|entry| entry.key() != (omitted.impact, OmittedFailure::OBJECT)) {
+            entries.push(Entry {
+                impact: omitted.impact,
+                object: OmittedFailure::OBJECT.to_owned(),
+                reason: omitted.reason,
+                message: "more objects were failing before a restart, and are being checked".to_owned(),
+                since: omitted.since,
+                counts_at: None,
+                outlook: None,
+            });
+        }
+    }
+    entries
 }

@@ -4,11 +4,15 @@ use jiff::Timestamp;
 
 use super::conditions;
 use super::entries::Timers;
-use super::inputs::{Agreement, MergeInputs, OperandTotals, SourceState, StatusGoal, Target};
+use super::inputs::{Agreement, MergeInputs, OperandTotals, StatusGoal, Target};
+use super::source::SourceState;
 use super::state::State;
 use crate::Impact;
 use crate::ledger::{Edit, Ledger, SourceLedger};
 use crate::time::after;
+
+/// The name of the component's own entry among the versions.
+pub const OPERATOR: &str = "operator";
 
 /// The outcome of a merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +42,7 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
     let mut timers = Timers {
         now,
         contact_since: inputs.contact_since,
+        draining: inputs.draining,
         inherited: &stored.inherited,
         superseded_during,
         deadline: None,
@@ -60,10 +65,8 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
     // A source that has not reported is not known to be healthy. It is up to date only if it has reported on
     // this revision of the goal, and can still read its input.
     let has_seen_goal = |state: &SourceState| goal.is_some_and(|goal| state.has_reported_on(goal.revision));
-    let is_up_to_date = |state: &SourceState| has_seen_goal(state) && state.fault.is_none();
-    let not_up_to_date: Vec<&str> =
-        inputs.sources.iter().filter(|(_, state)| !is_up_to_date(state)).map(|(name, _)| &**name).collect();
-    let complete = goal.is_some() && not_up_to_date.is_empty();
+    let is_up_to_date = |state: &SourceState| has_seen_goal(state) && state.is_live();
+    let complete = goal.is_some() && sources().all(is_up_to_date);
     let operands = reports().fold(OperandTotals::default(), |sum, report| sum.and(&report.operands));
     let findings = || reports().flat_map(|report| &report.findings);
 
@@ -74,22 +77,27 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
     ledger.edit = edit.filter(|_| entries.any(|entry| entry.impact == Impact::Degraded));
     ledger.removed = goal.map_or(stored.removed, |goal| goal.removed);
     ledger.installed = !ledger.removed
-        && (stored.installed || (complete && findings().all(|finding| finding.impact != Impact::Startup)));
-    if sources().any(|state| state.last_report.is_none()) {
+        && (stored.installed || (complete && !findings().any(|finding| finding.holds_install)));
+    if !sources().all(SourceState::is_complete) {
         ledger.inherited.clone_from(&stored.inherited);
     }
 
     ledger.target = target_version(goal, &operands.labels, stored, complete);
+    if !ledger.removed {
+        ledger
+            .operand_targets
+            .clone_from(goal.map_or(&stored.operand_targets, |goal| &goal.operand_versions));
+    }
     let releases_match = releases_match(&operands.releases, ledger.target.as_ref());
-    // The one place where the version moves. Every source must be up to date, the install must have finished,
+    // The one place where the versions move. Every source must be up to date, the install must have finished,
     // and no finding may hold the version. Progressing, Held and Waiting ones do, unless they are about a
     // non-critical workload that is only short of pods.
     let reached =
         complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
-    ledger.version = match (ledger.removed, reached) {
-        (true, _) => None,
-        (false, true) => ledger.target.clone(),
-        (false, false) => stored.version.clone(),
+    (ledger.version, ledger.operand_versions) = match (ledger.removed, reached) {
+        (true, _) => Default::default(),
+        (false, true) => (ledger.target.clone(), ledger.operand_targets.clone()),
+        (false, false) => (stored.version.clone(), stored.operand_versions.clone()),
     };
 
     let (installed, behind) = (ledger.installed, ledger.is_behind());
@@ -105,8 +113,9 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
         && inputs.sources.iter().zip(ledger.sources.values()).all(|((_, state), source)| {
             is_up_to_date(state) || (state.fault.is_some() && source.is_degraded())
         });
+    let awaited = if installed { Vec::new() } else { awaited(inputs, is_up_to_date) };
     let conditions =
-        conditions::derive(&ledger, &not_up_to_date, !inputs.without_failing, &previous.conditions, now);
+        conditions::derive(&ledger, &awaited, !inputs.without_failing, &previous.conditions, now);
     let related = goal.and_then(|goal| goal.related.as_ref()).unwrap_or(&previous.related).clone();
     Merged {
         state: State { conditions, related, ledger },
@@ -115,6 +124,23 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
         rolled_out: reached && operands.deploying == 0,
         operands,
     }
+}
+
+/// What a first install waits for, as the name of a source and a line about it.
+fn awaited(inputs: &MergeInputs, is_up_to_date: impl Fn(&SourceState) -> bool) -> Vec<(&str, &str)> {
+    let mut lines = Vec::new();
+    for (name, state) in &inputs.sources {
+        if is_up_to_date(state) {
+            let holding =
+                state.latest().into_iter().flat_map(|it| &it.findings).filter(|it| it.holds_install);
+            lines.extend(holding.map(|finding| (&**name, &*finding.message)));
+        } else if state.latest().is_some() && !state.is_complete() {
+            lines.push((name, "has not reported on all its objects yet"));
+        } else {
+            lines.push((name, "has not reported yet"));
+        }
+    }
+    lines
 }
 
 /// The version to reach. Labels decide it only when the reports are `complete`, as a missing one may disagree.
@@ -147,13 +173,13 @@ fn releases_match(releases: &Agreement, target: Option<&String>) -> bool {
 
 /// The config's present generation, and when it came.
 fn last_edit(inputs: &MergeInputs, stored: &Ledger, now: Timestamp) -> Option<Edit> {
-    let (Some(goal), Some(start)) = (&inputs.goal, inputs.generation_start) else { return stored.edit };
+    let (Some(_), Some(start)) = (&inputs.goal, inputs.generation_start) else { return stored.edit };
     let at = match stored.edit {
-        Some(edit) if edit.generation == goal.generation => edit.at,
+        Some(edit) if edit.generation == start.generation => edit.at,
         Some(_) => Some(start.at),
         None => start.by_edit.then_some(start.at),
     };
-    Some(Edit { generation: goal.generation, at: at.map(|at| at.min(now)) })
+    Some(Edit { generation: start.generation, at: at.map(|at| at.min(now)) })
 }
 
 impl Ledger {
@@ -169,8 +195,12 @@ impl Ledger {
                 .all(|omitted| omitted.impact != Impact::Degraded || omitted.expected_to_end)
     }
 
-    /// Whether there is a target that the version has not reached.
+    /// Whether the version, or an operand's, has yet to reach its target.
     pub fn is_behind(&self) -> bool {
-        self.target.is_some() && self.target != self.version
+        (self.target.is_some() && self.target != self.version)
+            || self
+                .operand_targets
+                .iter()
+                .any(|(name, target)| self.operand_versions.get(name) != Some(target))
     }
 }

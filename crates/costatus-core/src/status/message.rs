@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::text;
 
-pub(super) const LIMIT: usize = 8 * 1024;
+pub(crate) const LIMIT: usize = 8 * 1024;
 
 #[derive(Default)]
 pub(super) struct Message<'a> {

@@ -9,16 +9,16 @@ mod entries;
 mod inputs;
 mod merge;
 mod message;
+mod source;
 mod state;
 #[cfg(test)]
 mod tests;
 
 pub use crate::ledger::{Edit, Entry, Inherited, Ledger, OmittedFailure, Outlook, SourceLedger};
-pub(crate) use conditions::MANAGER;
 pub use conditions::{AVAILABLE, DEGRADED, FAILING, PROGRESSING, UPGRADEABLE};
-pub use inputs::{
-    Agreement, Fault, GenerationStart, MergeInputs, OperandTotals, SourceReport, SourceState, StatusGoal,
-    Target, is_source_name,
-};
-pub use merge::{Merged, merge};
+pub(crate) use conditions::{MANAGER, OURS, derive as derive_conditions};
+pub use inputs::{Agreement, GenerationStart, MergeInputs, OperandTotals, SourceReport, StatusGoal, Target};
+pub use merge::{Merged, OPERATOR, merge};
+pub(crate) use message::LIMIT as MESSAGE_LIMIT;
+pub use source::{Fault, SourceState, is_source_name};
 pub use state::{Change, State};

@@ -1,5 +1,7 @@
 //! Which workloads a source is to judge: by name or by selector, with the timeouts and the version to reach.
 
+use std::collections::BTreeMap;
+
 use crate::Timeouts;
 use crate::selector::Selector;
 use crate::status::Target;
@@ -15,6 +17,8 @@ pub struct ExpectedWorkloads {
     pub timeouts: Timeouts,
     /// The version to reach.
     pub target: Target,
+    /// The versions that the operands are to reach, by name.
+    pub operand_versions: BTreeMap<String, String>,
 }
 
 impl ExpectedWorkloads {

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use costatus_core::metadata::Identity;
 use costatus_core::problem::{Cause, Problem};
 use costatus_core::resource_version::is_newer;
 use futures::{StreamExt, stream};
@@ -18,7 +17,7 @@ const AT_ONCE: usize = 16;
 const BATCH: usize = 64;
 /// Failed writes are retried this many at a time: one missing permission can fail thousands.
 const RETRIES_AT_ONCE: usize = 4;
-/// The default pace of one object. It bounds a fight with another writer.
+/// The pace of one object. It bounds a fight with another writer.
 const BURST: u32 = 5;
 const INTERVAL: Duration = Duration::from_secs(2);
 /// How long a write that met a newer object waits for the watch to show that object.
@@ -41,28 +40,13 @@ pub struct StatusWriter<T> {
     attempts: HashMap<Box<str>, Attempt<T>>,
     backoff: Backoff,
     retry_at: Instant,
-    /// What each object's pacer starts as.
-    new_pacer: Pacer,
     /// The last failure that was logged.
     logged: Option<Problem>,
 }
 
 impl<T> Default for StatusWriter<T> {
     fn default() -> Self {
-        Self::with_pace(BURST, INTERVAL)
-    }
-}
-
-impl<T> StatusWriter<T> {
-    /// Allows each object `burst` writes at once, and then one each `interval`.
-    pub fn with_pace(burst: u32, interval: Duration) -> Self {
-        Self {
-            attempts: HashMap::new(),
-            backoff: Backoff::default(),
-            retry_at: Instant::now(),
-            new_pacer: Pacer::new(burst, interval),
-            logged: None,
-        }
+        Self { attempts: HashMap::new(), backoff: Backoff::default(), retry_at: Instant::now(), logged: None }
     }
 }
 
@@ -74,37 +58,6 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
         needed: Vec<Write<T>>,
         send: impl Fn(Write<T>) -> F,
     ) -> Option<Duration> {
-        self.send_due(needed, Urgency::Prompt, send).await
-    }
-
-    /// Like [`Self::write`], for the status of one of our own objects. That has no place to show a failure of the
-    /// write itself, so it is logged.
-    pub async fn write_own<F: Future<Output = Sent>>(
-        &mut self,
-        needed: Option<Write<T>>,
-        urgency: Urgency,
-        send: impl Fn(Write<T>) -> F,
-    ) -> Option<Duration> {
-        let wait = self.send_due(Vec::from_iter(needed), urgency, send).await;
-        let stuck = || {
-            let cause = "the API server says that the object has changed or gone, and the watch shows neither; \
-                         does its CRD have the status subresource?";
-            self.is_stuck().then(|| Problem::new(Cause::WriteError, cause))
-        };
-        let problem = self.problem().or_else(stuck);
-        if let Some(problem) = problem.as_ref().filter(|_| problem != self.logged) {
-            tracing::warn!(%problem, "a status can't be written, and is being retried");
-        }
-        self.logged = problem;
-        wait
-    }
-
-    async fn send_due<F: Future<Output = Sent>>(
-        &mut self,
-        needed: Vec<Write<T>>,
-        urgency: Urgency,
-        send: impl Fn(Write<T>) -> F,
-    ) -> Option<Duration> {
         let uids: HashSet<_> = needed.iter().map(|write| &write.object.uid).collect();
         self.attempts.retain(|uid, attempt| {
             if !uids.contains(uid) && matches!(attempt.sent, Sent::Failed(_)) {
@@ -112,7 +65,7 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
             }
             uids.contains(uid) || attempt.at.elapsed() < REMEMBER
         });
-        let (due, mut wait) = self.choose(needed, urgency);
+        let (due, mut wait) = self.choose(needed);
         let sending: Vec<_> = due.iter().cloned().map(send).collect();
         let answers: Vec<_> = stream::iter(sending).buffered(AT_ONCE).collect().await;
         let (mut failed, mut healed) = (false, false);
@@ -120,7 +73,7 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
             let before = self.attempts.remove(&write.object.uid);
             let was_failing = before.as_ref().is_some_and(|before| matches!(before.sent, Sent::Failed(_)));
             let repeated = before.as_ref().is_some_and(|before| before.write.object == write.object);
-            let mut pacer = before.map_or_else(|| self.new_pacer.clone(), |before| before.pacer);
+            let mut pacer = before.map_or_else(|| Pacer::new(BURST, INTERVAL), |before| before.pacer);
             match sent {
                 Sent::Stored(_) => {
                     healed |= was_failing;
@@ -150,7 +103,28 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
         wait
     }
 
-    fn choose(&self, needed: Vec<Write<T>>, urgency: Urgency) -> (Vec<Write<T>>, Option<Duration>) {
+    /// Like [`Self::write`], for the status of one of our own objects. That has no place to show a failure of the
+    /// write itself, so it is logged.
+    pub async fn write_own<F: Future<Output = Sent>>(
+        &mut self,
+        needed: Option<Write<T>>,
+        send: impl Fn(Write<T>) -> F,
+    ) -> Option<Duration> {
+        let wait = self.write(Vec::from_iter(needed), send).await;
+        let stuck = || {
+            let cause = "the API server says that the object has changed or gone, and the watch shows neither; \
+                         does its CRD have the status subresource?";
+            self.is_stuck().then(|| Problem::new(Cause::WriteError, cause))
+        };
+        let problem = self.problem().or_else(stuck);
+        if let Some(problem) = problem.as_ref().filter(|_| problem != self.logged) {
+            tracing::warn!(%problem, "a status can't be written, and is being retried");
+        }
+        self.logged = problem;
+        wait
+    }
+
+    fn choose(&self, needed: Vec<Write<T>>) -> (Vec<Write<T>>, Option<Duration>) {
         let (mut due, mut retries, mut wait) = (Vec::new(), Vec::new(), None);
         for write in needed {
             let Some(last) = self.attempts.get(&write.object.uid) else {
@@ -170,7 +144,7 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
                 _ if retry => self.retry_at.saturating_duration_since(Instant::now()),
                 _ => Duration::ZERO,
             };
-            match held.max(last.pacer.wait(urgency)) {
+            match held.max(last.pacer.wait(Urgency::Prompt)) {
                 Duration::ZERO if retry => retries.push((last.at, write)),
                 Duration::ZERO => due.push(write),
                 held => wait = sooner(wait, held),
@@ -189,15 +163,6 @@ impl<T: Clone + PartialEq> StatusWriter<T> {
         }
         due.extend(retries.into_iter().map(|(_, write)| write));
         (due, wait)
-    }
-
-    /// The object as our last write left it, if the watch that gave `seen` has not shown that write yet. A caller that
-    /// plans from this need not wait for the watch.
-    pub fn unseen_write(&self, seen: &Identity) -> Option<(Identity, &T)> {
-        let last = self.attempts.get(&seen.uid)?;
-        let Sent::Stored(stored) = &last.sent else { return None };
-        let written = Identity { resource_version: stored.clone(), ..seen.clone() };
-        is_newer(stored, &seen.resource_version).then_some((written, &last.write.change))
     }
 
     /// Whether the server keeps calling an object changed or gone, while the watch shows no such thing.
@@ -226,6 +191,8 @@ fn sooner(wait: Option<Duration>, other: Duration) -> Option<Duration> {
 mod tests {
     use std::cell::Cell;
     use std::future::ready;
+
+    use costatus_core::metadata::Identity;
 
     use super::*;
 
@@ -259,17 +226,6 @@ mod tests {
                 "{version}"
             );
         }
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_write_that_continues_from_our_last_one_does_not_wait_for_the_watch() {
-        let (mut writer, seen) = (StatusWriter::default(), need(1, 7, true));
-        write_once(&mut writer, vec![seen.clone()], &Sent::Stored("10".into())).await;
-        assert!(writer.unseen_write(&need(1, 10, true).object).is_none());
-        let (written, change) = writer.unseen_write(&seen.object).unwrap();
-        assert_eq!((&*written.resource_version, *change), ("10", true));
-        let next = vec![Write::new(written, false)];
-        assert_eq!(write_once(&mut writer, next, &Sent::Stored("11".into())).await.0, 1);
     }
 
     #[tokio::test(start_paused = true)]

@@ -15,4 +15,4 @@ mod watches;
 pub use cache::{Changes, Decoded, Health};
 pub use query::Query;
 pub use subscription::Subscription;
-pub use watches::{Watches, outages_before, watches_after};
+pub use watches::{Watches, are_same_watches, outages_before, watches_after};

@@ -57,6 +57,11 @@ pub fn outages_before(watches: &Watches) -> &ApiOutages {
     &watches.0.earlier_outages
 }
 
+/// Whether one is a clone of the other.
+pub fn are_same_watches(a: &Watches, b: &Watches) -> bool {
+    Arc::ptr_eq(&a.0, &b.0)
+}
+
 impl Watches {
     /// No watch starts until something needs it.
     pub fn new(client: Client) -> Self {

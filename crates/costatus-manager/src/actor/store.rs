@@ -1,48 +1,92 @@
-//! What the actor needs of the object that it writes. The simulation gives it another implementation.
+//! What the actor needs of the object that it writes. Each output implements it, and so does the simulation.
 
 use std::sync::Arc;
 
-use costatus_api::ClusterOperatorStatus;
-use costatus_kube::ApiError;
+use costatus_core::output::{Fields, OutputStatus};
+use costatus_kube::{ApiError, Decode, Failure, Health, Subscription};
 
-/// Who runs the StatusManager.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Owner {
-    /// An operator's own code. It knows its name, so it continues an object that names no owner.
-    Library,
-    /// An OperatorConfig. Its name may be a mistake, so it takes nothing that is not handed over.
-    Config,
-}
+use crate::published::{Ownership, Published};
 
-impl Owner {
-    pub fn annotation(self, name: &str) -> String {
-        format!("{}/{name}", if self == Self::Library { "library" } else { "config" })
-    }
-}
-
-/// The ClusterOperator as it is stored.
+/// An output's object as it is stored.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Stored {
+pub(crate) struct Stored<T> {
     pub resource_version: String,
+    /// Its owner annotation. Only a ClusterOperator has one.
     pub owner: Option<String>,
-    pub status: ClusterOperatorStatus,
+    pub status: T,
 }
 
 /// What the watch has shown since the last poll.
-pub(crate) enum WatchUpdate {
+pub(crate) enum WatchUpdate<T> {
     Nothing,
     Unreachable,
-    Seen { object: Option<Arc<Stored>>, relisted: bool },
+    Seen {
+        object: Option<Arc<Stored<T>>>,
+        relisted: bool,
+    },
+    /// No watch would show what may have changed, so the object has to be read from time to time.
+    Unwatched,
+}
+
+impl<T> WatchUpdate<T>
+where
+    Stored<T>: Decode,
+{
+    /// Polls a watch for the object `key`.
+    pub fn of(watch: &mut Subscription<Stored<T>>, key: &str) -> Self {
+        let changes = watch.poll();
+        match changes.health {
+            Health::Failed(error) if error.failure == Failure::Unreachable => Self::Unreachable,
+            Health::Failed(_) => Self::Unwatched,
+            Health::Live if changes.relisted || !changes.keys.is_empty() => {
+                // One that can't be decoded looks absent, which leads to a direct read and its error.
+                Self::Seen { object: watch.get(key).and_then(Result::ok), relisted: changes.relisted }
+            }
+            _ => Self::Nothing,
+        }
+    }
+}
+
+/// What an output may do with what it has found.
+pub(crate) enum Claim {
+    Write,
+    /// Create the object, or annotate it as ours.
+    Take,
+    Leave(Ownership),
 }
 
 pub(crate) trait Store: Send {
-    fn poll_watch(&mut self) -> WatchUpdate;
-    fn read(&self) -> impl Future<Output = Result<Option<Stored>, ApiError>> + Send;
-    fn create(&self, owner: &str) -> impl Future<Output = Result<Stored, ApiError>> + Send;
-    fn claim(&self, over: &Stored, owner: &str) -> impl Future<Output = Result<Stored, ApiError>> + Send;
+    type Status: OutputStatus;
+
+    /// The output's name in logs and metrics.
+    const NAME: &'static str;
+
+    fn poll_watch(&mut self) -> WatchUpdate<Self::Status>;
+
+    fn read(&mut self) -> impl Future<Output = Result<Option<Stored<Self::Status>>, ApiError>> + Send;
+
+    /// Fails with a conflict unless the object still has the resourceVersion of `over`.
     fn write(
-        &self,
-        over: &Stored,
-        status: ClusterOperatorStatus,
-    ) -> impl Future<Output = Result<Stored, ApiError>> + Send;
+        &mut self,
+        over: &Stored<Self::Status>,
+        status: Self::Status,
+    ) -> impl Future<Output = Result<Stored<Self::Status>, ApiError>> + Send;
+
+    /// By default the object is someone else's to create, and ours to write.
+    fn claim(&self, live: Option<&Stored<Self::Status>>) -> Claim {
+        live.map_or(Claim::Leave(Ownership::Gone), |_| Claim::Write)
+    }
+
+    /// Carries out [`Claim::Take`], and returns the object as it then is.
+    fn take(
+        &mut self,
+        _live: Option<&Stored<Self::Status>>,
+    ) -> impl Future<Output = Result<Option<Stored<Self::Status>>, ApiError>> + Send {
+        self.read()
+    }
+
+    /// The user's further fields, for a status that is about to be written. `None` keeps the last ones.
+    fn fields(&self, _status: impl FnOnce() -> Published) -> Option<Fields> {
+        None
+    }
 }

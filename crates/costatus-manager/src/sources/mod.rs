@@ -1,4 +1,5 @@
 //! The sources that come with the library. Any other is a task of yours with a [`Reporter`](crate::Reporter).
 
+pub(crate) mod controller;
 pub(crate) mod external;
 pub(crate) mod workloads;

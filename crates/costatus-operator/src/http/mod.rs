@@ -56,10 +56,10 @@ async fn scrape(State(metrics): State<Arc<Metrics>>) -> Response {
 }
 
 async fn live(State(metrics): State<Arc<Metrics>>) -> (StatusCode, &'static str) {
-    if metrics.is_stuck() {
-        (StatusCode::INTERNAL_SERVER_ERROR, "a StatusManager is stuck\n")
-    } else {
+    if metrics.monitor.is_responsive() {
         (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::INTERNAL_SERVER_ERROR, "a StatusManager is stuck\n")
     }
 }
 
@@ -84,8 +84,7 @@ mod tests {
         let silent = tower::service_fn(|_| std::future::pending::<Result<Response, std::io::Error>>());
         let manager = StatusManager::new(Client::new(silent, "default"), "a", "1").unwrap();
         let metrics = Arc::new(Metrics::new().unwrap());
-        metrics.components.insert("a".into(), manager.handle());
-        let mut actor = std::pin::pin!(manager.run());
+        let mut actor = std::pin::pin!(manager.with_monitor(&metrics.monitor).run());
         assert!(tokio::time::timeout(Duration::from_mins(5), &mut actor).await.is_err());
         assert_eq!(live(State(metrics.clone())).await.0, StatusCode::OK);
         tokio::time::sleep(Duration::from_secs(61)).await;

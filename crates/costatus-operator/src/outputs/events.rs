@@ -1,17 +1,19 @@
 //! Events on an OperatorConfig. They are a courtesy: one that is lost or over the rate is not sent again.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use costatus_api::OperatorCondition;
 use costatus_core::status::{AVAILABLE, DEGRADED, PROGRESSING, UPGRADEABLE};
 use costatus_core::text;
-use costatus_kube::{RateLimiter, call};
+use costatus_kube::{RateLimiter, Wake, call};
 use costatus_manager::Published;
 use kube::Client;
 use kube::core::ApiResource;
 use kube_runtime::events::{Event, EventType, Recorder};
 
-use crate::config_watch::Config;
+use crate::config_watch::{Config, ConfigState, ConfigWatch};
+use crate::shared::Component;
 
 /// The API server's limit on a note.
 const NOTE_LIMIT: usize = 1024;
@@ -45,11 +47,30 @@ impl Events {
     }
 }
 
+/// Sends an Event for each change that lands in the ClusterOperator.
+pub(crate) async fn run(component: &Component) -> Infallible {
+    let wake = Wake::default();
+    let mut watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
+    let mut statuses = component.status.subscribe();
+    let (mut events, mut last_published) = (Events::new(component.context.client.clone()), None::<Published>);
+    loop {
+        let published = statuses.borrow_and_update().clone();
+        if let ConfigState::Present(config) = watch.current()
+            && published.is_known()
+            && let Some(before) = last_published.replace(published.clone())
+            && let Some((type_, reason, note)) = describe_change(&before, &published)
+        {
+            events.emit(&config, type_, reason, &note).await;
+        }
+        tokio::select! {
+            () = wake.notified() => {}
+            _ = statuses.changed() => {}
+        }
+    }
+}
+
 /// One Event for all that one write changed.
-pub(super) fn describe_change(
-    before: &Published,
-    now: &Published,
-) -> Option<(EventType, &'static str, String)> {
+fn describe_change(before: &Published, now: &Published) -> Option<(EventType, &'static str, String)> {
     let mut notes = Vec::new();
     let mut worse = false;
     let version = now.version().filter(|_| now.version() != before.version());

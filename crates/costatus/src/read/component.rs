@@ -6,7 +6,7 @@ use costatus_api::{
     ClusterOperatorStatus, ConditionStatus, OWNER_ANNOTATION, OperandVersion, OperatorCondition,
 };
 use costatus_core::Reason;
-use costatus_core::config::summarize;
+use costatus_core::output::summarize;
 use costatus_core::status::{AVAILABLE, DEGRADED, Entry, FAILING, Ledger, PROGRESSING};
 use costatus_core::workload::Phase;
 use costatus_kube::{Decode, decode_json};

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::app::{App, Behavior, RUNS, SimPod};
 use crate::Timeouts;
-use crate::config::summarize;
+use crate::output::summarize;
 use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, StatusGoal, Target};
 use crate::testing::{FakeManager, minutes};
 use crate::time::after;
@@ -195,6 +195,7 @@ impl Harness {
             expected,
             timeouts: self.timeouts,
             target,
+            ..ExpectedWorkloads::default()
         });
         self.sync();
     }

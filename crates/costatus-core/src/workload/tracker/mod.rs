@@ -65,6 +65,7 @@ struct Shared {
     /// What is published.
     installed: bool,
     version: Option<String>,
+    operand_versions: BTreeMap<String, String>,
     is_behind: bool,
     api_outages: Vec<Range<Timestamp>>,
     /// The namespaces in which pods or warnings are being read.
@@ -75,6 +76,11 @@ impl Shared {
     fn inputs_for(&self, key: &str, tracked: &Tracked, now: Timestamp) -> StepInputs<'_> {
         let is_new = |target: Option<&str>| target.is_some() && target != self.version.as_deref();
         let releasing = !self.installed
+            || self
+                .plan
+                .operand_versions
+                .iter()
+                .any(|(name, it)| self.operand_versions.get(name) != Some(it))
             || match &self.plan.target {
                 Target::Version(version) => is_new(Some(version)),
                 Target::FromLabels if tracked.critical => {
@@ -123,6 +129,7 @@ impl Tracker {
         self.shared.installed = ledger.installed;
         self.shared.is_behind = ledger.is_behind();
         self.shared.version.clone_from(&ledger.version);
+        self.shared.operand_versions.clone_from(&ledger.operand_versions);
     }
 
     /// Records that changes to the workloads will be missed until the next [`Self::sync`].

@@ -1,40 +1,44 @@
-//! The actor on paused time, against a model, over seeded histories of reports, restarts and faults.
+//! The actor on paused time, against a model, over seeded histories of reports, restarts and faults. They
+//! are played on both outputs that can hold the ledger.
 //!
 //! The model checks every write as it is sent, and the stored status whenever things have gone quiet. Set
 //! `COSTATUS_SEED` to run one history again.
 
+mod holders;
 mod model;
 mod server;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use costatus_api::ClusterOperatorStatus;
+use costatus_core::output::ObjectStatus;
 use costatus_core::status::{SourceState, StatusGoal, Target};
 use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
+use holders::Holder;
 use jiff::Timestamp;
 use model::{ERROR_GRACE, Kind, ModelFinding};
 use server::{Server, SimulatedStore, Tampering, WriteFault};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Actor, Owner};
+use super::{Actor, Role};
 use crate::Reporter;
 use crate::shared::Shared;
 use costatus_kube::lock;
 
 const SOURCES: [&str; 3] = ["A", "B", "C"];
-const HISTORIES: u64 = 10_000;
 /// Longer than all the actor's delays, rate limits and backoffs together.
 const QUIET: Duration = Duration::from_secs(9);
 
 struct Process {
     shared: Arc<Shared>,
     reporters: Vec<Reporter>,
-    _actor: AbortOnDropHandle<std::convert::Infallible>,
+    _actor: AbortOnDropHandle<()>,
 }
 
-fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
+fn start<H: Holder>(server: &Arc<Mutex<Server<H>>>, version: u8) -> Process {
     let origin = lock(server).origin;
     let shared = Shared::new("sim", Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()));
     let mut timeouts = Timeouts::default();
@@ -47,7 +51,7 @@ fn start(server: &Arc<Mutex<Server>>, version: u8) -> Process {
     lock(&shared.inputs).merge.sources = SOURCES.map(|name| (name.to_owned(), SourceState::default())).into();
     lock(server).restart(version, shared.wake.clone());
     let actor =
-        tokio::spawn(Actor::new(shared.clone(), SimulatedStore(server.clone()), Owner::Library).run());
+        tokio::spawn(Actor::new(shared.clone(), Role::Primary, |_| SimulatedStore(server.clone())).run());
     let reporters = SOURCES.iter().map(|name| Reporter::new(shared.clone(), name)).collect();
     Process { shared, reporters, _actor: AbortOnDropHandle::new(actor) }
 }
@@ -70,12 +74,12 @@ fn random_report(random: &mut Rng) -> Vec<ModelFinding> {
     possible.into_iter().filter_map(modelled).collect()
 }
 
-fn report(process: &Process, server: &Mutex<Server>, source: usize, report: Vec<ModelFinding>) {
+fn report(process: &Process, server: &Mutex<Server<impl Holder>>, source: usize, report: Vec<ModelFinding>) {
     process.reporters[source].report(report.iter().map(finding));
     lock(server).with_model(|model, now| model.report(SOURCES[source], report, now));
 }
 
-async fn settle(server: &Mutex<Server>) {
+async fn settle(server: &Mutex<Server<impl Holder>>) {
     lock(server).write_faults.clear();
     lock(server).pending_tampering = None;
     lock(server).late_write = None;
@@ -85,7 +89,7 @@ async fn settle(server: &Mutex<Server>) {
     lock(server).check_settled();
 }
 
-async fn history(seed: u64) -> Server {
+async fn history<H: Holder>(seed: u64) -> Server<H> {
     let mut random = Rng::with_seed(seed);
     let server = Arc::new(Mutex::new(Server::new(Instant::now())));
     let mut process = start(&server, 0);
@@ -145,11 +149,20 @@ fn paused<T>(work: impl Future<Output = T>) -> T {
 }
 
 #[test]
-fn the_actor_agrees_with_the_model_in_ten_thousand_histories() {
+fn the_actor_agrees_with_the_model_in_ten_thousand_histories_of_a_cluster_operator() {
+    run_histories::<ClusterOperatorStatus>(10_000);
+}
+
+#[test]
+fn the_actor_agrees_with_the_model_in_five_thousand_histories_of_another_object() {
+    run_histories::<ObjectStatus>(5_000);
+}
+
+fn run_histories<H: Holder>(count: u64) {
     let run = |seed: u64| {
         // The actor's jitter comes from here.
         fastrand::seed(seed);
-        let server = paused(history(seed));
+        let server = paused(history::<H>(seed));
         assert!(server.violations.is_empty(), "COSTATUS_SEED={seed}: {}", server.violations.join("\n"));
         server.writes
     };
@@ -158,13 +171,13 @@ fn the_actor_agrees_with_the_model_in_ten_thousand_histories() {
         return;
     }
     let halves =
-        [0, 1].map(|first| std::thread::spawn(move || (first..HISTORIES).step_by(2).map(run).sum::<u64>()));
+        [0, 1].map(|first| std::thread::spawn(move || (first..count).step_by(2).map(run).sum::<u64>()));
     let writes: u64 = halves.into_iter().map(|half| half.join().unwrap()).sum();
-    assert!(writes > 5 * HISTORIES, "only {writes} writes were checked");
+    assert!(writes > 5 * count, "only {writes} writes were checked");
 }
 
 /// Runs `act` a hundred times a second for a minute, and returns the number of writes.
-fn writes_in_a_minute(act: impl Fn(u32, &Process, &Mutex<Server>)) -> u64 {
+fn writes_in_a_minute<H: Holder>(act: impl Fn(u32, &Process, &Mutex<Server<H>>)) -> u64 {
     paused(async {
         let server = Arc::new(Mutex::new(Server::new(Instant::now())));
         let process = start(&server, 0);
@@ -179,11 +192,11 @@ fn writes_in_a_minute(act: impl Fn(u32, &Process, &Mutex<Server>)) -> u64 {
 
 #[test]
 fn a_flood_of_reports_makes_a_bounded_number_of_writes() {
-    let reworded = writes_in_a_minute(|tick, process, _| {
+    let reworded = writes_in_a_minute::<ClusterOperatorStatus>(|tick, process, _| {
         process.reporters[0].report([Finding::degraded("Same", tick.to_string())])
     });
     assert!((29..=31).contains(&reworded), "{reworded}");
-    let flapping = writes_in_a_minute(|tick, process, _| {
+    let flapping = writes_in_a_minute::<ClusterOperatorStatus>(|tick, process, _| {
         process.reporters[0].report((tick % 2 == 0).then(|| Finding::degraded("Same", "")))
     });
     assert!((300..=631).contains(&flapping), "{flapping}");
@@ -192,15 +205,19 @@ fn a_flood_of_reports_makes_a_bounded_number_of_writes() {
 #[test]
 fn a_fight_over_the_status_is_no_hot_loop() {
     for how in [Tampering::Delete, Tampering::Wipe, Tampering::GarbleLedger] {
-        let writes = writes_in_a_minute(|_, _, server| lock(server).tamper(how));
+        let writes = writes_in_a_minute::<ClusterOperatorStatus>(|_, _, server| lock(server).tamper(how));
         assert!((20..=36).contains(&writes), "{how:?}: {writes}");
+    }
+    for how in [Tampering::Wipe, Tampering::GarbleLedger] {
+        let writes = writes_in_a_minute::<ObjectStatus>(|_, _, server| lock(server).tamper(how));
+        assert!((20..=36).contains(&writes), "{how:?} of another object: {writes}");
     }
 }
 
 #[test]
 fn an_actor_is_responsive_while_every_write_fails_and_not_once_it_has_stopped() {
     paused(async {
-        let server = Arc::new(Mutex::new(Server::new(Instant::now())));
+        let server = Arc::new(Mutex::new(Server::<ClusterOperatorStatus>::new(Instant::now())));
         lock(&server).write_faults = vec![WriteFault::Fail; 1000];
         let process = start(&server, 0);
         sleep(Duration::from_mins(5)).await;

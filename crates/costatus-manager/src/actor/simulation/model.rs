@@ -99,8 +99,10 @@ impl Model {
         let counting = |kind| timers.iter().filter(move |((_, what), (_, counts))| what.0 == kind && *counts);
         let all_reported = self.reported.len() == SOURCES.len() && self.unreadable.is_empty();
         let changing = counting(Kind::Change).count() > 0;
-        let installed = self.durable.installed || all_reported;
-        let version = if all_reported && !changing { Some(self.target) } else { self.durable.version };
+        let is_unfinished = timers.keys().any(|(_, (kind, _))| matches!(kind, Kind::Change | Kind::Outage));
+        let installed = self.durable.installed || (all_reported && !is_unfinished);
+        let version =
+            if all_reported && installed && !changing { Some(self.target) } else { self.durable.version };
         let view = View {
             failures: counting(Kind::Failure)
                 .map(|((source, (_, object)), _)| format!("{source}: {object}"))

@@ -1,15 +1,14 @@
-//! A simulated API server for the actor: one stored ClusterOperator, the faults to inject, and the checks of
+//! A simulated API server for the actor: one stored object, the faults to inject, and the checks of
 //! each write against the model.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use costatus_api::{ClusterOperatorStatus, ConditionStatus, OperatorCondition};
-use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use super::model::{Durable, Model, View};
-use crate::actor::store::{Store, Stored, WatchUpdate};
+use super::holders::{Holder, Transition};
+use super::model::{Durable, Model};
+use crate::actor::store::{Claim, Store, Stored, WatchUpdate};
 use costatus_kube::Wake;
 use costatus_kube::lock;
 use costatus_kube::{ApiError, Failure};
@@ -44,38 +43,24 @@ impl Tampering {
     }
 }
 
-pub struct Server {
+pub struct Server<H> {
     pub origin: Instant,
     pub write_faults: Vec<WriteFault>,
     /// Tampering that follows the next unanswered write, before the actor can read the object.
     pub pending_tampering: Option<Tampering>,
-    pub late_write: Option<(ClusterOperatorStatus, Durable)>,
+    pub late_write: Option<(H, Durable)>,
     pub violations: Vec<String>,
     pub writes: u64,
     model: Model,
-    object: Option<Stored>,
+    object: Option<Stored<H>>,
     revision: u64,
     unseen: bool,
     wake: Wake,
-    last_landed: Vec<OperatorCondition>,
+    last_landed: Vec<Transition>,
     foreign: usize,
 }
 
-fn view(status: &ClusterOperatorStatus) -> View {
-    let degraded = status.condition("Degraded").filter(|degraded| degraded.is_true());
-    View {
-        failures: degraded
-            .into_iter()
-            .flat_map(|degraded| degraded.message.lines())
-            .map(str::to_owned)
-            .collect(),
-        available: status.is_true("Available"),
-        progressing: status.is_true("Progressing"),
-        version: status.version().map(str::to_owned),
-    }
-}
-
-impl Server {
+impl<H: Holder> Server<H> {
     pub fn new(origin: Instant) -> Self {
         let (write_faults, violations, model, wake, last_landed) = Default::default();
         Self {
@@ -86,7 +71,11 @@ impl Server {
             violations,
             writes: 0,
             model,
-            object: None,
+            object: H::made_again(0).map(|status| Stored {
+                resource_version: "0".into(),
+                owner: None,
+                status,
+            }),
             revision: 0,
             unseen: false,
             wake,
@@ -105,49 +94,44 @@ impl Server {
     }
 
     pub fn tamper(&mut self, how: Tampering) {
-        let mut object = self.object.take().filter(|_| how != Tampering::Delete);
+        let mut object = self.object.take();
         if how.leaves_nothing() {
             self.foreign = 0;
         }
-        if let Some(Stored { status, .. }) = &mut object {
-            match how {
-                Tampering::Delete | Tampering::Wipe => *status = ClusterOperatorStatus::default(),
-                Tampering::GarbleLedger => {
-                    status.extension = Some([("costatus".into(), "?".into())].into_iter().collect())
-                }
-                Tampering::FlipConditions => {
-                    for ours in status.conditions.iter_mut().take(5) {
-                        *ours = OperatorCondition::new(
-                            &ours.type_,
-                            (!ours.is_true()).into(),
-                            Timestamp::UNIX_EPOCH,
-                        );
-                    }
-                }
+        match (how, object.as_mut().map(|object| &mut object.status)) {
+            (Tampering::Delete, _) => {
+                object = H::made_again(self.revision + 1).map(|status| Stored { status, ..Stored::default() })
             }
+            (Tampering::Wipe, Some(status)) => status.wipe(),
+            (Tampering::GarbleLedger, Some(status)) => status.garble_ledger(),
+            (Tampering::FlipConditions, Some(status)) => status.flip_conditions(),
+            (_, None) => {}
         }
         self.put(object);
     }
 
     pub fn check_settled(&mut self) {
         let now = self.origin.elapsed();
-        let stored = self.object.as_ref().map(|object| view(&object.status));
+        let stored = self.object.as_ref().map(|object| object.status.view());
         // A timer that ended a moment ago may change only the message, which is allowed two seconds.
         let moments = (0..=25).map(|tenths| now.saturating_sub(Duration::from_millis(100 * tenths)));
-        if !moments.into_iter().any(|moment| stored.as_ref() == Some(&self.model.expect(moment).0)) {
+        if !moments
+            .into_iter()
+            .any(|moment| stored.as_ref() == Some(&H::expected(self.model.expect(moment).0)))
+        {
             self.violations
                 .push(format!("at rest at {now:?}: {stored:?}, not {:?}", self.model.expect(now).0));
         }
     }
 
-    fn put(&mut self, object: Option<Stored>) {
+    fn put(&mut self, object: Option<Stored<H>>) {
         self.revision += 1;
         self.object = object.map(|object| Stored { resource_version: self.revision.to_string(), ..object });
         self.unseen = true;
         self.wake.notify_one();
     }
 
-    fn write(&mut self, over: &Stored, status: ClusterOperatorStatus) -> Result<Stored, Failure> {
+    fn write(&mut self, over: &Stored<H>, status: H) -> Result<Stored<H>, Failure> {
         if let Some((status, durable)) = self.late_write.take() {
             self.land(status, durable);
             self.apply_pending_tampering();
@@ -155,12 +139,7 @@ impl Server {
         let fault = self.write_faults.pop();
         if let (Some(WriteFault::Conflict), Some(mut object)) = (fault, self.object.clone()) {
             self.foreign += 1;
-            let theirs = OperatorCondition::new(
-                &format!("Foreign{}", self.foreign),
-                ConditionStatus::True,
-                Timestamp::UNIX_EPOCH,
-            );
-            object.status.conditions.push(theirs);
+            object.status.add_condition(&format!("Foreign{}", self.foreign));
             self.put(Some(object));
         }
         let stored = self.object.clone().ok_or(Failure::NotFound)?;
@@ -182,9 +161,9 @@ impl Server {
         self.object.clone().filter(|_| fault.is_none()).ok_or(Failure::Unreachable)
     }
 
-    fn land(&mut self, status: ClusterOperatorStatus, durable: Durable) {
+    fn land(&mut self, status: H, durable: Durable) {
         self.model.durable = durable;
-        self.last_landed = status.conditions.clone();
+        self.last_landed = status.transitions();
         self.writes += 1;
         self.put(self.object.clone().map(|stored| Stored { status, ..stored }));
     }
@@ -195,22 +174,20 @@ impl Server {
         }
     }
 
-    fn check(&mut self, status: &ClusterOperatorStatus) -> Durable {
+    fn check(&mut self, status: &H) -> Durable {
         let now = self.origin.elapsed();
         let (expected, durable) = self.model.expect(now);
-        if view(status) != expected {
-            self.violations.push(format!("a write at {now:?}: {:?}, not {expected:?}", view(status)));
+        let (expected, conditions) = (H::expected(expected), status.transitions());
+        if status.view() != expected {
+            self.violations.push(format!("a write at {now:?}: {:?}, not {expected:?}", status.view()));
         }
-        if status.conditions.len() != 5 + self.foreign {
-            self.violations.push(format!("a write at {now:?} lost a condition: {:?}", status.conditions));
+        if conditions.len() != H::OURS + self.foreign {
+            self.violations.push(format!("a write at {now:?} lost a condition: {conditions:?}"));
         }
-        for (old, new) in self.last_landed.iter().zip(&status.conditions).take(5) {
-            let at = if old.status == new.status {
-                old.last_transition_time.as_second()
-            } else {
-                now.as_secs().cast_signed()
-            };
-            if new.last_transition_time.as_second() != at {
+        for (old, new) in self.last_landed.iter().zip(&conditions).take(H::OURS) {
+            let ((_, was_true, old_time), (_, is_true, new_time)) = (old, new);
+            let at = if was_true == is_true { old_time.as_second() } else { now.as_secs().cast_signed() };
+            if new_time.as_second() != at {
                 self.violations.push(format!("a write at {now:?} went from {old:?} to {new:?}"));
             }
         }
@@ -218,15 +195,19 @@ impl Server {
     }
 }
 
-pub struct SimulatedStore(pub Arc<Mutex<Server>>);
+pub struct SimulatedStore<H>(pub Arc<Mutex<Server<H>>>);
 
 async fn answer<T>(outcome: Result<T, Failure>) -> Result<T, ApiError> {
     sleep(LATENCY).await;
     outcome.map_err(|failure| ApiError { failure, message: "simulated".into() })
 }
 
-impl Store for SimulatedStore {
-    fn poll_watch(&mut self) -> WatchUpdate {
+impl<H: Holder> Store for SimulatedStore<H> {
+    type Status = H;
+
+    const NAME: &'static str = "Simulated";
+
+    fn poll_watch(&mut self) -> WatchUpdate<H> {
         let mut server = lock(&self.0);
         if std::mem::take(&mut server.unseen) {
             WatchUpdate::Seen { object: server.object.clone().map(Arc::new), relisted: false }
@@ -235,28 +216,24 @@ impl Store for SimulatedStore {
         }
     }
 
-    fn read(&self) -> impl Future<Output = Result<Option<Stored>, ApiError>> {
+    fn read(&mut self) -> impl Future<Output = Result<Option<Stored<H>>, ApiError>> {
         answer(Ok(lock(&self.0).object.clone()))
     }
 
-    fn create(&self, owner: &str) -> impl Future<Output = Result<Stored, ApiError>> {
+    fn claim(&self, live: Option<&Stored<H>>) -> Claim {
+        H::claim(live)
+    }
+
+    fn take(&mut self, _: Option<&Stored<H>>) -> impl Future<Output = Result<Option<Stored<H>>, ApiError>> {
         let mut server = lock(&self.0);
         let exists = server.object.is_some();
         if !exists {
-            server.put(Some(Stored { owner: Some(owner.to_owned()), ..Stored::default() }));
+            server.put(Some(Stored { owner: Some("library/sim".to_owned()), ..Stored::default() }));
         }
-        answer(server.object.clone().filter(|_| !exists).ok_or(Failure::Conflict))
+        answer(if exists { Err(Failure::Conflict) } else { Ok(server.object.clone()) })
     }
 
-    fn claim(&self, _: &Stored, _: &str) -> impl Future<Output = Result<Stored, ApiError>> {
-        answer(Err(Failure::Refused))
-    }
-
-    fn write(
-        &self,
-        over: &Stored,
-        status: ClusterOperatorStatus,
-    ) -> impl Future<Output = Result<Stored, ApiError>> {
+    fn write(&mut self, over: &Stored<H>, status: H) -> impl Future<Output = Result<Stored<H>, ApiError>> {
         let mut server = lock(&self.0);
         let outcome = server.write(over, status);
         if outcome == Err(Failure::Unreachable) && server.late_write.is_none() {

@@ -53,7 +53,7 @@ pub(crate) async fn reconcile(
         quiet_until: Instant::now(),
         failed_read: None,
     };
-    let (mut published, mut reads) = (reconciler.shared.published.subscribe(), Reads::default());
+    let (mut latest, mut reads) = (reconciler.shared.latest.subscribe(), Reads::default());
     loop {
         let started = Instant::now();
         let wait = match reconciler.catch_up() {
@@ -61,7 +61,7 @@ pub(crate) async fn reconcile(
             Ok(false) => None,
             Err(error) => {
                 match &error {
-                    InputError::Request(error) => reporter.request_failed(error),
+                    InputError::Request(error) => reporter.api_failed(error),
                     InputError::Undecodable { .. } => reporter.unreadable(&error),
                 }
                 reporter.record_reconcile(started.elapsed(), false);
@@ -70,7 +70,7 @@ pub(crate) async fn reconcile(
         };
         tokio::select! {
             () = wait_for_wake(&reconciler.wake, wait) => {}
-            _ = published.changed(), if reconciler.tracker.is_none() => {}
+            _ = latest.changed(), if reconciler.tracker.is_none() => {}
             Some((read, found)) = reads.workloads.next() => reconciler.live_read_done(&read, found),
             Some((namespace, events)) = reads.events.next() => reconciler.events_read(&namespace, events),
         }
@@ -157,7 +157,7 @@ impl Reconciler {
         self.quiet_until = started + QUIET_FOR_EACH_FINDING.saturating_mul(size).min(LONGEST_QUIET);
         let no_pods = self.pods.unanswered();
         match (&self.failed_read, &no_pods) {
-            (Some((error, _)), _) => reporter.request_failed(error),
+            (Some((error, _)), _) => reporter.api_failed(error),
             (None, Some(error)) => reporter.send_in_part(report, error),
             (None, None) => reporter.send(report),
         }
@@ -175,7 +175,7 @@ impl Reconciler {
             Err(health) => return self.on_not_synced(health).map(|()| false),
         };
         self.api_outages.note(false, self.shared.now());
-        let Some(state) = self.shared.published.borrow().state.clone() else { return Ok(false) };
+        let Some(state) = self.shared.latest.borrow().clone() else { return Ok(false) };
         let tracker = self.tracker.get_or_insert_with(|| Tracker::new(self.kind, &state.ledger));
         tracker.set_published(&state.ledger);
         tracker.extend_timers(self.api_outages.take());
@@ -246,7 +246,14 @@ impl Reconciler {
     }
 
     fn follow_plan(&mut self) -> Option<Arc<ExpectedWorkloads>> {
-        let plan = lock(&self.shared.inputs).workload_sources.get(&self.kind)?.plan.clone()?;
+        let (plan, must_start_over) = {
+            let mut inputs = lock(&self.shared.inputs);
+            let source = inputs.workload_sources.get_mut(&self.kind)?;
+            (source.plan.clone()?, std::mem::take(&mut source.must_start_over))
+        };
+        if must_start_over {
+            (self.tracker, self.pods, self.progress) = (None, PodWatches::default(), SyncState::Unsynced);
+        }
         if self.plan.as_ref().is_none_or(|known| !Arc::ptr_eq(known, &plan)) {
             let wanted: BTreeSet<&String> =
                 plan.expected.iter().map(|expected| &expected.namespace).collect();

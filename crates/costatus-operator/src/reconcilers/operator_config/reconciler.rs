@@ -20,7 +20,7 @@ use super::schedule::{Ending, ReconcileInputs};
 use crate::config_watch::Config;
 use crate::execute::{Applier, DriftWatch, Error, ObjectApi, Pruner, RecordStore, cause_of};
 use crate::outputs::events::Events;
-use crate::shared::{Component, ReconciledGeneration, WantedNetwork};
+use crate::shared::{ClusterConfigInForce, Component, WantedNetwork};
 
 /// What lasts from one reconcile of a config to the next.
 pub(super) struct Reconciler<'a> {
@@ -239,14 +239,14 @@ impl<'a> Reconciler<'a> {
             None => self.reporter.answer(revision, plan.findings()),
         }
         let Some(config) = config else { return };
-        let progress = ReconciledGeneration {
-            uid: config.uid.clone(),
-            generation: config.generation,
-            revision,
-            incomplete: plan.has_apply_failures(),
-            cluster: plan.record().accepted.as_ref().and_then(|accepted| accepted.cluster.clone()),
-        };
-        self.component.progress.send_if_modified(|known| known.replace(progress) != *known);
+        let values = plan.record().accepted.as_ref().and_then(|accepted| accepted.cluster.clone());
+        self.component.in_force.send_replace(Some(ClusterConfigInForce { revision, values }));
+        // An apply that fails is inside its grace at first, and the status must not claim that generation meanwhile.
+        if plan.has_apply_failures() {
+            self.component.generations.incomplete(&config.metadata());
+        } else {
+            self.component.generations.succeeded(&config.metadata());
+        }
         self.pending_events.flush(&mut self.events, config).await;
     }
 

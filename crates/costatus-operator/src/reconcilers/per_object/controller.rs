@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::problem::Problem;
-use costatus_kube::status_writer::{Urgency, Write, apply_status};
+use costatus_kube::status_writer::{Write, apply_status};
 use costatus_kube::{Death, Health, Query, Subscription, Wake, catch_panic, lock, supervise};
 use futures::channel::mpsc::{self, UnboundedSender};
 use futures::{StreamExt, future};
@@ -41,7 +41,7 @@ pub(crate) async fn run<K: WorkerResource>(context: Context) -> Infallible {
 
 /// The code that has died is what would show that in a status, so the metrics show it.
 fn count_death<K: WorkerResource>(context: &Context) {
-    context.metrics.reconciled(&K::kind(&()), Duration::ZERO, false);
+    context.metrics.monitor.record_reconcile(&K::kind(&()), Duration::ZERO, false);
 }
 
 async fn control<K: WorkerResource>(context: &Context) -> Result<Infallible, &'static str> {
@@ -78,11 +78,7 @@ async fn write_status<K: WorkerResource>(item: &Item<K>, client: &Client) -> Act
         .filter(|status| *status != object.status)
         .map(|status| Write::new(object.identity.clone(), status));
     let resource = ApiResource::erase::<K>(&());
-    let wait = writer
-        .lock()
-        .await
-        .write_own(needed, Urgency::Prompt, |write| apply_status(client, &resource, write))
-        .await;
+    let wait = writer.lock().await.write_own(needed, |write| apply_status(client, &resource, write)).await;
     wait.map_or_else(Action::await_change, Action::requeue)
 }
 

@@ -1,7 +1,7 @@
 //! A mirror or a gate as the watch keeps it. Only its metadata has to decode, so it can always be told what is wrong.
 
-use costatus_core::config::READY;
 use costatus_core::metadata::Identity;
+use costatus_core::output::READY;
 use costatus_core::problem::{Cause, Problem};
 use costatus_kube::{Decode, decode_json};
 use jiff::Timestamp;

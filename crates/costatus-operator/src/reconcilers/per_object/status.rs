@@ -1,7 +1,7 @@
 //! The status of a mirror or a gate, from its worker's outcome.
 
 use costatus_api::Condition;
-use costatus_core::config::READY;
+use costatus_core::output::READY;
 use costatus_core::time::whole_seconds;
 use jiff::Timestamp;
 

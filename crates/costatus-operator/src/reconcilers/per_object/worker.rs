@@ -27,7 +27,7 @@ pub(super) fn start<K: WorkerResource>(
     let task = tokio::spawn(async move {
         let kind = K::kind(&());
         let record = |outcome: Outcome<K::Status>, took| {
-            context.metrics.reconciled(&kind, took, outcome.ready.is_ok());
+            context.metrics.monitor.record_reconcile(&kind, took, outcome.ready.is_ok());
             let mut last = lock(&shared);
             if let Err(problem) = &outcome.ready
                 && last.as_ref().is_none_or(|last| last.ready != outcome.ready)

@@ -9,7 +9,8 @@ use std::path::PathBuf;
 
 use costatus_api::ClusterOperator;
 use costatus_bundle::files::Document;
-use costatus_core::config::{Record, name_taken};
+use costatus_core::config::Record;
+use costatus_core::output::name_taken;
 use costatus_core::plan::{self, Candidate, ConfigChange, Plan};
 use kube::Client;
 

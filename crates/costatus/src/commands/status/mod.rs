@@ -5,7 +5,7 @@ mod timeline;
 
 use anyhow::bail;
 use costatus_api::{ClusterOperator, OperatorConfig, OperatorConfigStatus};
-use costatus_core::config::name_taken;
+use costatus_core::output::name_taken;
 use jiff::Timestamp;
 use kube::Api;
 use kube::api::{DynamicObject, ListParams};

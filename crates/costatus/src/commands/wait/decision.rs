@@ -3,7 +3,8 @@
 use std::fmt;
 
 use costatus_api::{ConditionStatus, OperatorConfigSpec, OperatorConfigStatus};
-use costatus_core::config::{READY, STALLED, name_taken, validate_config};
+use costatus_core::config::validate_config;
+use costatus_core::output::{READY, STALLED, name_taken};
 use costatus_core::time::{after, whole_seconds};
 use costatus_core::{Impact, Reason, Timeouts};
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-//! The OperatorConfig's own conditions, as Flux and Helm read them.
+//! Ready, Reconciling and Stalled, as kstatus reads them, and so Flux and Helm.
 
 use costatus_api::{Condition, OperatorCondition};
 
@@ -41,10 +41,15 @@ pub fn summarize(conditions: &[OperatorCondition], mending: bool) -> [Condition;
 
 /// The same three, for a config whose ClusterOperator is someone else's.
 pub fn name_taken(name: &str, owner: Option<&str>) -> [Condition; 3] {
+    name_taken_for(&format!("config/{name}"), name, owner)
+}
+
+/// The same three, if the ClusterOperator is someone else's. `ours` is the owner annotation that would hand it over.
+pub fn name_taken_for(ours: &str, name: &str, owner: Option<&str>) -> [Condition; 3] {
     let whose = owner.map_or("another operator".to_owned(), |owner| crate::text::one_line(owner, 300));
     let message = format!(
         "ClusterOperator {name} belongs to {whose}; choose another name, or hand it over with: \
-         oc annotate --overwrite clusteroperator {name} {}=config/{name}",
+         oc annotate --overwrite clusteroperator {name} {}={ours}",
         costatus_api::OWNER_ANNOTATION
     );
     let reason = Reason::NameTaken;

@@ -1,0 +1,115 @@
+//! Where an actor gets the status that it is to write, and whom it tells once that has landed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use costatus_core::output::{Basis, name_taken_for};
+use costatus_core::status::{MergeInputs, SourceState, State, merge};
+use costatus_core::time::until;
+use costatus_kube::lock;
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::primary::{Follow, Merge};
+use super::{Actor, Role, Store};
+use crate::published::Ownership;
+use crate::shared::ExternalSourceNames;
+
+/// An output that merges in place of the primary one is not woken by reports, so it looks this often.
+const OWN_MERGE_EVERY: Duration = Duration::from_millis(500);
+
+/// The status to write, if it is known yet.
+pub(super) struct Next {
+    pub merge: Option<Merge>,
+    pub now: Timestamp,
+    /// How soon it may change with no wake-up.
+    pub valid_for: Option<Duration>,
+}
+
+impl<S: Store> Actor<S> {
+    /// `landed` is the state behind this output's last write.
+    pub(super) fn next_status(&mut self, landed: &Arc<State>) -> Next {
+        if self.role == Role::Primary {
+            return self.merge(landed);
+        }
+        if let Follow::Landed(merge, valid_for) = self.shared.primary.follow() {
+            return Next { merge: merge.map(Arc::unwrap_or_clone), now: self.shared.now(), valid_for };
+        }
+        let primary = self.shared.snapshot();
+        let name_taken = match (&primary.ownership, &self.shared.cluster_operator()) {
+            (Ownership::Taken(owner), Some((name, ours))) => {
+                Some(name_taken_for(ours, name, owner.as_deref()))
+            }
+            _ => None,
+        };
+        if name_taken.is_some() {
+            self.first_reports_due = Instant::now();
+        }
+        // At a start, the ledger says more than this output's own conditions, if it could at least be read.
+        let mut next = self.merge(primary.state.as_ref().filter(|_| !self.verified).unwrap_or(landed));
+        next.valid_for = Some(OWN_MERGE_EVERY);
+        if let Some(merge) = &mut next.merge {
+            merge.basis.name_taken = name_taken;
+        }
+        next
+    }
+
+    fn merge(&mut self, previous: &Arc<State>) -> Next {
+        let (inputs, mut next, now) = self.inputs();
+        next.basis.all_reported =
+            inputs.goal.is_some() && inputs.sources.values().all(SourceState::has_reported);
+        let first_reports_in = self.first_reports_due.saturating_duration_since(Instant::now());
+        if !next.basis.all_reported && !first_reports_in.is_zero() && !self.is_last_turn {
+            // The workload sources report only once they have a ledger.
+            self.shared
+                .latest
+                .send_if_modified(|latest| latest.is_none() && latest.replace(previous.clone()).is_none());
+            return Next { merge: None, now, valid_for: Some(first_reports_in) };
+        }
+        self.first_reports_due = Instant::now();
+        let merged = merge(&inputs, previous, now);
+        next.basis.state = if merged.state == **previous { previous.clone() } else { Arc::new(merged.state) };
+        next.basis.answered = merged.answered;
+        next.rolled_out = merged.rolled_out;
+        (next.ready_workloads, next.desired_workloads) = (merged.operands.ready, merged.operands.desired);
+        Next { merge: Some(next), now, valid_for: merged.deadline.map(|deadline| until(now, deadline)) }
+    }
+
+    /// A copy of the merge's inputs, the parts of its outcome that are copied from them, and its time.
+    fn inputs(&self) -> (MergeInputs, Merge, Timestamp) {
+        let all = &mut *lock(&self.shared.inputs);
+        let inputs = &mut all.merge;
+        // Read under the lock, so that no report is later than the merge that sees it.
+        let now = self.shared.now();
+        inputs.sources.values_mut().for_each(|source| source.advance(now));
+        inputs.contact_since =
+            (!self.watch_is_down).then(|| inputs.contact_since.map_or(now, |since| since.min(now)));
+        let mut inputs = inputs.clone();
+        // With no goal, the merge keeps the stored sources and releases nothing.
+        inputs.goal.take_if(|_| matches!(all.external_sources, ExternalSourceNames::Unknown));
+        let outcome = Merge {
+            basis: Basis { observers: all.observers.of_the_object(), ..Basis::default() },
+            revision: inputs.goal.as_ref().map(|goal| goal.revision),
+            observations: all.observers.results(),
+            ..Merge::default()
+        };
+        (inputs, outcome, now)
+    }
+
+    /// Whether this actor's merges are the ones that count.
+    pub(super) fn is_merging(&self) -> bool {
+        self.role == Role::Primary || matches!(self.shared.primary.follow(), Follow::OwnMerge)
+    }
+
+    /// Says that `merge` is stored, after that many `writes`.
+    pub(super) fn announce(&mut self, merge: Merge, writes: u64) {
+        self.verified = true;
+        if self.is_merging() {
+            self.shared.latest.send_replace(Some(merge.basis.state.clone()));
+        }
+        if self.role == Role::Primary {
+            self.shared.published.send_if_modified(|published| published.update(&merge, writes));
+            self.shared.primary.set_landed(merge);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! An object that exists only in memory, as the output of the test harness.
+
+use std::future::ready;
+use std::sync::{Arc, Mutex};
+
+use costatus_core::output::{Fields, ObjectStatus};
+use costatus_kube::{ApiError, lock};
+
+use crate::actor::{Store, Stored, WatchUpdate};
+
+/// Clones share the object.
+#[derive(Clone)]
+pub(crate) struct MemoryStore(Arc<Mutex<Fields>>);
+
+impl MemoryStore {
+    pub fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// It is decoded anew each time, so a restart finds only what a cluster would have kept.
+    pub fn stored(&self) -> Stored<ObjectStatus> {
+        Stored { status: ObjectStatus::new(UID, 1, lock(&self.0).clone()), ..Stored::default() }
+    }
+}
+
+/// The object's UID. Its generation is always 1.
+pub(crate) const UID: &str = "harness";
+
+impl Store for MemoryStore {
+    type Status = ObjectStatus;
+
+    const NAME: &'static str = "Conditions";
+
+    fn poll_watch(&mut self) -> WatchUpdate<ObjectStatus> {
+        WatchUpdate::Nothing
+    }
+
+    fn read(&mut self) -> impl Future<Output = Result<Option<Stored<ObjectStatus>>, ApiError>> {
+        ready(Ok(Some(self.stored())))
+    }
+
+    fn write(
+        &mut self,
+        _: &Stored<ObjectStatus>,
+        status: ObjectStatus,
+    ) -> impl Future<Output = Result<Stored<ObjectStatus>, ApiError>> {
+        *lock(&self.0) = status.to_json();
+        ready(Ok(self.stored()))
+    }
+}
