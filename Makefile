@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node check-compat record-compat soak bench microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library soak bench bench-library microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -42,12 +42,20 @@ record-compat: build
 	@hack/last-release.sh >/dev/null
 	$(CARGO) test --locked --workspace --test e2e -- --ignored compat::recording
 
+# The library's features, and the tests that need Helm. It needs OpenSSL's headers and pkg-config.
+check-library: tools
+	CARGO="$(CARGO)" hack/check-features.sh
+	$(CARGO) test --locked --workspace --test e2e -- --ignored library::
+
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)
 
 bench:
 	$(CARGO) build --locked --release --workspace --bins
 	@$(dir $(BIN))release/costatus-devcluster bench $(BENCH_FLAGS)
+
+bench-library:
+	$(CARGO) bench --locked --workspace --bench library
 
 microbench:
 	$(CARGO) bench --locked --workspace --bench rules

@@ -6,6 +6,7 @@ devcluster=$(realpath "$1")
 archive=$(realpath "$2")
 cargo=${CARGO:-cargo}
 cd "$(dirname "$0")/.."
+checkout=$PWD
 repository=file://$PWD
 revision=$(git rev-parse HEAD)
 # Sharing the build folder spares compiling the dependencies again. But cargo takes what is built there for
@@ -20,8 +21,7 @@ export CARGO_TARGET_DIR
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-mkdir -p "$work/library/src" "$work/archive"
-git show HEAD:crates/costatus-manager/examples/operator.rs >"$work/library/src/main.rs"
+mkdir "$work/archive"
 cd "$work"
 
 echo "== The archive"
@@ -35,21 +35,6 @@ $cargo install --locked --git "$repository" --rev "$revision" --root installed c
 "$devcluster" demo --bundles archive/manifests/bundles installed/bin/costatus
 
 echo "== A new crate that uses the library"
-cat >library/Cargo.toml <<TOML
-[package]
-name = "my-operator"
-version = "0.1.0"
-edition = "2024"
-
-[dependencies]
-costatus-manager = { git = "$repository", rev = "$revision" }
-k8s-openapi = { version = "0.29", features = ["v1_34"] }
-kube = { version = "5.3", default-features = false, features = ["client", "rustls-tls", "ring"] }
-tokio = { version = "1", features = ["macros", "rt-multi-thread", "signal", "time"] }
-
-[profile.dev]
-debug = false
-TOML
-(cd library && $cargo build)
+"$checkout/hack/check-new-crate.sh"
 
 echo "The archive, cargo install and the library all work."

@@ -1,16 +1,21 @@
 //! The StatusManager as a library, with no operator.
 
+mod controllers;
+mod openshift;
+mod outputs;
+mod shop;
+
 use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
-use costatus_devcluster::{AuditMark, Effect, Fault, Identity, Operator, Options, PATIENCE, wait_for};
+use costatus_devcluster::{AuditMark, Effect, Fault, Identity, Options, PATIENCE, wait_for};
 use costatus_manager::{Error, Finding, Reporter, StatusManager};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::{TestEnv, costatus, private_cluster, program};
+use crate::support::{TestEnv, costatus, private_cluster};
 
 fn run<const N: usize>(
     client: kube::Client,
@@ -21,21 +26,6 @@ fn run<const N: usize>(
     let reporters: Vec<_> =
         sources.into_iter().map(|source| manager.source(source)).collect::<Result<_, _>>()?;
     Ok((reporters, AbortOnDropHandle::new(tokio::spawn(manager.run()))))
-}
-
-#[tokio::test]
-async fn the_example_operator_reports_its_three_sources() -> Result<()> {
-    let env = TestEnv::new("sample").await?;
-    let _running = Operator::command([program("operator")]).bare().args([env.name]).spawn(env.cluster)?;
-    let unlicensed = env.degraded("NoLicence").await?;
-    assert_eq!(unlicensed.reason("Available"), "Startup");
-    env.workload("DaemonSet", "agent", "1", "").await?;
-    assert!(env.until("the install", |status| status.is("Available")).await?.is("Degraded"));
-    env.kubectl("create configmap settings --from-literal=licence=x --from-literal=format=v1").await?;
-    let status =
-        env.until("both of its own", |status| status.is_healthy() && status.is_not("Upgradeable")).await?;
-    assert_eq!(status.version(), Some("1.0.0"));
-    Ok(())
 }
 
 #[tokio::test]

@@ -77,7 +77,8 @@ async fn idle_fleet() -> Result<(TestEnv, Fleet, Operator)> {
     Ok((env, fleet, operator))
 }
 
-/// The requests since `mark`, less watches. The Event is the last request that a change causes.
+/// The requests since `mark`, less watches. The last requests that a change causes are an Event and a
+/// write of the config's status, in either order.
 async fn requests_up_to_events(env: &TestEnv, mark: AuditMark, events: usize) -> Result<Vec<String>> {
     wait_for("the Event", PATIENCE, || async {
         let mut requests = env.requests(mark).await?;
@@ -86,6 +87,7 @@ async fn requests_up_to_events(env: &TestEnv, mark: AuditMark, events: usize) ->
             requests.iter().filter(|request| request.resource == "events").count() >= events,
             "{requests:?}"
         );
+        ensure!(requests.iter().any(|it| it.is_write() && it.resource == "operatorconfigs"), "{requests:?}");
         Ok(requests.into_iter().map(|request| format!("{} {}", request.verb, request.resource)).collect())
     })
     .await
@@ -100,10 +102,9 @@ async fn a_change_is_one_status_write_and_no_read() -> Result<()> {
         let mark = cluster.audit_mark().await?;
         elsewhere.storm(20, Duration::ZERO).await?;
         fleet.set_rolling(0, rolling).await?;
-        assert_eq!(
-            requests_up_to_events(&env, mark, 1).await?,
-            ["update clusteroperators", "patch operatorconfigs", "create events"]
-        );
+        let mut requests = requests_up_to_events(&env, mark, 1).await?;
+        requests.sort();
+        assert_eq!(requests, ["create events", "patch operatorconfigs", "update clusteroperators"]);
     }
 
     cluster.stop_api_server().await;

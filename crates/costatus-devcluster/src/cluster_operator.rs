@@ -28,6 +28,10 @@ pub struct Status {
     pub related_objects: Vec<serde_json::Value>,
     /// Free-form data; null when absent.
     pub extension: serde_json::Value,
+    /// Only [another kind](crate::Cluster::history_of) has it.
+    pub observed_generation: Option<i64>,
+    /// The ledger in another kind; null when absent.
+    pub costatus: serde_json::Value,
 }
 
 /// One condition.

@@ -41,7 +41,13 @@ struct Log {
 impl Cluster {
     /// Starts recording the named ClusterOperator, which need not exist yet.
     pub async fn history(&self, name: &str) -> Result<History> {
-        let (etcd, key) = (self.etcd, format!("/registry/config.openshift.io/clusteroperators/{name}"));
+        self.history_of("config.openshift.io/clusteroperators", name).await
+    }
+
+    /// Starts recording another custom resource, whose status is read as a ClusterOperator's would be. `resource` is
+    /// `group/plural`, and `key` is `namespace/name` or `name`.
+    pub async fn history_of(&self, resource: &str, key: &str) -> Result<History> {
+        let (etcd, key) = (self.etcd, format!("/registry/{resource}/{key}"));
         let (revision, present) = etcd.get(&key).await?;
         let records = present.map(record).into_iter().collect::<Result<_>>()?;
         let log = Arc::new(Mutex::new(Log { records, broken: None }));

@@ -46,5 +46,5 @@ pub use loopback::free_port;
 pub use node::{ImageConfig, RealNode, UnmetNeed};
 pub use operator::{Launch, Operator};
 pub use proxy::{Effect, Fault, Injected, Proxy};
-pub use tools::{Tools, linter_folders};
+pub use tools::{Tools, helm, linter_folders};
 pub use wait::{PATIENCE, wait_for};

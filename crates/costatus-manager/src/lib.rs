@@ -1,21 +1,34 @@
-//! One true `ClusterOperator` status from many reconcilers.
-//!
-//! Give each reconciler a [`Reporter`]. It can change its own findings and no one else's, and the
-//! [`StatusManager`] merges them all into one status. This needs the ClusterOperator CRD, and no other.
+//! One true status from many reconcilers.
 //!
 //! ```no_run
-//! use costatus_manager::{Finding, StatusManager, Workload, WorkloadKind};
+//! use costatus_manager::{Output, StatusManager};
+//! # use {futures::StreamExt, k8s_openapi::api::core::v1::ConfigMap as Shop, std::sync::Arc};
+//! # use kube::runtime::{Controller, controller::Action, reflector::ObjectRef};
 //!
-//! # async fn operator(client: kube::Client) -> Result<(), costatus_manager::Error> {
-//! let mut manager = StatusManager::new(client, "storage", "1.4.0")?;
-//! let backups = manager.source("Backups")?;
-//! manager.workloads(WorkloadKind::DaemonSet)?.expect([Workload::named("storage", "agent")]);
-//! tokio::spawn(manager.run());
-//!
-//! backups.report([Finding::degraded("BackupFailed", "the bucket refuses our key")]);
-//! backups.report([]); // healthy again
+//! # async fn operator(client: kube::Client, controller: Controller<Shop>) -> Result<(), costatus_manager::Error> {
+//! # let reconcile = |_, _| async { Ok::<_, kube::Error>(Action::await_change()) };
+//! # let (error_policy, context) = (|_, _: &_, _| Action::await_change(), Arc::new(()));
+//! let output = Output::conditions(ObjectRef::<Shop>::new("main").within("shop"));
+//! let mut manager = StatusManager::for_output(client, output, "1.0.0")?;
+//! let results = manager.controller("Shops", controller.store(), controller.run(reconcile, error_policy, context))?;
+//! manager.run_until(results.count()).await;
 //! # Ok(()) }
 //! ```
+//!
+//! With [`ObjectStatus`] as its status, the Shop `main` now has Ready, Reconciling and Stalled, for `kubectl wait`, Helm
+//! and Flux. An object whose reconcile keeps failing makes it Stalled, and no other object's success clears that.
+//!
+//! | For | See |
+//! |---|---|
+//! | Sources | [`StatusManager::controller`], [`Reporter`] and [`Finding`], [`Workloads`] |
+//! | Your own CRD, a ClusterOperator or OLM | [`Output`] |
+//! | Versions | [`Controls`] |
+//! | Replicas and shutdown | [`Election`], [`StatusManager::run_until`] |
+//! | Reading, metrics and liveness | [`Handle`], [`Monitor`] |
+//! | Tests | [`testing`] |
+//!
+//! `docs/library.md` in the repository is a guide by task. The features are `rustls-tls`, `mirror` and `gate`, which are
+//! on by default, and `metrics`.
 
 mod actor;
 #[cfg(any(feature = "mirror", feature = "gate"))]
@@ -39,6 +52,13 @@ mod reporter;
 mod shared;
 mod sources;
 pub mod testing;
+#[cfg(test)]
+mod tests;
+
+/// The guide's code, as doc tests.
+#[cfg(all(doctest, feature = "metrics"))]
+#[doc = include_str!("../../../docs/library.md")]
+struct Guide;
 
 pub use controls::{Controls, Goal};
 pub use costatus_api::{

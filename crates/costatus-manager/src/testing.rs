@@ -4,11 +4,7 @@
 //! `#[tokio::test(start_paused = true)]`, which needs tokio's feature `test-util`. Minutes then pass at once.
 //!
 //! ```
-//! use std::time::Duration;
-//!
-//! use costatus_manager::Finding;
-//! use costatus_manager::testing::Harness;
-//!
+//! # use {costatus_manager::{Finding, testing::Harness}, std::time::Duration};
 //! # #[tokio::main(flavor = "current_thread", start_paused = true)]
 //! # async fn main() -> Result<(), costatus_manager::Error> {
 //! let mut harness = Harness::new();
@@ -17,10 +13,8 @@
 //! harness.start(manager);
 //!
 //! backups.report([Finding::degraded("NoBucket", "the bucket is gone").after(Duration::from_mins(5))]);
-//! harness.advance(Duration::from_mins(4)).await;
-//! assert!(harness.is("Ready"));
-//! harness.advance(Duration::from_mins(1)).await;
-//! assert!(harness.is("Degraded") && harness.is("Stalled"));
+//! harness.advance(Duration::from_mins(5)).await;
+//! assert!(harness.is("Stalled"));
 //! # Ok(()) }
 //! ```
 
@@ -105,6 +99,11 @@ impl Harness {
     /// All that the running manager has published, such as the version and the findings.
     pub fn published(&self) -> Published {
         self.running.as_ref().map(|(handle, _)| handle.published()).unwrap_or_default()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn stored_json(&self) -> costatus_core::output::Fields {
+        self.object.stored().status.to_json()
     }
 
     /// The metadata of the harness's object, to give to [`Generations`](crate::Generations).

@@ -56,9 +56,12 @@ pub(super) fn observe(
         return Some(Reconciled { uid: uid.into(), generation, outcome: Outcome::Succeeded });
     }
     let is_degraded = basis.state.condition(DEGRADED).is_some_and(costatus_api::OperatorCondition::is_true);
-    let latest = agreed(&basis.observers)
-        .filter(applies)
-        .filter(|latest| basis.answered && (latest.outcome != Outcome::Incomplete || is_degraded));
+    let latest = agreed(&basis.observers).filter(applies).filter(|latest| match latest.outcome {
+        // It is not Ready whatever the other sources say, and they may be waiting for this very reconcile.
+        Outcome::Failed(_) => true,
+        Outcome::Incomplete => basis.answered && is_degraded,
+        Outcome::Succeeded | Outcome::Unknown => basis.answered,
+    });
     match (latest, previous) {
         // Once a generation has succeeded, a later failure has its grace like any other.
         (Some(latest), Some(previous))

@@ -1,9 +1,9 @@
-//! Finding or installing the programs of the control plane, of the real node and of `make lint`.
+//! Finding or installing the programs of the control plane, of the real node and of the checks.
 
+mod checkers;
 mod conda;
 mod debian;
 mod install;
-mod linters;
 mod releases;
 #[cfg(test)]
 mod tests;
@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::checkers::{helm, linter_folders};
 pub(crate) use self::debian::NodeTools;
 use self::install::{KUBERNETES, cache, fill_once, path_variable};
-pub use self::linters::linter_folders;
 use self::releases::Releases;
 
 const SERVERS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];

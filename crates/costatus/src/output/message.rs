@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn the_command_that_takes_over_a_cluster_operator_is_recognized() {
-        let [taken, ..] = costatus_core::config::name_taken("dns", None);
+        let [taken, ..] = costatus_core::output::name_taken("dns", None);
         let parts = MessageWithCommand::parse(&taken.message).unwrap();
         assert!(parts.command.ends_with("=config/dns"), "{}", parts.command);
     }

@@ -3,9 +3,11 @@ mod stored;
 
 use std::time::Duration;
 
+use costatus_api::{Condition, ConditionStatus};
 use jiff::SignedDuration;
 
 use super::{AVAILABLE, Change, DEGRADED, FAILING, Fault, PROGRESSING, SourceReport, Target, UPGRADEABLE};
+use crate::config::external_reports;
 use crate::testing::{FakeManager, minutes};
 use crate::time::after;
 use crate::{Finding, Reason};
@@ -193,6 +195,31 @@ fn a_silent_source_holds_back_the_first_available_and_the_version() {
         (manager.status_and_reason(AVAILABLE), manager.status_and_reason(PROGRESSING), manager.version()),
         ("True AsExpected".into(), "True Deploying".into(), Some("1"))
     );
+}
+
+#[test]
+fn a_source_that_is_changing_or_unavailable_holds_back_a_first_install() {
+    let of_a_program = |type_, status| {
+        let conditions = [Condition::new(type_, status, "Busy", "not yet")];
+        external_reports(&conditions, |_| false).remove("A").unwrap().findings
+    };
+    for findings in [
+        vec![Finding::progressing("Busy", "not yet")],
+        vec![Finding::unavailable("Busy", "not yet")],
+        vec![Finding::unavailable("Busy", "not yet").after(minutes(5))],
+        of_a_program("AProgressing", ConditionStatus::True),
+        of_a_program("AAvailable", ConditionStatus::False),
+    ] {
+        let mut manager = FakeManager::new(&["A"]);
+        manager.set_target(Target::Version("1".into()));
+        manager.report("A", findings);
+        assert_eq!((manager.status_and_reason(AVAILABLE), manager.version()), ("False Startup".into(), None));
+        assert_eq!(manager.condition(AVAILABLE).message, "A: not yet");
+        manager.report("A", []);
+        assert_eq!(manager.version(), Some("1"));
+        manager.report("A", [Finding::progressing("Busy", "again")]);
+        assert_eq!(manager.status_and_reason(AVAILABLE), "True AsExpected");
+    }
 }
 
 #[test]
