@@ -10,10 +10,10 @@ use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::ObjectRef;
-use kube::runtime::watcher;
+use kube::runtime::{finalizer, watcher};
 use kube::{Api, Client};
 use serde_json::json;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::shop::{object, ready, shop_env};
@@ -114,4 +114,37 @@ async fn a_watch_that_is_refused_is_a_failure_until_it_is_granted() -> Result<()
     env.kubectl("create role watcher --verb=watch --resource=shops").await?;
     env.kubectl("create rolebinding watcher --role=watcher --user=NAME").await?;
     ready(&env).await.map(drop)
+}
+
+#[tokio::test]
+async fn adding_a_finalizer_is_no_success_and_an_operator_that_is_there_first_releases_nothing_early()
+-> Result<()> {
+    let env = shop_env("finalized").await?;
+    let client = env.cluster.client()?;
+    let mut manager = StatusManager::for_output(client.clone(), output(&env, "Shop"), "1")?;
+    let api = Api::<DynamicObject>::namespaced_with(client, env.name, &kind("Shop"));
+    let (mend, is_mended) = watch::channel(false);
+    let reconcile = move |shop, api: Arc<Api<DynamicObject>>| {
+        let outcome = if *is_mended.borrow() {
+            Ok(Action::await_change())
+        } else {
+            Err(std::io::Error::other("no stock"))
+        };
+        async move { finalizer(&api, "example.com/cleanup", shop, |_| async { outcome }).await }
+    };
+    let controller = Controller::new_with(api.clone(), watcher::Config::default(), kind("Shop"));
+    let (store, options) = (controller.store(), ControllerOptions::for_dyntype(kind("Shop")));
+    let results =
+        controller.run(reconcile, |_, _, _| Action::requeue(Duration::from_millis(200)), Arc::new(api));
+    let results = manager.controller_with("Shops", store.clone(), results, options)?;
+    let _running = AbortOnDropHandle::new(tokio::spawn(manager.run_until(results.count())));
+    store.wait_until_ready().await?;
+
+    env.apply(&object("Shop", "main", "one")).await?;
+    env.until("the failure", |status| status.message("Ready").contains("no stock")).await?;
+    env.always(0, "not installed", |status| status.is_not("Ready") && status.costatus["version"].is_null())
+        .await?;
+    mend.send(true)?;
+    assert_eq!(ready(&env).await?.costatus["version"], "1");
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! An object's conditions beside other writers, on CRDs that lack something, and beside other outputs.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use costatus_devcluster::{Effect, Fault, Identity, PATIENCE, Status, wait_for};
 use costatus_manager::{Finding, Handle, Monitor, Output, Reporter, StatusManager, Workload, WorkloadKind};
@@ -162,6 +164,26 @@ async fn an_output_whose_writes_hang_holds_up_no_other() -> Result<()> {
     proxy.heal();
     operator.wait_until("the recovery", PATIENCE, Status::is_healthy).await?;
     env.always(mark, "Ready", |status| status.is("Ready")).await
+}
+
+#[tokio::test]
+async fn a_slow_write_of_the_ledger_that_lands_late_takes_no_other_output_back() -> Result<()> {
+    let mut env = TestEnv::new("belated").await?;
+    install(&mut env, "Counter", SUBRESOURCE, "").await?;
+    let (operator, proxy) = (env.cluster.history(env.name).await?, env.cluster.proxy()?);
+    let manager = StatusManager::new(proxy.client_as(&Identity::admin(env.name))?, env.name, "1")?;
+    let (source, _, _running) = run(manager.with_output(output(&env, "Counter"))?)?;
+    ready(&env).await?;
+
+    let slow =
+        proxy.inject(Fault::new(Effect::Delay(Duration::from_secs(5))).writes().path("clusteroperators"));
+    source.report([Finding::not_upgradeable("Old", "this write is Ready, and slow")]);
+    slow.wait_for_hits(1).await?;
+    source.report(broken());
+    env.until("Stalled", |status| status.is("Stalled")).await?;
+    let mark = env.history.mark();
+    operator.wait_until("Degraded", PATIENCE, |status| status.is("Degraded")).await?;
+    env.always(mark, "Stalled", |status| status.is("Stalled")).await
 }
 
 #[tokio::test]

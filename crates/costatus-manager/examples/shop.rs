@@ -31,7 +31,6 @@ use tokio::signal::unix::{SignalKind, signal};
     type_ = "string",
     json_path = ".status.conditions[?(@.type=='Ready')].status"
 ))]
-#[kube(printcolumn(name = "Version", type_ = "string", json_path = ".status.costatus.version"))]
 struct ShopSpec {
     /// The ConfigMap with the catalogue.
     needs: String,

@@ -125,7 +125,7 @@ impl StatusManager {
     /// Calls `observer` for each [reconcile](Reporter::record_reconcile) with the name of the source, how long it
     /// took, and whether it succeeded.
     pub fn with_observer(self, observer: impl Fn(&str, Duration, bool) + Send + Sync + 'static) -> Self {
-        lock(&self.shared.inputs).observer = Some(Arc::new(observer));
+        lock(&self.shared.inputs).on_reconcile = Some(Arc::new(observer));
         self
     }
 

@@ -1,6 +1,6 @@
 //! What a process knows of the managers that it runs, for its liveness probe and its metrics.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -27,8 +27,8 @@ pub(crate) struct Inner {
 pub(crate) struct Covered {
     /// The manager, unless it stands for a term, and the watches.
     pub by_id: BTreeMap<u64, (Option<Handle>, Watches)>,
-    /// The names of the managers that have panicked, and have not been started again.
-    panicked: BTreeSet<String>,
+    /// The managers that have panicked, and have not been started again, by name.
+    panicked: BTreeMap<String, Handle>,
     next_id: u64,
 }
 
@@ -46,11 +46,11 @@ impl Monitor {
         Self::default()
     }
 
-    /// False if a manager is stuck, or has panicked and not been replaced. It is true on a standby, where none runs,
-    /// and while the API server is down. So it suits a liveness probe.
+    /// False if a manager has been stuck for a minute, or panicked that long ago and was not replaced. It is true on a
+    /// standby, where none runs, and while the API server is down. So it suits a liveness probe.
     pub fn is_responsive(&self) -> bool {
-        let none_panicked = lock(&self.0.covered).panicked.is_empty();
-        none_panicked && self.handles().iter().all(Handle::is_responsive)
+        let panicked: Vec<_> = lock(&self.0.covered).panicked.values().cloned().collect();
+        self.handles().iter().chain(&panicked).all(Handle::is_responsive)
     }
 
     /// Says that this replica leads, with these watches. A running manager says so too, so you need this only if
@@ -90,9 +90,13 @@ impl Monitor {
 impl Drop for Leading {
     fn drop(&mut self) {
         let mut covered = lock(&self.monitor.0.covered);
-        let removed = covered.by_id.remove(&self.id);
-        if let Some((Some(manager), _)) = removed.filter(|_| std::thread::panicking()) {
-            covered.panicked.insert(manager.0.name.clone());
+        match covered.by_id.remove(&self.id) {
+            Some((Some(manager), _)) if std::thread::panicking() => {
+                covered.panicked.insert(manager.0.name.clone(), manager);
+            }
+            // The term has ended, so no manager is meant to run.
+            Some((None, _)) => covered.panicked.clear(),
+            _ => {}
         }
     }
 }

@@ -105,7 +105,7 @@ impl Reporter {
     pub fn record_reconcile(&self, took: Duration, succeeded: bool) {
         let (observer, monitor) = {
             let inputs = lock(&self.shared.inputs);
-            (inputs.observer.clone(), inputs.monitor.clone())
+            (inputs.on_reconcile.clone(), inputs.monitor.clone())
         };
         if let Some(observer) = observer {
             observer(&self.source, took, succeeded);

@@ -56,7 +56,7 @@ pub(crate) struct Inputs {
     pub cluster_operator: Option<(String, Owner)>,
     /// A deleted ClusterOperator is not created again.
     pub stays_deleted: bool,
-    pub observer: Option<ReconcileObserver>,
+    pub on_reconcile: Option<ReconcileObserver>,
     pub monitor: Option<Monitor>,
     /// The manager is writing its last reports.
     pub is_stopping: bool,

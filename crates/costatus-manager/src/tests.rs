@@ -115,11 +115,13 @@ async fn a_generation_is_ready_only_after_its_first_success() {
             harness.stored_json()["observedGeneration"].as_i64()
         )
     };
-    assert_eq!(ready().await, "False Deploying Some(-1)");
+    assert_eq!(ready().await, "False Startup Some(-1)");
     generations.incomplete(&object);
-    assert_eq!(ready().await, "False Deploying Some(-1)");
+    assert_eq!(ready().await, "False Startup Some(-1)");
     generations.failed(&object, "no luck");
-    assert_eq!(ready().await, "False ReconcileFailed Some(1)");
+    assert_eq!(ready().await, "False Startup Some(1)");
+    assert_eq!(harness.condition("Ready").unwrap().message, "StatusManager: no luck");
+    assert_eq!(harness.published().version(), None);
     generations.succeeded(&object);
     assert_eq!(ready().await, "True AsExpected Some(1)");
     generations.failed(&object, "no luck");
@@ -172,7 +174,13 @@ async fn the_monitor_is_responsive_once_a_term_has_ended_and_not_after_a_panic()
     sleep(5 * MINUTE).await;
     assert!(monitor.is_responsive());
 
-    assert!(tokio::spawn(manager().run_until(async { panic!("a bug") })).await.is_err());
+    let work = async {
+        sleep(MINUTE).await;
+        panic!("a bug")
+    };
+    assert!(tokio::spawn(manager().run_until(work)).await.is_err());
+    assert!(monitor.is_responsive());
+    sleep(MINUTE).await;
     assert!(!monitor.is_responsive());
     manager().run_until(async { assert!(monitor.is_responsive()) }).await;
 }

@@ -7,9 +7,13 @@
 //! - The store has never had another.
 //! - The request was made for a resourceVersion that already had it.
 //! - The store already had it at the previous result. A Controller runs one reconcile of an object at a time.
+//!
+//! A new finalizer counts like an edit for a result that [awaits a change](Outcome::AwaitsChange), which may be that
+//! of the reconcile that did nothing but add it.
 
 use std::cmp::Ordering;
 
+use super::ReconcileResult;
 use crate::output::{Observer, Outcome, Reconciled};
 use crate::resource_version;
 
@@ -22,6 +26,8 @@ pub struct ObjectVersion<'a> {
     pub generation: i64,
     /// Its `metadata.resourceVersion`.
     pub resource_version: &'a str,
+    /// How many finalizers it has.
+    pub finalizers: usize,
 }
 
 /// Follows one object through a Controller's store and results.
@@ -37,7 +43,8 @@ pub struct GenerationTracker {
 struct Generation {
     uid: Box<str>,
     number: i64,
-    /// The first that was seen with this generation.
+    finalizers: usize,
+    /// The first that was seen with this generation and these finalizers.
     first_resource_version: String,
     certainty: Certainty,
 }
@@ -46,6 +53,8 @@ struct Generation {
 enum Certainty {
     /// A reconcile of an earlier generation may still be running.
     JustEdited,
+    /// The reconcile that added a finalizer may still be running.
+    FinalizerAdded,
     /// There has been one result since, which may have been that reconcile's.
     OneUncertainResult,
     Certain,
@@ -58,42 +67,60 @@ impl GenerationTracker {
             (self.present, self.last_result) = (None, None);
             return;
         };
-        if self
-            .present
-            .as_ref()
-            .is_none_or(|known| (&*known.uid, known.number) != (object.uid, object.generation))
-        {
-            let is_edit = std::mem::replace(&mut self.was_ever_present, true);
-            self.present = Some(Generation {
-                uid: object.uid.into(),
-                number: object.generation,
-                first_resource_version: object.resource_version.to_owned(),
-                certainty: if is_edit { Certainty::JustEdited } else { Certainty::Certain },
-            });
+        match &mut self.present {
+            Some(known) if (&*known.uid, known.number) == (object.uid, object.generation) => {
+                if object.finalizers > std::mem::replace(&mut known.finalizers, object.finalizers) {
+                    object.resource_version.clone_into(&mut known.first_resource_version);
+                    if known.certainty == Certainty::Certain {
+                        known.certainty = Certainty::FinalizerAdded;
+                    }
+                }
+            }
+            present => {
+                let is_edit = std::mem::replace(&mut self.was_ever_present, true);
+                *present = Some(Generation {
+                    uid: object.uid.into(),
+                    number: object.generation,
+                    finalizers: object.finalizers,
+                    first_resource_version: object.resource_version.to_owned(),
+                    certainty: if is_edit { Certainty::JustEdited } else { Certainty::Certain },
+                });
+            }
         }
     }
 
     /// Notes a result, and the resourceVersion in its request. One that an owned object caused has none.
-    pub fn reconciled(&mut self, requested: Option<&str>, outcome: Outcome) {
+    pub fn reconciled(&mut self, requested: Option<&str>, result: &ReconcileResult) {
         let Some(present) = &mut self.present else { return };
         let first = &present.first_resource_version;
         let was_requested = requested.is_some_and(|requested| {
             requested == first || resource_version::compare(requested, first) == Some(Ordering::Greater)
         });
-        if was_requested || present.certainty != Certainty::JustEdited {
-            present.certainty = Certainty::Certain;
-            self.last_result =
-                Some(Reconciled { uid: present.uid.clone(), generation: present.number, outcome });
-        } else {
+        let may_be_earlier = match present.certainty {
+            Certainty::JustEdited => true,
+            Certainty::FinalizerAdded => *result == ReconcileResult::AwaitChange,
+            Certainty::OneUncertainResult | Certainty::Certain => false,
+        };
+        if may_be_earlier && !was_requested {
             present.certainty = Certainty::OneUncertainResult;
+            return;
         }
+        present.certainty = Certainty::Certain;
+        let outcome = match result {
+            ReconcileResult::Requeue => Outcome::Succeeded,
+            ReconcileResult::AwaitChange => Outcome::AwaitsChange { finalizers: present.finalizers },
+            ReconcileResult::Failed(message) => Outcome::Failed(message.clone()),
+        };
+        self.last_result = Some(Reconciled { uid: present.uid.clone(), generation: present.number, outcome });
     }
 
     /// What is known for certain.
     pub fn observer(&self) -> Observer {
         match (&self.present, &self.last_result) {
             (None, _) => Observer::NotItsObject,
-            (Some(present), _) if present.certainty == Certainty::OneUncertainResult => Observer::Uncertain,
+            (Some(present), _) if present.certainty == Certainty::OneUncertainResult => {
+                Observer::Uncertain(present.number)
+            }
             (Some(_), None) => Observer::Pending,
             (Some(_), Some(result)) => Observer::Reconciled(result.clone()),
         }
@@ -105,11 +132,11 @@ mod tests {
     use super::*;
 
     fn store(tracker: &mut GenerationTracker, generation: i64, resource_version: &str) {
-        tracker.stored(Some(ObjectVersion { uid: "u", generation, resource_version }));
+        tracker.stored(Some(ObjectVersion { uid: "u", generation, resource_version, finalizers: 0 }));
     }
 
     fn succeed(tracker: &mut GenerationTracker, requested: Option<&str>) -> Option<i64> {
-        tracker.reconciled(requested, Outcome::Succeeded);
+        tracker.reconciled(requested, &ReconcileResult::Requeue);
         if let Observer::Reconciled(result) = tracker.observer() { Some(result.generation) } else { None }
     }
 
@@ -128,7 +155,7 @@ mod tests {
         let mut tracker = GenerationTracker::default();
         store(&mut tracker, 1, "9");
         store(&mut tracker, 2, "10");
-        assert_eq!((succeed(&mut tracker, Some("9")), tracker.observer()), (None, Observer::Uncertain));
+        assert_eq!((succeed(&mut tracker, Some("9")), tracker.observer()), (None, Observer::Uncertain(2)));
         // The Controller keeps an older request that is already waiting, and drops the edit's.
         assert_eq!(succeed(&mut tracker, None), Some(2));
     }
@@ -146,12 +173,37 @@ mod tests {
     }
 
     #[test]
+    fn the_result_of_adding_a_finalizer_is_never_taken_for_one_with_it() {
+        for watch_is_first in [true, false] {
+            let mut tracker = GenerationTracker::default();
+            let finalized = ObjectVersion { uid: "u", generation: 1, resource_version: "2", finalizers: 1 };
+            let result = |tracker: &mut GenerationTracker, requested| {
+                tracker.reconciled(Some(requested), &ReconcileResult::AwaitChange);
+                let outcome = Outcome::AwaitsChange { finalizers: 1 };
+                matches!(tracker.observer(), Observer::Reconciled(result) if result.outcome == outcome)
+            };
+            store(&mut tracker, 1, "1");
+            if watch_is_first {
+                tracker.stored(Some(finalized));
+            }
+            assert!(!result(&mut tracker, "1"));
+            tracker.stored(Some(finalized));
+            assert!(result(&mut tracker, "2"));
+        }
+    }
+
+    #[test]
     fn a_result_about_a_deleted_object_says_nothing_of_its_successor() {
         let mut tracker = GenerationTracker::default();
         store(&mut tracker, 1, "1");
         tracker.stored(None);
         assert_eq!(tracker.observer(), Observer::NotItsObject);
-        tracker.stored(Some(ObjectVersion { uid: "other", generation: 1, resource_version: "5" }));
+        tracker.stored(Some(ObjectVersion {
+            uid: "other",
+            generation: 1,
+            resource_version: "5",
+            finalizers: 0,
+        }));
         assert_eq!(succeed(&mut tracker, Some("1")), None);
     }
 }

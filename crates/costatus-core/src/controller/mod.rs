@@ -11,3 +11,14 @@ mod watch_errors;
 pub use generation::{GenerationTracker, ObjectVersion};
 pub use objects::{HOLD, ObjectResults};
 pub use watch_errors::WatchErrors;
+
+/// What a reconcile has returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReconcileResult {
+    /// `Action::requeue`.
+    Requeue,
+    /// `Action::await_change`. kube's `finalizer` helper returns it too, when it has done nothing but add a finalizer.
+    AwaitChange,
+    /// An error, as a line that names the object.
+    Failed(String),
+}

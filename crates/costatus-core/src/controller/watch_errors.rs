@@ -34,9 +34,10 @@ impl WatchErrors {
         self.recovered_at = self.recovered_at.map(|at| at.min(after(now, SHORTEST_QUIET)));
     }
 
-    /// Returns true once, when the errors have ended.
-    pub fn take_recovery(&mut self, now: Timestamp) -> bool {
-        self.recovered_at.take_if(|at| *at <= now || until(now, *at) > LONGEST_QUIET).is_some()
+    /// Whether there has been no error, or the next one is overdue.
+    pub fn are_over(&self, now: Timestamp) -> bool {
+        // A time too far ahead means that the clock has been set back.
+        self.recovered_at.is_none_or(|at| at <= now || until(now, at) > LONGEST_QUIET)
     }
 }
 
@@ -46,13 +47,14 @@ mod tests {
 
     /// The seconds at which a recovery is seen, if errors come at `errors`.
     fn recoveries(errors: &[i64]) -> Vec<i64> {
-        let mut watch = WatchErrors::default();
+        let (mut watch, mut was_over) = (WatchErrors::default(), true);
         let mut tick = |second: &i64| {
             let now = Timestamp::from_second(*second).unwrap();
             if errors.contains(second) {
                 watch.failed(now);
             }
-            watch.take_recovery(now)
+            let is_over = watch.are_over(now);
+            is_over & !std::mem::replace(&mut was_over, is_over)
         };
         (0..1000).filter(|second| tick(second)).collect()
     }

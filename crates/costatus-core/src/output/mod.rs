@@ -18,9 +18,9 @@ mod tests;
 use std::sync::Arc;
 
 use costatus_api::Condition;
-pub use generation::{Observer, Outcome, Reconciled};
+pub use generation::{ObjectIdentity, Observer, Outcome, Reconciled, awaited_of};
 use jiff::Timestamp;
-pub use object::{LEDGER_PATH, ObjectStatus};
+pub use object::{LEDGER_PATH, ObjectConditions};
 pub use olm::OlmConditions;
 pub use summary::{READY, RECONCILING, STALLED, name_taken, name_taken_for, summarize};
 
@@ -82,7 +82,7 @@ pub struct Summary {
 pub struct Basis {
     /// The merged status.
     pub state: Arc<State>,
-    /// Every source has reported since the start.
+    /// Every source has reported on all its input since the start. A fault is no such report.
     pub all_reported: bool,
     /// Every source has reported on the present goal, or has a fault that is published.
     pub answered: bool,

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::conditions::{ConditionList, inherited, timed};
-use super::generation::{Observer, Outcome, Reconciled, observe};
+use super::generation::{NOT_RECONCILED, ObjectIdentity, Observer, Outcome, Reconciled, observe};
 use super::summary::{READY, RECONCILING, STALLED, summarize};
 use super::{Basis, Content, Fields, OutputStatus, Summary};
 use crate::ledger::{self, Ledger};
-use crate::status::{FAILING, State, derive_conditions};
-use crate::{Impact, Reason, Unreadable};
+use crate::status::{FAILING, MESSAGE_LIMIT, State, derive_conditions};
+use crate::{Impact, Reason, Unreadable, text};
 
 /// Where the ledger is.
 pub const LEDGER_PATH: &str = "status.costatus";
@@ -24,9 +24,8 @@ const UNOBSERVED: i64 = -1;
 
 /// An object's whole status, and which object and generation that is.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct ObjectStatus {
-    uid: Box<str>,
-    generation: i64,
+pub struct ObjectConditions {
+    object: ObjectIdentity,
     observed_generation: Option<i64>,
     conditions: ConditionList,
     /// `status.costatus`.
@@ -42,12 +41,11 @@ struct BesideLedger {
     transitions: Vec<OperatorCondition>,
 }
 
-impl ObjectStatus {
-    /// The `status` of the object `uid`, whose `metadata.generation` is `generation`.
-    pub fn new(uid: &str, generation: i64, mut status: Fields) -> Self {
+impl ObjectConditions {
+    /// The `status` of `object`.
+    pub fn new(object: ObjectIdentity, mut status: Fields) -> Self {
         Self {
-            uid: uid.into(),
-            generation,
+            object,
             observed_generation: status.remove(OBSERVED_GENERATION).and_then(|value| value.as_i64()),
             conditions: ConditionList::take(&mut status, &[READY, RECONCILING, STALLED]),
             ledger: status.remove(ledger::KEY),
@@ -64,9 +62,9 @@ impl ObjectStatus {
         status
     }
 
-    /// The object's UID.
-    pub fn uid(&self) -> &str {
-        &self.uid
+    /// Whose status this is.
+    pub fn object(&self) -> &ObjectIdentity {
+        &self.object
     }
 
     /// Ready, Reconciling and Stalled, if they are there.
@@ -123,7 +121,7 @@ impl ObjectStatus {
     }
 }
 
-impl OutputStatus for ObjectStatus {
+impl OutputStatus for ObjectConditions {
     const CAN_HOLD_LEDGER: bool = true;
 
     fn restore(&self) -> (Content, Option<Unreadable>) {
@@ -134,7 +132,7 @@ impl OutputStatus for ObjectStatus {
         let was_ready = self.condition(READY, ConditionStatus::True).is_some();
         let observed = self.observed_generation.filter(|generation| *generation >= 0).map(|generation| {
             let outcome = if was_ready { Outcome::Succeeded } else { Outcome::Unknown };
-            Reconciled { uid: self.uid.clone(), generation, outcome }
+            Reconciled { generation, ..self.object.with(outcome) }
         });
         let summary = Summary { conditions: self.conditions.ours.clone(), observed, fields: Fields::new() };
         (Content { state: Arc::new(state), with_ledger: self.ledger.is_some(), summary }, error)
@@ -142,15 +140,13 @@ impl OutputStatus for ObjectStatus {
 
     fn summarize(&self, basis: &Basis, previous: &Summary, now: Timestamp) -> Summary {
         let (conditions, observed) = if let Some(name_taken) = &basis.name_taken {
-            let (uid, generation) = (self.uid.clone(), self.generation);
-            (name_taken.clone(), Some(Reconciled { uid, generation, outcome: Outcome::Unknown }))
+            (name_taken.clone(), Some(self.object.with(Outcome::Unknown)))
         } else {
-            let observed = observe(&self.uid, self.generation, basis, previous.observed.as_ref());
+            let observed = observe(&self.object, basis, previous.observed.as_ref());
             let mut conditions = summarize(&basis.state.conditions, basis.state.ledger.is_mending());
             if !basis.observers.is_empty() {
-                // Taking back Ready is a write, and that makes a Controller reconcile the object once more.
-                let is_uncertain = basis.observers.contains(&Observer::Uncertain);
-                require_success(&mut conditions, observed.as_ref().filter(|_| !is_uncertain));
+                require_success(&mut conditions, observed.as_ref());
+                ask_for_another_result(&mut conditions, &basis.observers, observed.as_ref());
             }
             (conditions, observed)
         };
@@ -161,7 +157,7 @@ impl OutputStatus for ObjectStatus {
             condition
         };
         // The fields describe a generation too, so they wait with it.
-        let is_current = basis.answered && observed_generation == Some(self.generation);
+        let is_current = basis.answered && observed_generation == Some(self.object.generation);
         let fields = basis.fields.as_ref().filter(|_| is_current).unwrap_or(&previous.fields).clone();
         Summary { conditions: conditions.map(complete).into(), observed, fields }
     }
@@ -176,8 +172,7 @@ impl OutputStatus for ObjectStatus {
             };
         }
         Self {
-            uid: self.uid.clone(),
-            generation: self.generation,
+            object: self.object.clone(),
             observed_generation: Some(observed.as_ref().map_or(UNOBSERVED, |observed| observed.generation)),
             conditions: self.conditions.with(conditions),
             ledger: content.with_ledger.then(|| stored_form(&content.state)),
@@ -200,15 +195,40 @@ impl OutputStatus for ObjectStatus {
 
 /// Takes back Ready until the observed generation has succeeded. A failure's grace would otherwise let
 /// `kubectl wait` and Helm pass a spec that has never been applied.
-fn require_success([ready, reconciling, _]: &mut [Condition; 3], observed: Option<&Reconciled>) {
-    let (reason, message) = match observed.map(|observed| &observed.outcome) {
-        _ if ready.status != ConditionStatus::True => return,
-        Some(Outcome::Succeeded) => return,
-        Some(Outcome::Failed(message)) => (Reason::ReconcileFailed, message.as_str()),
-        _ => (Reason::Deploying, "the spec has not been reconciled yet"),
+fn require_success(conditions: &mut [Condition; 3], observed: Option<&Reconciled>) {
+    match observed.map(|observed| &observed.outcome) {
+        Some(Outcome::Succeeded) => {}
+        Some(Outcome::Failed(message)) => take_back_ready(conditions, &Reason::ReconcileFailed, message),
+        _ => take_back_ready(conditions, &Reason::Deploying, NOT_RECONCILED),
+    }
+}
+
+/// Changes Ready if a result was uncertain. That write makes a Controller reconcile the object once more.
+fn ask_for_another_result(
+    conditions: &mut [Condition; 3],
+    observers: &[Observer],
+    observed: Option<&Reconciled>,
+) {
+    let uncertain = observers.iter().find_map(|observer| match observer {
+        Observer::Uncertain(generation) => Some(*generation),
+        _ => None,
+    });
+    let Some(generation) =
+        uncertain.filter(|it| !observed.is_some_and(|observed| observed.is_success_of(*it)))
+    else {
+        return;
     };
-    *ready = Condition::new(READY, ConditionStatus::False, reason.as_str(), message);
-    *reconciling = Condition::new(RECONCILING, ConditionStatus::True, reason.as_str(), message);
+    let line = format!("waiting for another reconcile of generation {generation}");
+    let [ready, ..] = conditions;
+    ready.message = text::cut(format!("{line}\n{}", ready.message).trim_end().to_owned(), MESSAGE_LIMIT);
+    take_back_ready(conditions, &Reason::Deploying, &line);
+}
+
+fn take_back_ready([ready, reconciling, _]: &mut [Condition; 3], reason: &Reason, message: &str) {
+    if ready.status == ConditionStatus::True {
+        *ready = Condition::new(READY, ConditionStatus::False, reason.as_str(), message);
+        *reconciling = Condition::new(RECONCILING, ConditionStatus::True, reason.as_str(), message);
+    }
 }
 
 fn stored_form(state: &State) -> Value {

@@ -5,13 +5,18 @@ use serde_json::{Value, json};
 
 use super::generation::observe;
 use super::{
-    Basis, Content, ObjectStatus, Observer, OlmConditions, Outcome, OutputStatus, Reconciled, Summary,
+    Basis, Content, ObjectConditions, ObjectIdentity, Observer, OlmConditions, Outcome, OutputStatus,
+    Reconciled, Summary,
 };
 use crate::Finding;
 use crate::testing::{FakeManager, minutes};
 
 fn result(uid: &str, generation: i64, outcome: Outcome) -> Reconciled {
     Reconciled { uid: uid.into(), generation, outcome }
+}
+
+fn identity(generation: i64, finalizers: usize) -> ObjectIdentity {
+    ObjectIdentity { uid: "u".into(), generation, finalizers }
 }
 
 fn basis(manager: &FakeManager) -> Basis {
@@ -24,13 +29,14 @@ fn reporting(findings: impl IntoIterator<Item = Finding>) -> FakeManager {
     manager
 }
 
-fn object(status: &Value) -> ObjectStatus {
-    ObjectStatus::new("u", 2, status.as_object().unwrap().clone())
+fn object(status: &Value) -> ObjectConditions {
+    ObjectConditions::new(identity(2, 0), status.as_object().unwrap().clone())
 }
 
 #[test]
 fn a_generation_is_observed_only_by_a_result_about_it_that_every_observer_has() {
     let done = |uid, generation| Observer::Reconciled(result(uid, generation, Outcome::Succeeded));
+    let awaiting = |finalizers| Observer::Reconciled(result("u", 2, Outcome::AwaitsChange { finalizers }));
     let failed = Observer::Reconciled(result("u", 2, Outcome::Failed("no".into())));
     for (observers, answered, observed) in [
         (vec![], true, 2),
@@ -38,16 +44,18 @@ fn a_generation_is_observed_only_by_a_result_about_it_that_every_observer_has() 
         (vec![done("u", 2)], true, 2),
         (vec![done("u", 2)], false, 1),
         (vec![failed], false, 2),
+        (vec![awaiting(0)], true, 1),
+        (vec![awaiting(1)], true, 2),
         (vec![done("u", 3)], true, 1),
         (vec![done("replaced", 2)], true, 1),
         (vec![done("u", 2), done("u", 1)], true, 1),
         (vec![done("u", 2), Observer::Pending], true, 1),
         (vec![done("u", 2), Observer::NotItsObject], true, 2),
         (vec![Observer::NotItsObject], true, 1),
-        (vec![Observer::Uncertain], true, 1),
+        (vec![Observer::Uncertain(2)], true, 1),
     ] {
         let basis = Basis { answered, observers, ..Basis::default() };
-        let found = observe("u", 2, &basis, Some(&result("u", 1, Outcome::Succeeded)));
+        let found = observe(&identity(2, 1), &basis, Some(&result("u", 1, Outcome::Succeeded)));
         assert_eq!(found.map(|found| found.generation), Some(observed), "{basis:?}");
     }
 }
@@ -57,7 +65,21 @@ fn what_was_observed_of_an_earlier_object_counts_for_nothing() {
     let earlier = result("earlier", 1, Outcome::Succeeded);
     let basis =
         Basis { observers: vec![Observer::Reconciled(earlier.clone())], answered: true, ..Basis::default() };
-    assert_eq!(observe("u", 1, &basis, Some(&earlier)), None);
+    assert_eq!(observe(&identity(1, 0), &basis, Some(&earlier)), None);
+}
+
+#[test]
+fn each_uncertain_result_changes_the_status_even_if_it_is_not_ready_anyway() {
+    let (manager, live) = (reporting([Finding::degraded("Broken", "it is")]), object(&json!({})));
+    let summaries = [Observer::Pending, Observer::Uncertain(2), Observer::Uncertain(3)].map(|observer| {
+        live.summarize(
+            &Basis { observers: vec![observer], ..basis(&manager) },
+            &Summary::default(),
+            manager.now,
+        )
+    });
+    assert!(summaries[0] != summaries[1] && summaries[1] != summaries[2]);
+    assert_eq!(summaries[1].conditions[0].message, "waiting for another reconcile of generation 2\nA: it is");
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub struct MergeInputs {
     pub contact_since: Option<Timestamp>,
     /// How the goal came to have its generation. `None` if no config is behind it.
     pub generation_start: Option<GenerationStart>,
+    /// What an install or an upgrade waits for, beside the sources.
+    pub awaited: Option<String>,
     /// The program is shutting down. Its sources no longer retry, so no grace runs out by the clock alone.
     pub draining: bool,
     /// Leaves out the Failing condition.

@@ -66,7 +66,7 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
     // this revision of the goal, and can still read its input.
     let has_seen_goal = |state: &SourceState| goal.is_some_and(|goal| state.has_reported_on(goal.revision));
     let is_up_to_date = |state: &SourceState| has_seen_goal(state) && state.is_live();
-    let complete = goal.is_some() && sources().all(is_up_to_date);
+    let complete = goal.is_some() && inputs.awaited.is_none() && sources().all(is_up_to_date);
     let operands = reports().fold(OperandTotals::default(), |sum, report| sum.and(&report.operands));
     let findings = || reports().flat_map(|report| &report.findings);
 
@@ -139,6 +139,9 @@ fn awaited(inputs: &MergeInputs, is_up_to_date: impl Fn(&SourceState) -> bool) -
         } else {
             lines.push((name, "has not reported yet"));
         }
+    }
+    if lines.is_empty() {
+        lines.extend(inputs.awaited.as_deref().map(|line| (conditions::MANAGER, line)));
     }
     lines
 }

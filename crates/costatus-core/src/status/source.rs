@@ -92,7 +92,7 @@ impl SourceState {
         report.findings.sort_unstable();
         report.findings.dedup();
         let repeated = self.is_complete() && self.latest() == Some(&report);
-        if !self.recover() && repeated && !report.findings.iter().any(is_retried) {
+        if self.fault.take().is_none() && repeated && !report.findings.iter().any(is_retried) {
             return false;
         }
         let starts = report.findings.iter().map(|finding| self.start_of(finding, now)).collect();
@@ -165,9 +165,13 @@ impl SourceState {
         self.fault = Some(Arc::new(ActiveFault { finding: finding.about(SOURCE_ITSELF), start, unanswered }));
     }
 
-    /// Ends the fault.
+    /// Ends the fault, and one that an earlier process stored.
     pub fn recover(&mut self) -> bool {
-        self.fault.take().is_some()
+        let may_be_stored = !self.has_covered(SOURCE_ITSELF);
+        if may_be_stored && let Some(only_about) = &mut self.last_report_mut().only_about {
+            only_about.insert(SOURCE_ITSELF.to_owned());
+        }
+        self.fault.take().is_some() || may_be_stored
     }
 
     /// Says that the source will report no more. After `grace` that is a fault.

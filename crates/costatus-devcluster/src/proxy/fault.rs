@@ -21,6 +21,8 @@ pub enum Effect {
     LoseAnswer,
     /// It is forwarded, and answered with 500 all the same.
     LateError,
+    /// It is forwarded once this long has passed.
+    Delay(Duration),
     /// It is neither forwarded nor answered.
     Silence,
 }

@@ -65,6 +65,7 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
     match effect {
         Some(Effect::Status(code)) => return refusal(code, target.contains("watch=true")),
         Some(Effect::Drop) => bail!("dropped"),
+        Some(Effect::Delay(delay)) => tokio::time::sleep(delay).await,
         Some(Effect::Silence) => std::future::pending().await,
         Some(Effect::LoseAnswer | Effect::LateError) | None => {}
     }

@@ -90,6 +90,8 @@ pub(crate) struct Actor<S: Store> {
     /// Set while a write may have landed without our knowing: one of ours that got no answer, or the last
     /// leader's. The object in the cluster then decides what the next merge continues from.
     unconfirmed_writes: Option<UnconfirmedWrites>,
+    /// When the merge behind the last write began.
+    last_written_merge: Option<Instant>,
     watch_is_down: bool,
     /// Until then, nothing is written while a source has yet to report.
     first_reports_due: Instant,
@@ -118,6 +120,7 @@ impl<S: Store> Actor<S> {
             landed: None,
             verified: false,
             unconfirmed_writes: Some(UnconfirmedWrites::default()),
+            last_written_merge: None,
             watch_is_down: false,
             first_reports_due: Instant::now(),
             is_last_turn: false,
@@ -214,6 +217,7 @@ impl<S: Store> Actor<S> {
                     Arc::make_mut(&mut content.state).ledger.written_at = Some(now);
                     merge.basis.state = content.state.clone();
                 }
+                self.last_written_merge = merge.began;
                 self.write(&live, &content).await.map_err(Failed::Write)?;
             }
             Some(wait) => return Ok(Turn::WriteLater(wait.min(valid_for))),

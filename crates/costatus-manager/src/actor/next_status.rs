@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_core::output::{Basis, name_taken_for};
+use costatus_core::output::{Basis, awaited_of, name_taken_for};
 use costatus_core::status::{MergeInputs, SourceState, State, merge};
 use costatus_core::time::until;
 use costatus_kube::lock;
@@ -32,7 +32,7 @@ impl<S: Store> Actor<S> {
         if self.role == Role::Primary {
             return self.merge(landed);
         }
-        if let Follow::Landed(merge, valid_for) = self.shared.primary.follow() {
+        if let Follow::Landed(merge, valid_for) = self.shared.primary.follow(self.last_written_merge) {
             return Next { merge: merge.map(Arc::unwrap_or_clone), now: self.shared.now(), valid_for };
         }
         let primary = self.shared.snapshot();
@@ -56,14 +56,14 @@ impl<S: Store> Actor<S> {
 
     fn merge(&mut self, previous: &Arc<State>) -> Next {
         let (inputs, mut next, now) = self.inputs();
-        next.basis.all_reported =
-            inputs.goal.is_some() && inputs.sources.values().all(SourceState::has_reported);
+        let all = |test: fn(&SourceState) -> bool| inputs.goal.is_some() && inputs.sources.values().all(test);
+        next.basis.all_reported = all(SourceState::is_complete);
         let first_reports_in = self.first_reports_due.saturating_duration_since(Instant::now());
-        if !next.basis.all_reported && !first_reports_in.is_zero() && !self.is_last_turn {
+        if !all(SourceState::has_reported) && !first_reports_in.is_zero() && !self.is_last_turn {
             // The workload sources report only once they have a ledger.
-            self.shared
-                .latest
-                .send_if_modified(|latest| latest.is_none() && latest.replace(previous.clone()).is_none());
+            if self.shared.latest.borrow().is_none() {
+                self.shared.latest.send_replace(Some(previous.clone()));
+            }
             return Next { merge: None, now, valid_for: Some(first_reports_in) };
         }
         self.first_reports_due = Instant::now();
@@ -87,10 +87,14 @@ impl<S: Store> Actor<S> {
         let mut inputs = inputs.clone();
         // With no goal, the merge keeps the stored sources and releases nothing.
         inputs.goal.take_if(|_| matches!(all.external_sources, ExternalSourceNames::Unknown));
+        let observers = all.observers.of_the_object();
+        // A Controller's store may have been empty until the object that holds the ledger came, a moment ago.
+        inputs.awaited = awaited_of(&observers).filter(|_| all.cluster_operator.is_none());
         let outcome = Merge {
-            basis: Basis { observers: all.observers.of_the_object(), ..Basis::default() },
+            basis: Basis { observers, ..Basis::default() },
             revision: inputs.goal.as_ref().map(|goal| goal.revision),
             observations: all.observers.results(),
+            began: Some(Instant::now()),
             ..Merge::default()
         };
         (inputs, outcome, now)
@@ -98,7 +102,8 @@ impl<S: Store> Actor<S> {
 
     /// Whether this actor's merges are the ones that count.
     pub(super) fn is_merging(&self) -> bool {
-        self.role == Role::Primary || matches!(self.shared.primary.follow(), Follow::OwnMerge)
+        self.role == Role::Primary
+            || matches!(self.shared.primary.follow(self.last_written_merge), Follow::OwnMerge)
     }
 
     /// Says that `merge` is stored, after that many `writes`.

@@ -24,13 +24,16 @@ pub(crate) struct Merge {
     pub desired_workloads: usize,
     /// How many results the observers had given.
     pub observations: u64,
+    /// When its inputs were read.
+    pub began: Option<Instant>,
 }
 
 impl Merge {
     fn is_repeat_of(&self, other: &Self) -> bool {
         let details = |merge: &Self| {
-            let Self { basis, revision, rolled_out, ready_workloads, desired_workloads, observations } =
-                merge;
+            let Self {
+                basis, revision, rolled_out, ready_workloads, desired_workloads, observations, ..
+            } = merge;
             let workloads = (*ready_workloads, *desired_workloads);
             (basis.all_reported, basis.answered, *revision, *rolled_out, workloads, *observations)
         };
@@ -65,43 +68,45 @@ impl Primary {
         wake
     }
 
-    pub(super) fn follow(&self) -> Follow {
+    /// `own_merge` is when the output that asks began the last merge that it wrote by itself. A slow write of the
+    /// primary one may be older, and would take the status back.
+    pub(super) fn follow(&self, own_merge: Option<Instant>) -> Follow {
         let progress = lock(&self.0);
+        let is_older = progress.landed.as_ref().is_some_and(|landed| landed.began < own_merge);
         match progress.overdue_at.map(|at| at.saturating_duration_since(Instant::now())) {
             Some(Duration::ZERO) => Follow::OwnMerge,
+            _ if is_older => Follow::OwnMerge,
             patience => Follow::Landed(progress.landed.clone(), patience),
         }
     }
 
     /// Notes that a request is being made. One that has failed is still being made.
     pub(super) fn begin_request(&self) {
-        self.change(|progress| {
-            let is_new = progress.overdue_at.is_none();
-            progress.overdue_at.get_or_insert(Instant::now() + PATIENCE);
-            is_new
-        });
+        self.change(|progress| progress.overdue_at = progress.overdue_at.or(Some(Instant::now() + PATIENCE)));
     }
 
     /// Notes that the first write is to be expected at `time`.
     pub(super) fn expect_write_at(&self, time: Instant) {
-        self.change(|progress| progress.overdue_at.replace(time + PATIENCE).is_some());
+        self.change(|progress| progress.overdue_at = Some(time + PATIENCE));
     }
 
     /// Notes that no write is to be expected.
     pub(super) fn give_up(&self) {
-        self.change(|progress| progress.overdue_at.replace(Instant::now()).is_some());
+        self.change(|progress| progress.overdue_at = Some(Instant::now()));
     }
 
     pub(super) fn set_landed(&self, merge: Merge) {
-        self.change(|progress| {
-            let is_repeat = progress.landed.as_ref().is_some_and(|last| merge.is_repeat_of(last));
-            progress.landed = Some(Arc::new(merge));
-            progress.overdue_at.take().is_some() || !is_repeat
-        });
+        let progress = &mut *lock(&self.0);
+        // Most merges change nothing, and those wake no one.
+        let is_repeat = progress.landed.as_ref().is_some_and(|last| merge.is_repeat_of(last));
+        progress.landed = Some(Arc::new(merge));
+        if progress.overdue_at.take().is_some() || !is_repeat {
+            progress.wake_followers();
+        }
     }
 
     pub(super) fn set_stopped(&self) {
-        self.change(|progress| !std::mem::replace(&mut progress.has_stopped, true));
+        self.change(|progress| progress.has_stopped = true);
     }
 
     /// Whether the last status that the other outputs are to show is known, once the manager is stopping.
@@ -110,11 +115,15 @@ impl Primary {
         progress.has_stopped || progress.overdue_at.is_some_and(|at| at <= Instant::now())
     }
 
-    /// `change` returns whether the other outputs need to look again.
-    fn change(&self, change: impl FnOnce(&mut Progress) -> bool) {
+    fn change(&self, change: impl FnOnce(&mut Progress)) {
         let progress = &mut *lock(&self.0);
-        if change(progress) {
-            progress.followers.iter().for_each(|wake| wake.notify_one());
-        }
+        change(progress);
+        progress.wake_followers();
+    }
+}
+
+impl Progress {
+    fn wake_followers(&self) {
+        self.followers.iter().for_each(|wake| wake.notify_one());
     }
 }

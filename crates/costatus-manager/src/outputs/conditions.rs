@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use costatus_core::output::{Fields, LEDGER_PATH, ObjectStatus};
+use costatus_core::output::{Fields, LEDGER_PATH, ObjectConditions, ObjectIdentity};
 use costatus_core::status::SourceReport;
 use costatus_core::{Finding, Reason};
 use costatus_kube::{ApiError, Decode, Failure, Query, Subscription, Wake, Watches, decode_json};
@@ -19,7 +19,7 @@ use crate::shared::Shared;
 /// The source of the finding that the ledger is pruned. It is not CamelCase, so no source of the user's has this name.
 const SOURCE: &str = "costatus";
 
-type Stored = actor::Stored<ObjectStatus>;
+type Stored = actor::Stored<ObjectConditions>;
 pub(crate) type FieldsFn = Arc<dyn Fn(&Published) -> Option<Fields> + Send + Sync>;
 
 #[derive(Deserialize)]
@@ -30,7 +30,12 @@ struct Object {
 
 impl From<Object> for Stored {
     fn from(Object { metadata, status }: Object) -> Self {
-        let status = ObjectStatus::new(&metadata.uid, metadata.generation, status.unwrap_or_default());
+        let object = ObjectIdentity {
+            uid: metadata.uid.into(),
+            generation: metadata.generation,
+            finalizers: metadata.finalizers.len(),
+        };
+        let status = ObjectConditions::new(object, status.unwrap_or_default());
         Self { resource_version: metadata.resource_version, owner: None, status }
     }
 }
@@ -72,7 +77,7 @@ impl ConditionsStore {
         &mut self,
         target: Target,
         over: &Stored,
-        status: &ObjectStatus,
+        status: &ObjectConditions,
     ) -> Result<Stored, ApiError> {
         let reply = match self.api.replace::<Object>(target, &over.resource_version, status.to_json()).await {
             Ok(reply) => Stored::from(reply),
@@ -88,7 +93,7 @@ impl ConditionsStore {
     /// The server answers the same for an object that is gone and for a kind with no status subresource.
     async fn explain_not_found(&mut self, over: &Stored, error: &ApiError) -> ApiError {
         match self.read().await {
-            Ok(Some(live)) if live.status.uid() == over.status.uid() => self
+            Ok(Some(live)) if live.status.object().uid == over.status.object().uid => self
                 .api
                 .explained(error, "its CRD has no status subresource; add `subresources: {status: {}}`"),
             Ok(_) => ApiError { failure: Failure::Conflict, ..error.clone() },
@@ -131,11 +136,11 @@ impl ConditionsStore {
 }
 
 impl Store for ConditionsStore {
-    type Status = ObjectStatus;
+    type Status = ObjectConditions;
 
     const NAME: &'static str = "Conditions";
 
-    fn poll_watch(&mut self) -> WatchUpdate<ObjectStatus> {
+    fn poll_watch(&mut self) -> WatchUpdate<ObjectConditions> {
         let update = WatchUpdate::of(&mut self.watch, &self.api.key());
         // No watch shows that the CRD has been mended. A read finds the ledger missing, and so it is written again.
         if self.is_ledger_pruned() && matches!(update, WatchUpdate::Nothing) {
@@ -149,12 +154,13 @@ impl Store for ConditionsStore {
         Ok(self.api.get::<Object>().await?.map(Stored::from))
     }
 
-    async fn write(&mut self, over: &Stored, status: ObjectStatus) -> Result<Stored, ApiError> {
+    async fn write(&mut self, over: &Stored, status: ObjectConditions) -> Result<Stored, ApiError> {
         let is_untried = !self.is_ledger_pruned() && !over.status.has_ledger() && status.has_ledger();
         if is_untried {
             // Otherwise the object would be Ready for a moment before it says that the ledger is pruned.
             self.send(Target::StatusOnTrial, over, &status).await?;
             if self.is_ledger_pruned() {
+                // That is a new finding. As after any conflict, the actor merges again and logs nothing.
                 return Err(ApiError {
                     failure: Failure::Conflict,
                     message: "the status has changed".to_owned(),

@@ -3,7 +3,7 @@
 use std::future::ready;
 use std::sync::{Arc, Mutex};
 
-use costatus_core::output::{Fields, ObjectStatus};
+use costatus_core::output::{Fields, ObjectConditions, ObjectIdentity};
 use costatus_kube::{ApiError, lock};
 
 use crate::actor::{Store, Stored, WatchUpdate};
@@ -18,8 +18,9 @@ impl MemoryStore {
     }
 
     /// It is decoded anew each time, so a restart finds only what a cluster would have kept.
-    pub fn stored(&self) -> Stored<ObjectStatus> {
-        Stored { status: ObjectStatus::new(UID, 1, lock(&self.0).clone()), ..Stored::default() }
+    pub fn stored(&self) -> Stored<ObjectConditions> {
+        let object = ObjectIdentity { uid: UID.into(), generation: 1, finalizers: 0 };
+        Stored { status: ObjectConditions::new(object, lock(&self.0).clone()), ..Stored::default() }
     }
 }
 
@@ -27,23 +28,23 @@ impl MemoryStore {
 pub(crate) const UID: &str = "harness";
 
 impl Store for MemoryStore {
-    type Status = ObjectStatus;
+    type Status = ObjectConditions;
 
     const NAME: &'static str = "Conditions";
 
-    fn poll_watch(&mut self) -> WatchUpdate<ObjectStatus> {
+    fn poll_watch(&mut self) -> WatchUpdate<ObjectConditions> {
         WatchUpdate::Nothing
     }
 
-    fn read(&mut self) -> impl Future<Output = Result<Option<Stored<ObjectStatus>>, ApiError>> {
+    fn read(&mut self) -> impl Future<Output = Result<Option<Stored<ObjectConditions>>, ApiError>> {
         ready(Ok(Some(self.stored())))
     }
 
     fn write(
         &mut self,
-        _: &Stored<ObjectStatus>,
-        status: ObjectStatus,
-    ) -> impl Future<Output = Result<Stored<ObjectStatus>, ApiError>> {
+        _: &Stored<ObjectConditions>,
+        status: ObjectConditions,
+    ) -> impl Future<Output = Result<Stored<ObjectConditions>, ApiError>> {
         *lock(&self.0) = status.to_json();
         ready(Ok(self.stored()))
     }

@@ -5,7 +5,7 @@ use costatus_kube::{ApiError, Failure, call};
 use kube::api::{DynamicObject, GetParams, Patch, PatchParams};
 use kube::core::{ApiResource, Request};
 use kube::{Client, Resource};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::FIELD_MANAGER;
@@ -24,6 +24,7 @@ pub(super) struct Metadata {
     pub uid: String,
     pub generation: i64,
     pub resource_version: String,
+    pub finalizers: Vec<IgnoredAny>,
 }
 
 /// What a write replaces.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use costatus_api::OperatorCondition;
 use costatus_core::status::{AVAILABLE, DEGRADED, PROGRESSING, UPGRADEABLE};
 use costatus_core::text;
-use costatus_kube::{RateLimiter, Wake, call};
+use costatus_kube::{RateLimiter, Wake, call, supervise};
 use costatus_manager::Published;
 use kube::Client;
 use kube::core::ApiResource;
@@ -49,6 +49,10 @@ impl Events {
 
 /// Sends an Event for each change that lands in the ClusterOperator.
 pub(crate) async fn run(component: &Component) -> Infallible {
+    supervise("Events", || follow(component), |_| {}).await
+}
+
+async fn follow(component: &Component) -> Result<Infallible, Infallible> {
     let wake = Wake::default();
     let mut watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
     let mut statuses = component.status.subscribe();

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use costatus_api::{ClusterOperatorStatus, Condition, ConditionStatus, OperatorCondition};
-use costatus_core::output::{Fields, ObjectStatus, OutputStatus};
+use costatus_core::output::{Fields, ObjectConditions, ObjectIdentity, OutputStatus};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -100,17 +100,17 @@ pub struct ObjectView {
 }
 
 /// All the conditions, read from the JSON.
-fn conditions(status: &ObjectStatus) -> Vec<Condition> {
+fn conditions(status: &ObjectConditions) -> Vec<Condition> {
     serde_json::from_value(status.to_json()["conditions"].take()).unwrap()
 }
 
-fn edit(status: &mut ObjectStatus, change: impl FnOnce(&mut Fields)) {
+fn edit(status: &mut ObjectConditions, change: impl FnOnce(&mut Fields)) {
     let mut json = status.to_json();
     change(&mut json);
-    *status = ObjectStatus::new(status.uid(), 1, json);
+    *status = ObjectConditions::new(status.object().clone(), json);
 }
 
-impl Holder for ObjectStatus {
+impl Holder for ObjectConditions {
     const OURS: usize = 3;
 
     type View = ObjectView;
@@ -147,7 +147,10 @@ impl Holder for ObjectStatus {
     }
 
     fn made_again(uid: u64) -> Option<Self> {
-        Some(Self::new(&uid.to_string(), 1, Fields::new()))
+        Some(Self::new(
+            ObjectIdentity { uid: uid.to_string().into(), generation: 1, finalizers: 0 },
+            Fields::new(),
+        ))
     }
 
     fn wipe(&mut self) {

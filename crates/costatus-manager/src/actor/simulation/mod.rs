@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use costatus_api::ClusterOperatorStatus;
-use costatus_core::output::ObjectStatus;
+use costatus_core::output::ObjectConditions;
 use costatus_core::status::{SourceState, StatusGoal, Target};
 use costatus_core::{Finding, Timeouts};
 use fastrand::Rng;
@@ -155,7 +155,7 @@ fn the_actor_agrees_with_the_model_in_ten_thousand_histories_of_a_cluster_operat
 
 #[test]
 fn the_actor_agrees_with_the_model_in_five_thousand_histories_of_another_object() {
-    run_histories::<ObjectStatus>(5_000);
+    run_histories::<ObjectConditions>(5_000);
 }
 
 fn run_histories<H: Holder>(count: u64) {
@@ -209,7 +209,7 @@ fn a_fight_over_the_status_is_no_hot_loop() {
         assert!((20..=36).contains(&writes), "{how:?}: {writes}");
     }
     for how in [Tampering::Wipe, Tampering::GarbleLedger] {
-        let writes = writes_in_a_minute::<ObjectStatus>(|_, _, server| lock(server).tamper(how));
+        let writes = writes_in_a_minute::<ObjectConditions>(|_, _, server| lock(server).tamper(how));
         assert!((20..=36).contains(&writes), "{how:?} of another object: {writes}");
     }
 }

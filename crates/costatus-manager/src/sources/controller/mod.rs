@@ -29,13 +29,13 @@ type Item<K, E> = Result<(ObjectRef<K>, Action), controller::Error<E, watcher::E
 pub struct ControllerOptions<D = ()> {
     dyntype: D,
     grace: Option<Duration>,
-    only_results_hold: bool,
+    without_holding: bool,
 }
 
 impl<D> ControllerOptions<D> {
     /// For a Controller that was made with `Controller::new_with` and this `dyntype`. Any other can use `default`.
     pub fn for_dyntype(dyntype: D) -> Self {
-        Self { dyntype, grace: None, only_results_hold: false }
+        Self { dyntype, grace: None, without_holding: false }
     }
 
     /// Sets how long an object may go on failing before that counts. The default is the manager's `error` timeout.
@@ -46,7 +46,7 @@ impl<D> ControllerOptions<D> {
     /// Lets an install or an upgrade finish although some objects fail. Use this if the objects are your users',
     /// so that one user's mistake can't hold back everyone's upgrade. Their failures still count after the grace.
     pub fn without_holding(self) -> Self {
-        Self { only_results_hold: true, ..self }
+        Self { without_holding: true, ..self }
     }
 }
 
@@ -102,7 +102,7 @@ impl StatusManager {
                 next_scan = Some(Box::pin(sleep(source.store_is_ready())));
             }
             match &item {
-                Poll::Ready(Some(Ok((object, _)))) => source.reconciled(object, None),
+                Poll::Ready(Some(Ok((object, action)))) => source.reconciled(object, Ok(action)),
                 Poll::Ready(Some(Err(error))) => source.failed(error),
                 Poll::Ready(None) => source.ended(),
                 Poll::Pending => source.check_generation(),

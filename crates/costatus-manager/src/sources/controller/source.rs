@@ -4,16 +4,19 @@ use std::error::Error;
 use std::hash::Hash;
 use std::time::Duration;
 
-use costatus_core::controller::{GenerationTracker, HOLD, ObjectResults, ObjectVersion, WatchErrors};
-use costatus_core::output::{Observer, Outcome};
+use costatus_core::controller::{
+    GenerationTracker, HOLD, ObjectResults, ObjectVersion, ReconcileResult, WatchErrors,
+};
+use costatus_core::output::Observer;
 use costatus_core::status::{Fault, SourceState};
 use costatus_core::{Finding, Reason, text};
 use costatus_kube::{ApiError, Failure, classify_error, lock};
 use jiff::Timestamp;
 use kube::Resource;
 use kube::core::GroupVersionKind;
+use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::{Lookup, ObjectRef, Store};
-use kube::runtime::{controller, watcher};
+use kube::runtime::watcher;
 
 use super::ControllerOptions;
 use crate::generations::ERROR_LIMIT;
@@ -107,7 +110,7 @@ where
         if self.stage == Stage::Starting {
             self.stage = Stage::FirstResults;
         }
-        if self.watch_errors.take_recovery(self.reporter.shared.now()) {
+        if self.watch_errors.are_over(self.reporter.shared.now()) {
             self.report(|source, _, _| source.recover());
         }
         self.scan();
@@ -131,7 +134,7 @@ where
         match error {
             controller::Error::ReconcilerFailed(error, object) => {
                 let object = (**object).clone().into_kind_unchecked(self.options.dyntype.clone());
-                self.reconciled(&object, Some(&with_causes(error)));
+                self.reconciled(&object, Err(&with_causes(error)));
             }
             // The next scan clears the object.
             controller::Error::ObjectNotFound(_) => self.check_generation(),
@@ -143,30 +146,38 @@ where
         }
     }
 
-    /// `request` is the reference that the reconcile was asked for. `error` is `None` for a success.
-    pub fn reconciled(&mut self, request: &ObjectRef<K>, error: Option<&str>) {
-        self.reporter.count_reconcile(error.is_none());
+    /// `request` is the reference that the reconcile was asked for.
+    pub fn reconciled(&mut self, request: &ObjectRef<K>, result: Result<&Action, &str>) {
+        self.reporter.count_reconcile(result.is_ok());
         self.read_generation();
         // An object that was deleted during its reconcile is left to the next scan.
         let Some(object) = self.store.get(request) else { return };
         let key = key(&*object);
-        let error =
-            error.map(|error| format!("{} {key}: {}", self.kind.kind, text::foreign(error, ERROR_LIMIT)));
-        let is_replaced = self.objects.found(&key, uid(&*object));
-        self.objects.reconciled(&key, error.as_deref());
+        let result = match result {
+            Ok(action) if *action == Action::await_change() => ReconcileResult::AwaitChange,
+            Ok(_) => ReconcileResult::Requeue,
+            Err(error) => ReconcileResult::Failed(format!(
+                "{} {key}: {}",
+                self.kind.kind,
+                text::foreign(error, ERROR_LIMIT)
+            )),
+        };
+        let now = self.reporter.shared.now();
+        let is_replaced = self.objects.found(&key, version(&*object), now);
+        self.objects.reconciled(&key, &result, now);
         let is_output = |output: &&mut OutputObject<K>| {
             output.reference.name == object.meta().name.as_deref().unwrap_or_default()
                 && output.reference.namespace == object.meta().namespace
         };
         if let Some(output) = self.output.as_mut().filter(is_output) {
-            let outcome = error.clone().map_or(Outcome::Succeeded, Outcome::Failed);
-            output.generations.reconciled(request.extra.resource_version.as_deref(), outcome);
+            output.generations.reconciled(request.extra.resource_version.as_deref(), &result);
         }
 
         // The wording of a hold that stands is left to the next scan.
         let hold = if self.is_holding { Vec::new() } else { self.hold() };
         self.is_holding |= !hold.is_empty();
         let grace = self.options.grace;
+        let error = if let ReconcileResult::Failed(error) = result { Some(error) } else { None };
         self.report(|source, default_grace, now| {
             let failure = |error| {
                 Finding::degraded(Reason::ReconcileFailed, error).after(grace.unwrap_or(default_grace))
@@ -184,7 +195,10 @@ where
 
     fn scan(&mut self) {
         let stored = self.store.state();
-        let mut ended = self.objects.scan(stored.iter().map(|object| (key(&**object), uid(&**object))));
+        let mut ended = self.objects.scan(
+            stored.iter().map(|object| (key(&**object), version(&**object))),
+            self.reporter.shared.now(),
+        );
         if self.stage != Stage::Reported {
             ended.extend(self.deleted_before_the_start());
         }
@@ -211,17 +225,17 @@ where
     }
 
     fn hold(&self) -> Vec<Finding> {
-        if self.options.only_results_hold { Vec::new() } else { self.objects.hold(&self.kind.kind) }
+        if self.options.without_holding { Vec::new() } else { self.objects.hold(&self.kind.kind) }
     }
 
     fn read_generation(&mut self) {
         let Some(output) = &mut self.output else { return };
         let object = self.store.get(&output.reference);
-        output.generations.stored(object.as_deref().map(|object| ObjectVersion {
-            uid: uid(object),
-            generation: object.meta().generation.unwrap_or(0),
-            resource_version: object.meta().resource_version.as_deref().unwrap_or_default(),
-        }));
+        output.generations.stored(object.as_deref().map(version));
+        // Its finalizers are noted before its first reconcile can add one. A scan would be too late for that.
+        if let Some(object) = object.filter(|object| !self.objects.contains(&key(&**object))) {
+            self.objects.found(&key(&*object), version(&*object), self.reporter.shared.now());
+        }
     }
 
     /// Changes the source's findings and the observed generation in one step, so that no merge sees one without the
@@ -284,6 +298,12 @@ fn key(object: &impl Lookup) -> String {
     object.namespace().map_or_else(|| name.to_string(), |namespace| format!("{namespace}/{name}"))
 }
 
-fn uid(object: &impl Resource) -> &str {
-    object.meta().uid.as_deref().unwrap_or_default()
+fn version(object: &impl Resource) -> ObjectVersion<'_> {
+    let metadata = object.meta();
+    ObjectVersion {
+        uid: metadata.uid.as_deref().unwrap_or_default(),
+        generation: metadata.generation.unwrap_or(0),
+        resource_version: metadata.resource_version.as_deref().unwrap_or_default(),
+        finalizers: metadata.finalizers.as_ref().map_or(0, Vec::len),
+    }
 }

@@ -55,7 +55,7 @@ impl Played {
     }
 
     fn succeed(&self, name: &str) {
-        self.results.unbounded_send(Ok((ObjectRef::new(name), Action::await_change()))).unwrap();
+        self.results.unbounded_send(Ok((ObjectRef::new(name), Action::requeue(GRACE)))).unwrap();
     }
 
     fn fail(&self, name: &str) {
