@@ -25,6 +25,7 @@ pub(crate) use store::{Claim, Store, Stored, WatchUpdate};
 use tokio::time::{Instant, sleep};
 use unconfirmed_writes::UnconfirmedWrites;
 
+use crate::outputs::cluster_operator::Owner;
 use crate::published::{Ownership, Published};
 use crate::shared::Shared;
 
@@ -380,7 +381,13 @@ impl<S: Store> Actor<S> {
                 self.as_primary(Primary::give_up);
             }
             Ownership::Gone => {
-                tracing::info!(output = S::NAME, "the object does not exist, so it gets no status for now");
+                // The name or the namespace may be wrong. But a config's own manager may well outlive it.
+                if !matches!(lock(&self.shared.inputs).cluster_operator, Some((_, Owner::Config))) {
+                    tracing::warn!(
+                        output = S::NAME,
+                        "the object does not exist, so it gets no status for now"
+                    );
+                }
                 self.as_primary(Primary::begin_request);
             }
             Ownership::Ours | Ownership::Unknown => {}

@@ -13,7 +13,7 @@ use costatus_core::{Finding, Reason, text};
 use costatus_kube::{ApiError, Failure, classify_error, lock};
 use jiff::Timestamp;
 use kube::Resource;
-use kube::core::GroupVersionKind;
+use kube::core::{GroupVersionKind, Status};
 use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::{Lookup, ObjectRef, Store};
 use kube::runtime::watcher;
@@ -281,12 +281,16 @@ fn failed_attempt(error: &watcher::Error) -> Option<ApiError> {
 }
 
 /// An error's message, and those of its causes that it does not quote already.
-fn with_causes(error: &impl Error) -> String {
+pub(super) fn with_causes(error: &impl Error) -> String {
     let mut message = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| (*cause).source()) {
-        let cause = cause.to_string();
-        if !message.contains(&cause) {
-            message = format!("{message}: {cause}");
+        let text = cause.to_string();
+        if !message.contains(&text) {
+            message = format!("{message}: {text}");
+        }
+        // kube follows the API server's message with a debug print of the whole reply.
+        if cause.is::<Box<Status>>() {
+            message = message.replace(&format!(" ({cause:?})"), "");
         }
     }
     message

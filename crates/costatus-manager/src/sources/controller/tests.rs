@@ -13,6 +13,7 @@ use kube::runtime::reflector::{self, ObjectRef};
 use kube::runtime::watcher::{self, Event};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::source::with_causes;
 use super::{ControllerOptions, Item};
 use crate::testing::Harness;
 
@@ -267,4 +268,15 @@ async fn ten_thousand_failures_stay_within_the_limits_and_stand_over_a_restart()
     harness.advance(3 * SECOND).await;
     assert_eq!(harness.published().failures().count(), 5000);
     assert_eq!(harness.condition("Stalled").unwrap().last_transition_time, stalled.last_transition_time);
+}
+
+#[test]
+fn a_message_has_each_cause_once_and_no_debug_print() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("can't read the stock")]
+    struct Wrapped(#[source] kube::Error);
+
+    let refused = || kube::Error::Api(Status::failure("it is gone", "NotFound").boxed());
+    assert_eq!(with_causes(&refused()), "ApiError: it is gone: NotFound");
+    assert_eq!(with_causes(&Wrapped(refused())), "can't read the stock: ApiError: it is gone: NotFound");
 }
