@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use costatus_devcluster::{Identity, Status};
 use costatus_manager::{ControllerOptions, Output, StatusManager, Timeouts};
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::ObjectRef;
@@ -130,7 +130,9 @@ async fn adding_a_finalizer_is_no_success_and_an_operator_that_is_there_first_re
         } else {
             Err(std::io::Error::other("no stock"))
         };
-        async move { finalizer(&api, "example.com/cleanup", shop, |_| async { outcome }).await }
+        // The work takes a while, so a manager that believes the first result has the time to publish it.
+        let work = |_| tokio::time::sleep(Duration::from_secs(1)).map(|()| outcome);
+        async move { finalizer(&api, "example.com/cleanup", shop, work).await }
     };
     let controller = Controller::new_with(api.clone(), watcher::Config::default(), kind("Shop"));
     let (store, options) = (controller.store(), ControllerOptions::for_dyntype(kind("Shop")));

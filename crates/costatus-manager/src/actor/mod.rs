@@ -1,8 +1,10 @@
 //! The one writer of an output. Each output has an actor of its own, so one that fails or hangs holds up no other.
 //!
 //! Each turn starts afresh from the last status that is known to have landed. Nothing is queued, so a write
-//! that fails can't come back stale.
+//! that fails can't come back stale. `live.rs` knows what is stored, `next_status.rs` what should be, and this file
+//! decides when to write.
 
+mod live;
 mod next_status;
 mod primary;
 #[cfg(test)]
@@ -10,31 +12,25 @@ mod simulation;
 mod store;
 mod unconfirmed_writes;
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_core::output::{Content, OutputStatus};
-use costatus_core::resource_version;
 use costatus_core::status::Change;
 use costatus_kube::status_writer::{Pacer, Urgency};
 use costatus_kube::{ApiError, Backoff, Failure, RateLimiter, Wake, lock, wait_for_wake};
+use live::{Comparison, Live};
 use next_status::Next;
 pub(crate) use primary::{Merge, Primary};
 pub(crate) use store::{Claim, Store, Stored, WatchUpdate};
 use tokio::time::{Instant, sleep};
 use unconfirmed_writes::UnconfirmedWrites;
 
-use crate::outputs::cluster_operator::Owner;
 use crate::published::{Ownership, Published};
 use crate::shared::Shared;
 
-/// After a start, one source's recovery should not go out before another's failure is known.
-const FIRST_REPORTS: Duration = Duration::from_secs(3);
 /// Keeps the heartbeat going, and bounds how long a step of the clock goes unnoticed.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// With the longest wait, an object that has no watch is read every 5 to 15 seconds.
-const READ_UNWATCHED_AFTER: Duration = Duration::from_secs(5);
 /// A merge costs time for each finding. A pause in proportion keeps a flood of reports from using a whole core.
 const PAUSE_FOR_EACH_FINDING: Duration = Duration::from_micros(20);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
@@ -46,22 +42,6 @@ pub(crate) enum Role {
     Primary,
     /// It shows what has landed in the primary one. See `primary.rs`.
     Follower,
-}
-
-/// What is known of the object in the cluster.
-enum Live<T> {
-    /// It has to be read.
-    Unknown,
-    Absent,
-    Present(Arc<Stored<T>>, Comparison),
-}
-
-/// Whether the object in the cluster shows the status that we last wrote.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Comparison {
-    NotMade,
-    Intact,
-    Altered,
 }
 
 /// How a turn has ended, and how long to wait if nothing happens.
@@ -296,127 +276,5 @@ impl<S: Store> Actor<S> {
         let message = error.as_ref().map(ToString::to_string);
         self.shared.published.send_modify(|published| drop(published.outputs.insert(S::NAME, message)));
         self.last_error = error;
-    }
-
-    /// Takes in what the watch has shown. Whatever can't be placed after what we know leads to a direct read.
-    fn poll_watch(&mut self) {
-        let update = self.store.poll_watch();
-        self.watch_is_down = matches!(update, WatchUpdate::Unreachable);
-        let (object, relisted) = match update {
-            WatchUpdate::Seen { object, relisted } => (object, relisted),
-            WatchUpdate::Unwatched if self.read_at.elapsed() >= READ_UNWATCHED_AFTER => {
-                self.live = Live::Unknown;
-                return;
-            }
-            _ => return,
-        };
-        self.live = match (&self.live, object) {
-            (Live::Unknown, _) | (Live::Absent, None) => return,
-            (Live::Present(known, _), Some(seen)) if known.resource_version == seen.resource_version => {
-                return;
-            }
-            (Live::Present(known, _), Some(seen)) => {
-                match resource_version::compare(&seen.resource_version, &known.resource_version) {
-                    Some(Ordering::Greater) => Live::Present(seen, Comparison::NotMade),
-                    // The watch is only now showing an earlier write.
-                    Some(_) if !relisted => return,
-                    _ => Live::Unknown,
-                }
-            }
-            _ => Live::Unknown,
-        };
-    }
-
-    /// Reads, creates or claims the object. `None` if it is someone else's, or is not ours to create.
-    async fn ensure_owned(&mut self) -> Result<Option<(Arc<Stored<S::Status>>, Comparison)>, Failed> {
-        loop {
-            let (live, comparison) = match &self.live {
-                Live::Unknown => {
-                    self.as_primary(Primary::begin_request);
-                    self.read_at = Instant::now();
-                    let read = self.store.read().await.map_err(Failed::Read)?;
-                    self.set_live(read);
-                    continue;
-                }
-                Live::Absent => (None, Comparison::NotMade),
-                Live::Present(live, comparison) => (Some(live.clone()), *comparison),
-            };
-            let ownership = match self.store.claim(live.as_deref()) {
-                Claim::Write => return Ok(live.map(|live| (live, comparison))),
-                Claim::Leave(ownership) => ownership,
-                Claim::Take if live.is_none() && lock(&self.shared.inputs).stays_deleted => Ownership::Gone,
-                Claim::Take => {
-                    self.as_primary(Primary::begin_request);
-                    sleep(self.repairs.wait()).await;
-                    // A creation is counted by the write that follows it.
-                    if live.is_some() {
-                        self.repairs.acquire();
-                    }
-                    let taken = self.store.take(live.as_deref()).await.map_err(Failed::Write)?;
-                    self.set_live(taken);
-                    continue;
-                }
-            };
-            self.set_ownership(ownership);
-            return Ok(None);
-        }
-    }
-
-    fn set_live(&mut self, stored: Option<Stored<S::Status>>) {
-        self.live =
-            stored.map_or(Live::Absent, |stored| Live::Present(Arc::new(stored), Comparison::NotMade));
-    }
-
-    fn set_ownership(&mut self, ownership: Ownership) {
-        if self.ownership == ownership {
-            return;
-        }
-        self.ownership = ownership.clone();
-        if self.role == Role::Primary {
-            self.shared.published.send_modify(|published| published.ownership = ownership);
-        }
-        match &self.ownership {
-            Ownership::Taken(owner) => {
-                tracing::error!(owner, "the ClusterOperator is someone else's, and is left alone");
-                self.as_primary(Primary::give_up);
-            }
-            Ownership::Gone => {
-                // The name or the namespace may be wrong. But a config's own manager may well outlive it.
-                if !matches!(lock(&self.shared.inputs).cluster_operator, Some((_, Owner::Config))) {
-                    tracing::warn!(
-                        output = S::NAME,
-                        "the object does not exist, so it gets no status for now"
-                    );
-                }
-                self.as_primary(Primary::begin_request);
-            }
-            Ownership::Ours | Ownership::Unknown => {}
-        }
-    }
-
-    /// The status that the next one starts from: our last one, or else the one in the cluster.
-    fn continue_from(&mut self, live: &Stored<S::Status>, comparison: Comparison) -> Content {
-        let known = match (&self.landed, &mut self.unconfirmed_writes) {
-            (Some(known), Some(writes)) if comparison == Comparison::NotMade => {
-                writes.last_landed(known, live)
-            }
-            (known, _) => known.clone(),
-        };
-        let content = known.unwrap_or_else(|| {
-            let (content, unreadable) = live.status.restore();
-            if let Some(error) = unreadable {
-                tracing::warn!(%error, "the ledger is unreadable, and is being rebuilt");
-            }
-            content
-        });
-        if self.landed.replace(content.clone()).is_none() {
-            self.first_reports_due = Instant::now() + FIRST_REPORTS;
-            if self.role == Role::Primary {
-                self.shared.primary.expect_write_at(self.first_reports_due);
-                self.shared.start_from(&content.state);
-            }
-        }
-        self.set_ownership(Ownership::Ours);
-        content
     }
 }
