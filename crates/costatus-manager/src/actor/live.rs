@@ -48,6 +48,10 @@ impl<S: Store> Actor<S> {
             _ => return,
         };
         self.live = match (&self.live, object) {
+            // Only the ledger must be read afresh at a start. With many managers, that halves the connections.
+            (Live::Unknown, Some(seen)) if self.role == Role::Follower && self.landed.is_none() => {
+                Live::Present(seen, Comparison::NotMade)
+            }
             (Live::Unknown, _) | (Live::Absent, None) => return,
             (Live::Present(known, _), Some(seen)) if known.resource_version == seen.resource_version => {
                 return;
@@ -73,7 +77,7 @@ impl<S: Store> Actor<S> {
                 Live::Unknown => {
                     self.as_primary(Primary::begin_request);
                     self.read_at = Instant::now();
-                    let read = self.store.read().await.map_err(Failed::Read)?;
+                    let read = Box::pin(self.store.read()).await.map_err(Failed::Read)?;
                     self.set_live(read);
                     continue;
                 }
@@ -91,7 +95,7 @@ impl<S: Store> Actor<S> {
                     if live.is_some() {
                         self.repairs.acquire();
                     }
-                    let taken = self.store.take(live.as_deref()).await.map_err(Failed::Write)?;
+                    let taken = Box::pin(self.store.take(live.as_deref())).await.map_err(Failed::Write)?;
                     self.set_live(taken);
                     continue;
                 }

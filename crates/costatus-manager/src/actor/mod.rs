@@ -157,6 +157,9 @@ impl<S: Store> Actor<S> {
 
     /// Works out the status, and writes it if it differs and its time has come.
     async fn turn(&mut self) -> Result<Turn, Failed> {
+        if let Some(wait) = self.wait_for_the_primary() {
+            return Ok(Turn::WriteLater(wait));
+        }
         self.poll_watch();
         let Some((live, comparison)) = self.ensure_owned().await? else {
             return Ok(Turn::UpToDate(LONGEST_WAIT));
@@ -199,7 +202,8 @@ impl<S: Store> Actor<S> {
                     merge.basis.state = content.state.clone();
                 }
                 self.last_written_merge = merge.began;
-                self.write(&live, &content).await.map_err(Failed::Write)?;
+                // Requests are boxed, so that an idle actor does not hold the memory for them.
+                Box::pin(self.write(&live, &content)).await.map_err(Failed::Write)?;
             }
             Some(wait) => return Ok(Turn::WriteLater(wait.min(valid_for))),
         }

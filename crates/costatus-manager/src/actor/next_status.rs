@@ -27,6 +27,14 @@ pub(super) struct Next {
 }
 
 impl<S: Store> Actor<S> {
+    /// How long to wait, if this output follows the primary one and has nothing to show yet.
+    pub(super) fn wait_for_the_primary(&self) -> Option<Duration> {
+        match (self.role, self.shared.primary.follow(self.last_written_merge)) {
+            (Role::Follower, Follow::Landed(None, patience)) => Some(patience.unwrap_or(Duration::MAX)),
+            _ => None,
+        }
+    }
+
     /// `landed` is the state behind this output's last write.
     pub(super) fn next_status(&mut self, landed: &Arc<State>) -> Next {
         if self.role == Role::Primary {
