@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use costatus_kube::Watches;
 use kube::Client;
+use tokio::sync::Semaphore;
 
 use crate::bundle_watch::BundleWatch;
 use crate::metrics::Metrics;
@@ -18,4 +19,5 @@ pub(crate) struct Context {
     pub bundles: BundleWatch,
     pub settings: Arc<Settings>,
     pub metrics: Arc<Metrics>,
+    pub event_permits: Arc<Semaphore>,
 }

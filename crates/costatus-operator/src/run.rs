@@ -10,6 +10,7 @@ use costatus_manager::Election;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{ApiResource, Request};
 use kube::{Client, Resource};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::bundle_watch::BundleWatch;
@@ -17,6 +18,7 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::execute::ensure_namespace;
 use crate::metrics::Metrics;
+use crate::outputs::events::CONCURRENT_EVENTS;
 use crate::reconcilers::{readiness_gate, status_mirror};
 use crate::settings::Settings;
 use crate::{configs, http};
@@ -38,6 +40,7 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
 
     let term = |watches: Watches| {
         lead(Context {
+            event_permits: Arc::new(Semaphore::new(CONCURRENT_EVENTS)),
             client: watches.client().clone(),
             watches,
             bundles: BundleWatch::start(settings.bundles.clone()),

@@ -1,6 +1,7 @@
 //! Events on an OperatorConfig. They are a courtesy: one that is lost or over the rate is not sent again.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::OperatorCondition;
@@ -11,21 +12,30 @@ use costatus_manager::Published;
 use kube::Client;
 use kube::core::ApiResource;
 use kube_runtime::events::{Event, EventType, Recorder};
+use tokio::sync::Semaphore;
 
 use crate::config_watch::{Config, ConfigState, ConfigWatch};
+use crate::context::Context;
 use crate::shared::Component;
 
 /// The API server's limit on a note.
 const NOTE_LIMIT: usize = 1024;
+/// How many Events all configs together send at once. Each takes a connection, and many configs can change together.
+pub(crate) const CONCURRENT_EVENTS: usize = 16;
 
 pub(crate) struct Events {
     client: Client,
+    permits: Arc<Semaphore>,
     pace: RateLimiter,
 }
 
 impl Events {
-    pub fn new(client: Client) -> Self {
-        Self { client, pace: RateLimiter::new(25, Duration::from_secs(10)) }
+    pub fn new(context: &Context) -> Self {
+        Self {
+            client: context.client.clone(),
+            permits: context.event_permits.clone(),
+            pace: RateLimiter::new(25, Duration::from_secs(10)),
+        }
     }
 
     pub async fn emit(&mut self, config: &Config, type_: EventType, reason: &str, note: &str) {
@@ -39,9 +49,12 @@ impl Events {
         // A Recorder that is kept folds events of one reason into the first, and drops their notes.
         let recorder = Recorder::new(self.client.clone(), "costatus".into());
         let resource = ApiResource::erase::<k8s_openapi::api::events::v1::Event>(&());
-        if let Err(error) =
-            call("create", &resource, Some("default"), recorder.publish(&event, &config.reference())).await
-        {
+        // The wait for a permit is inside the deadline, so other configs' Events can't hold up the caller for longer.
+        let publish = async {
+            let _permit = self.permits.acquire().await;
+            recorder.publish(&event, &config.reference()).await
+        };
+        if let Err(error) = call("create", &resource, Some("default"), publish).await {
             tracing::warn!(%error, "an Event was lost");
         }
     }
@@ -56,7 +69,7 @@ async fn follow(component: &Component) -> Result<Infallible, Infallible> {
     let wake = Wake::default();
     let mut watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
     let mut statuses = component.status.subscribe();
-    let (mut events, mut last_published) = (Events::new(component.context.client.clone()), None::<Published>);
+    let (mut events, mut last_published) = (Events::new(&component.context), None::<Published>);
     loop {
         let published = statuses.borrow_and_update().clone();
         if let ConfigState::Present(config) = watch.current()

@@ -49,7 +49,7 @@ impl<'a> Reconciler<'a> {
             renderer: Renderer::new(context, wake),
             kinds: DiscoveredKinds::default(),
             drift: DriftWatch::new(context.watches.clone(), wake.clone()),
-            events: Events::new(context.client.clone()),
+            events: Events::new(context),
             pending_events: PendingEvents::default(),
             history: History::default(),
             has_resumed: false,
