@@ -48,7 +48,7 @@ impl<S: Store> Actor<S> {
             _ => return,
         };
         self.live = match (&self.live, object) {
-            // Only the ledger must be read afresh at a start. With many managers, that halves the connections.
+            // Only the ledger must be read afresh at a start, so a follower saves that request.
             (Live::Unknown, Some(seen)) if self.role == Role::Follower && self.landed.is_none() => {
                 Live::Present(seen, Comparison::NotMade)
             }
