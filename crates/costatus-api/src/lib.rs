@@ -2,6 +2,7 @@
 
 mod cluster_operator;
 mod condition;
+mod health_rule;
 mod network;
 mod object_status;
 mod operator_config;
@@ -13,6 +14,7 @@ pub use cluster_operator::{
     ClusterOperator, ClusterOperatorSpec, ClusterOperatorStatus, OperandVersion, RelatedObject,
 };
 pub use condition::{Condition, ConditionStatus, OperatorCondition};
+pub use health_rule::{HealthRule, HealthTest, HealthValue};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use network::{ClusterNetworkEntry, Network, NetworkSpec};

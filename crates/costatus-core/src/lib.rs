@@ -9,6 +9,7 @@ pub mod decode;
 pub mod dropped;
 mod finding;
 pub mod gate;
+pub mod health;
 pub mod lease;
 mod ledger;
 pub mod metadata;

@@ -23,6 +23,7 @@ pub use crate::ledger::workload::{Memory, Phase};
 pub use expected::{Applied, Expected, ExpectedWorkloads, Pick};
 pub use live_read::{Found, LiveRead};
 pub use object::{RolloutStop, Workload};
+pub(crate) use pods::{Cause, CauseKind, Container, ContainerState};
 pub use pods::{Event, Pod, PodAccess};
 pub use snapshot::{Snapshot, Standing};
 pub use tracker::{Tracker, source_name};

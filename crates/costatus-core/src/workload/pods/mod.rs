@@ -7,11 +7,11 @@ mod namespace;
 mod pod;
 mod status;
 
-pub(super) use cause::{Cause, CauseKind};
+pub(crate) use cause::{Cause, CauseKind};
 pub use event::Event;
 pub(super) use event::{Topic, Warnings};
 pub use namespace::PodAccess;
 pub(super) use namespace::{Namespace, PodList, Pods};
 pub use pod::Pod;
-pub(super) use pod::{Container, ContainerState, Exit};
+pub(crate) use pod::{Container, ContainerState, Exit};
 pub(super) use status::Lifecycle;
