@@ -7,6 +7,7 @@ mod network;
 mod object_status;
 mod operator_config;
 mod readiness_gate;
+mod resource_ref;
 mod schema;
 mod status_mirror;
 
@@ -26,6 +27,7 @@ pub use operator_config::{
 pub use readiness_gate::{
     BUILT_IN_POD_CONDITIONS, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus, WaitFor,
 };
+pub use resource_ref::ResourceRef;
 pub use status_mirror::{
     MirrorChildren, MirrorField, MirrorParent, StatusMirror, StatusMirrorSpec, StatusMirrorStatus,
 };
@@ -34,7 +36,7 @@ pub use status_mirror::{
 pub const OWNER_ANNOTATION: &str = "costatus.dev/owner";
 /// Annotation on an OperatorConfig that allows the one unsafe change which its token names.
 pub const ALLOW_UNSAFE_ANNOTATION: &str = "costatus.dev/allow-unsafe-change";
-/// Annotation that marks a bundle's workload as one that can't degrade its component.
+/// Annotation that marks a bundle's object as one that can't degrade its component.
 pub const NON_CRITICAL_ANNOTATION: &str = "costatus.dev/non-critical";
 
 /// The CRDs in the `costatus.dev` group.

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, GO_DURATION};
-use crate::{Condition, NetworkSpec};
+use crate::{Condition, HealthRule, NetworkSpec, ResourceRef};
 
-/// What the component is made of. It needs a bundle, workloads or both.
+/// What the component is made of. It needs a bundle, workloads or resources.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
 #[kube(
     group = "costatus.dev",
@@ -28,8 +28,8 @@ use crate::{Condition, NetworkSpec};
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
 )]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.bundle) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.managementState) && self.managementState == 'Removed')",
-    "message": "set bundle, workloads or both",
+    "rule": "has(self.bundle) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.resources) && size(self.resources) > 0) || (has(self.managementState) && self.managementState == 'Removed')",
+    "message": "set bundle, workloads or resources",
 }]))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -51,6 +51,14 @@ pub struct OperatorConfigSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 10_000))]
     pub workloads: Vec<WorkloadRef>,
+    /// Objects of any other kind that something else deploys. They are watched, never written.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 10_000))]
+    pub resources: Vec<ResourceRef>,
+    /// How to judge a kind, among the resources and the bundle's objects, where the usual conventions don't fit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 200))]
+    pub health: Vec<HealthRule>,
     /// How long trouble may last before it is reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeouts: Option<TimeoutsSpec>,
@@ -138,7 +146,7 @@ pub struct WorkloadRef {
     pub critical: bool,
 }
 
-fn yes() -> bool {
+pub(crate) fn yes() -> bool {
     true
 }
 
@@ -181,7 +189,7 @@ impl fmt::Display for WorkloadKind {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TimeoutsSpec {
-    /// For a missing workload, failing pods, a failing apply or an unreadable input. The default is 2m.
+    /// For a missing workload or resource, failing pods, a failed resource, a failing apply or an unreadable input. The default is 2m.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64), pattern(GO_DURATION))]
     pub error: Option<String>,
@@ -189,7 +197,7 @@ pub struct TimeoutsSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64), pattern(GO_DURATION))]
     pub outage: Option<String>,
-    /// For a rollout that makes no progress. The default is 10m.
+    /// For a rollout that makes no progress, or a resource that does not become ready. The default is 10m.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64), pattern(GO_DURATION))]
     pub rollout: Option<String>,

@@ -91,6 +91,8 @@ pub struct Finding {
     pub(crate) message: String,
     pub(crate) timing: Timing,
     pub(crate) holds_version: bool,
+    /// While it holds the version, it also holds the pruning of what the last version left.
+    pub(crate) holds_pruning: bool,
     /// It holds back the first Available, and so the first version.
     pub(crate) holds_install: bool,
     pub(crate) last_failed: LastFailed,
@@ -146,6 +148,7 @@ impl Finding {
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
+            holds_pruning: true,
             holds_install: impact == Impact::Startup,
             last_failed: LastFailed::Now,
             recovering: false,

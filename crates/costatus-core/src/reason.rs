@@ -79,6 +79,14 @@ reasons! {
     RolloutHung,
     /// A workload has long had fewer pods than it wants.
     PodsUnavailable,
+    /// An object other than a workload says that it has failed.
+    ResourceFailed,
+    /// Such an object has long been on its way to ready.
+    ResourceStuck,
+    /// Such an object does not exist, or a selector matches too few.
+    ResourceMissing,
+    /// An object that the config names shows no sign of its health.
+    ResourceUnknown,
     /// A Controller's reconcile of an object has failed.
     ReconcileFailed,
     /// The API server drops the ledger, because the CRD has no field for it.

@@ -31,6 +31,12 @@ pub fn foreign(text: &str, limit: usize) -> String {
     cut(line, limit - tail.len()) + &tail
 }
 
+/// The words of a message that stay the same from one retry to the next: those with no digit, so no ID, count or time.
+pub(crate) fn steady_words(text: &str) -> impl Iterator<Item = &str> {
+    let steady = text.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    steady.map(|word| word.trim_end_matches([')', ':']))
+}
+
 /// The parts that are not empty, with colons between them.
 pub fn colons<const N: usize>(parts: [&str; N]) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")

@@ -22,5 +22,6 @@ pub use retry::{Backoff, RateLimiter};
 pub use supervisor::{Death, catch_panic, supervise};
 pub use sync::{Wake, lock, wait_for_wake};
 pub use watch::{
-    Changes, Decoded, Health, Query, Subscription, Watches, are_same_watches, outages_before, watches_after,
+    Changes, Decoded, Decoder, Health, Query, Subscription, Watches, are_same_watches, outages_before,
+    watches_after,
 };

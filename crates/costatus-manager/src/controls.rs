@@ -10,7 +10,8 @@ use costatus_core::status::{self, OPERATOR, Target};
 use costatus_core::workload::Expected;
 use costatus_kube::lock;
 
-use crate::shared::Shared;
+use crate::shared::{Amendment, Shared};
+use crate::sources::resources::Resources;
 use crate::sources::workloads::Workload;
 
 /// What one generation of a config asks of the component.
@@ -20,13 +21,14 @@ pub struct Goal {
     status: status::StatusGoal,
     timeouts: Timeouts,
     workloads: Option<Vec<(WorkloadKind, Expected)>>,
+    resources: Option<Resources>,
 }
 
 impl Goal {
     /// The goal of the config's `metadata.generation`.
     pub fn new(generation: i64, target: Target) -> Self {
         let status = status::StatusGoal { generation, target, ..status::StatusGoal::default() };
-        Self { status, timeouts: Timeouts::default(), workloads: None }
+        Self { status, timeouts: Timeouts::default(), workloads: None, resources: None }
     }
 
     /// Sets how long trouble may last before it is reported.
@@ -56,6 +58,12 @@ impl Goal {
         Self { workloads: Some(workloads.collect()), ..self }
     }
 
+    /// Sets the objects for the source [`Resources`](crate::StatusManager::resources). Without this, that source waits
+    /// for a later goal, as the workload sources do.
+    pub fn with_resources(self, resources: Resources) -> Self {
+        Self { resources: Some(resources), ..self }
+    }
+
     /// Says whether the operands have been uninstalled. If so there is no version, and the reason is `Removed`.
     pub fn with_removed(mut self, removed: bool) -> Self {
         self.status.removed = removed;
@@ -71,7 +79,7 @@ impl Controls {
     /// Replaces the goal, and returns its revision, which rises with each change. The version moves only once
     /// every source has [answered](crate::Reporter::answer) the latest revision.
     pub fn set_goal(&self, goal: Goal) -> u64 {
-        self.0.set_goal(goal.status, goal.timeouts, goal.workloads.as_deref())
+        self.0.set_goal(goal.status, goal.timeouts, goal.workloads.as_deref(), goal.resources.map(|it| it.0))
     }
 
     /// Changes the version to reach, and keeps the rest of the goal. An empty one means that there is none.
@@ -79,7 +87,7 @@ impl Controls {
     /// It is published as soon as no source holds it back. So first report the change that is under way, or
     /// [expect](crate::Workloads::expect) the workloads that you have applied.
     pub fn set_version(&self, version: &str) {
-        self.0.amend_goal(|goal| goal.target = target(version), None);
+        self.0.amend_goal(|goal| goal.target = target(version), Amendment::None);
     }
 
     /// Replaces the versions that the operands are to reach, by name. They move as [the version](Self::set_version)
@@ -89,13 +97,18 @@ impl Controls {
         versions: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) {
         let versions = operand_versions(versions);
-        self.0.amend_goal(|goal| goal.operand_versions = versions, None);
+        self.0.amend_goal(|goal| goal.operand_versions = versions, Amendment::None);
+    }
+
+    /// Replaces the objects that the source [`Resources`](crate::StatusManager::resources) judges.
+    pub fn set_resources(&self, resources: Resources) {
+        self.0.amend_goal(|_| {}, Amendment::Resources(resources.0));
     }
 
     /// Replaces what `oc adm inspect` collects. While the list is empty, the stored one is left alone.
     pub fn set_related_objects(&self, related: impl IntoIterator<Item = RelatedObject>) {
         let related = related.into_iter().collect();
-        self.0.amend_goal(|goal| goal.related = Some(related), None);
+        self.0.amend_goal(|goal| goal.related = Some(related), Amendment::None);
     }
 
     /// Says that the program has begun to shut down. From now on a source that stops is no failure, and neither is a

@@ -16,4 +16,7 @@ pub enum Error {
     /// The label selector breaks a rule.
     #[error("invalid selector: {0}")]
     InvalidSelector(String),
+    /// An entry that names a resource, or says how to judge one, breaks a rule.
+    #[error("invalid resources: {0}")]
+    InvalidResources(String),
 }

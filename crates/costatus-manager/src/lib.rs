@@ -20,7 +20,7 @@
 //!
 //! | For | See |
 //! |---|---|
-//! | Sources | [`StatusManager::controller`], [`Reporter`] and [`Finding`], [`Workloads`] |
+//! | Sources | [`StatusManager::controller`], [`Reporter`] and [`Finding`], [`Workloads`], [`Resources`] |
 //! | Your own CRD, a ClusterOperator or OLM | [`Output`] |
 //! | Versions | [`Controls`] |
 //! | Replicas and shutdown | [`Election`], [`StatusManager::run_until`] |
@@ -62,7 +62,8 @@ struct Guide;
 
 pub use controls::{Controls, Goal};
 pub use costatus_api::{
-    Condition, ConditionStatus, ObjectStatus, OperatorCondition, RelatedObject, WorkloadKind,
+    Condition, ConditionStatus, HealthRule, ObjectStatus, OperatorCondition, RelatedObject, ResourceRef,
+    WorkloadKind,
 };
 pub use costatus_core::status::Target;
 pub use costatus_core::{Finding, Impact, Reason, Timeouts};
@@ -78,4 +79,5 @@ pub use published::{Ownership, Published, PublishedFinding, WriteCounts};
 pub use reporter::Reporter;
 pub use sources::controller::ControllerOptions;
 pub use sources::external::ExternalSources;
+pub use sources::resources::Resources;
 pub use sources::workloads::{Workload, Workloads};

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{RelatedObject, WorkloadKind};
-use costatus_core::Timeouts;
 use costatus_core::status::{SourceState, StatusGoal, is_source_name};
 use costatus_core::workload::source_name;
+use costatus_core::{Timeouts, resource};
 use costatus_kube::{Watches, lock, supervise};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all, maybe_done};
@@ -26,8 +26,9 @@ use crate::monitor::Monitor;
 use crate::outputs::cluster_operator::Owner;
 use crate::outputs::{Output, Outputs};
 use crate::reporter::Reporter;
-use crate::shared::{Clock, ExternalSourceNames, Shared};
+use crate::shared::{Amendment, Clock, ExternalSourceNames, Shared};
 use crate::sources::external::ExternalSources;
+use crate::sources::resources;
 use crate::sources::workloads::{self, Workloads};
 
 /// How long a manager that is stopping tries to write its last reports.
@@ -73,7 +74,7 @@ impl StatusManager {
     pub(crate) fn with_version(watches: Watches, name: &str, version: &str, clock: Clock) -> Self {
         let shared = Shared::new(name, clock);
         let goal = StatusGoal { target: target(version), related: Some(Vec::new()), ..StatusGoal::default() };
-        shared.set_goal(goal, Timeouts::default(), None);
+        shared.set_goal(goal, Timeouts::default(), None, None);
         Self { shared, watches, outputs: Outputs::of(Owner::Library), tasks: Vec::new() }
     }
 
@@ -91,7 +92,7 @@ impl StatusManager {
     /// Sets how long trouble may last before it is reported.
     pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
         lock(&self.shared.inputs).timeouts = timeouts;
-        self.shared.amend_goal(|_| {}, None);
+        self.shared.amend_goal(|_| {}, Amendment::None);
         self
     }
 
@@ -167,6 +168,17 @@ impl StatusManager {
         })?;
         lock(&self.shared.inputs).workload_sources.entry(kind).or_default();
         Ok(Workloads::new(self.shared.clone(), kind))
+    }
+
+    /// Adds the source `Resources`, which judges objects of any other kind. It is silent until it is
+    /// [told which](Controls::set_resources).
+    pub fn resources(&mut self) -> Result<(), Error> {
+        let (shared, watches) = (self.shared.clone(), self.watches.clone());
+        self.supervise(resource::SOURCE, move |reporter| {
+            resources::reconcile(shared.clone(), watches.clone(), reporter)
+        })?;
+        lock(&self.shared.inputs).resource_source.get_or_insert_default();
+        Ok(())
     }
 
     /// Runs `task`, which reads other programs' conditions and [sets](ExternalSources::set) them as sources. Until

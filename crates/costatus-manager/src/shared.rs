@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use costatus_api::WorkloadKind;
-use costatus_core::Timeouts;
 use costatus_core::output::Observer;
+use costatus_core::resource::{self, ExpectedResources};
 use costatus_core::status::{self, GenerationStart, SourceState, State, StatusGoal};
 use costatus_core::workload::{Expected, ExpectedWorkloads, source_name};
+use costatus_core::{Finding, Timeouts};
 use costatus_kube::{Wake, lock};
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -50,6 +51,8 @@ pub(crate) struct Inputs {
     pub merge: status::MergeInputs,
     pub timeouts: Timeouts,
     pub workload_sources: BTreeMap<WorkloadKind, WorkloadSource>,
+    /// `None` unless that source is registered.
+    pub resource_source: Option<ResourceSource>,
     pub external_sources: ExternalSourceNames,
     pub observers: Observers,
     /// The ClusterOperator's name, if it is an output, and who writes it.
@@ -71,6 +74,24 @@ pub(crate) struct WorkloadSource {
     pub wake: Wake,
     /// What it has worked out so far was without the ledger, which has now been read.
     pub must_start_over: bool,
+}
+
+/// How the source `Resources` gets its work.
+#[derive(Default)]
+pub(crate) struct ResourceSource {
+    /// The revision of the goal, and that goal's resources.
+    pub plan: Option<(u64, Arc<ExpectedResources>)>,
+    pub wake: Wake,
+    pub must_start_over: bool,
+    /// The findings of another program that reports under the same name. They are part of each report.
+    pub external: Vec<Finding>,
+}
+
+/// What a change of the goal says about the objects to judge. The others stay.
+pub(crate) enum Amendment {
+    None,
+    Workloads(WorkloadKind, Vec<Expected>),
+    Resources(Arc<ExpectedResources>),
 }
 
 /// Which of the slots belong to other programs, and so come and go with their conditions.
@@ -106,10 +127,15 @@ impl Shared {
     /// Takes in the state that the primary output had stored before this process.
     pub fn start_from(&self, stored: &Arc<State>) {
         self.published.send_modify(|published| published.state = Some(stored.clone()));
-        let Inputs { merge, workload_sources, .. } = &mut *lock(&self.inputs);
+        let Inputs { merge, workload_sources, resource_source, .. } = &mut *lock(&self.inputs);
         if self.latest.send_replace(Some(stored.clone())).is_some() {
             for (kind, source) in workload_sources {
                 merge.sources.insert(source_name(*kind), SourceState::default());
+                source.must_start_over = true;
+                source.wake.notify_one();
+            }
+            if let Some(source) = resource_source {
+                merge.sources.insert(resource::SOURCE.to_owned(), SourceState::default());
                 source.must_start_over = true;
                 source.wake.notify_one();
             }
@@ -151,13 +177,14 @@ impl Shared {
         lock(&self.inputs).heartbeat.is_none_or(|beat| beat.elapsed() < STUCK_AFTER)
     }
 
-    /// Sets the goal and the expected workloads together, and returns their revision. Without `workloads`,
-    /// no workload source can answer the new goal until a later call gives them.
+    /// Sets the goal and the expected objects together, and returns their revision. Without `workloads` or
+    /// `resources`, their sources can't answer the new goal until a later call gives them.
     pub fn set_goal(
         &self,
         goal: StatusGoal,
         timeouts: Timeouts,
         workloads: Option<&[(WorkloadKind, Expected)]>,
+        resources: Option<Arc<ExpectedResources>>,
     ) -> u64 {
         let of_kind = |all: &[(WorkloadKind, Expected)], kind| {
             all.iter().filter(|(has, _)| *has == kind).map(|(_, expected)| expected.clone()).collect()
@@ -165,24 +192,25 @@ impl Shared {
         let mut inputs = lock(&self.inputs);
         inputs.timeouts = timeouts;
         inputs.start_generation(goal.generation, self.now());
-        let revision = inputs.revise(goal, |kind, _| workloads.map(|all| of_kind(all, kind)));
+        let revision = inputs.revise(goal, |kind, _| workloads.map(|all| of_kind(all, kind)), resources);
         self.wake.notify_one();
         revision
     }
 
-    /// Changes the goal, or one kind's workloads, and keeps the rest.
-    pub fn amend_goal(
-        &self,
-        change: impl FnOnce(&mut StatusGoal),
-        workloads: Option<(WorkloadKind, &[Expected])>,
-    ) {
+    /// Changes the goal, or some of the expected objects, and keeps the rest.
+    pub fn amend_goal(&self, change: impl FnOnce(&mut StatusGoal), amendment: Amendment) {
         let mut inputs = lock(&self.inputs);
         let mut goal = inputs.merge.goal.as_deref().cloned().unwrap_or_default();
         change(&mut goal);
-        inputs.revise(goal, |kind, old| match workloads {
-            Some((given, expected)) if given == kind => Some(expected.to_vec()),
+        let resources = match &amendment {
+            Amendment::Resources(resources) => Some(resources.clone()),
+            _ => inputs.resource_source.as_ref().and_then(|source| Some(source.plan.as_ref()?.1.clone())),
+        };
+        let workloads = move |kind, old: Option<&ExpectedWorkloads>| match &amendment {
+            Amendment::Workloads(given, expected) if *given == kind => Some(expected.clone()),
             _ => old.map(|old| old.expected.clone()),
-        });
+        };
+        inputs.revise(goal, workloads, resources);
         self.wake.notify_one();
     }
 }
@@ -209,12 +237,13 @@ impl Inputs {
         self.merge.generation_start = (generation > 0).then_some(start);
     }
 
-    /// Stores the goal and each workload source's plan, under a new revision if any of them has changed.
+    /// Stores the goal and each built-in source's plan, under a new revision if any of them has changed.
     /// `expected` gives a kind's workloads from its old plan. `None` leaves that plan at its old revision.
     fn revise(
         &mut self,
         goal: StatusGoal,
         expected: impl Fn(WorkloadKind, Option<&ExpectedWorkloads>) -> Option<Vec<Expected>>,
+        resources: Option<Arc<ExpectedResources>>,
     ) -> u64 {
         let revision = self.merge.goal.as_ref().map_or(0, |goal| goal.revision);
         let (target, operand_versions) = (goal.target.clone(), goal.operand_versions.clone());
@@ -231,7 +260,10 @@ impl Inputs {
         let goal = StatusGoal { revision, ..goal };
         let same_plans = (plans.iter().zip(self.workload_sources.values()))
             .all(|(new, source)| new.is_some() && new.as_ref() == source.plan.as_deref());
-        if same_plans && self.merge.goal.as_deref() == Some(&goal) {
+        let same_resources = (self.resource_source.as_ref()).is_none_or(|source| {
+            source.plan.is_some() && source.plan == resources.clone().map(|it| (revision, it))
+        });
+        if same_plans && same_resources && self.merge.goal.as_deref() == Some(&goal) {
             return revision;
         }
         let revision = revision + 1;
@@ -239,6 +271,10 @@ impl Inputs {
         for (new, source) in plans.into_iter().zip(self.workload_sources.values_mut()) {
             let Some(new) = new else { continue };
             source.plan = Some(Arc::new(ExpectedWorkloads { revision: Some(revision), ..new }));
+            source.wake.notify_one();
+        }
+        if let Some((source, resources)) = self.resource_source.as_mut().zip(resources) {
+            source.plan = Some((revision, resources));
             source.wake.notify_one();
         }
         revision

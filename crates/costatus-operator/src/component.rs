@@ -20,6 +20,7 @@ fn wire(manager: &mut StatusManager, component: &Arc<Component>) -> Result<(), E
     manager.supervise(CLUSTER_CONFIG_SOURCE, with(component, reconcilers::cluster_config::reconcile))?;
     manager.supervise(OPERATOR_CONFIG_SOURCE, with(component, reconcilers::operator_config::reconcile))?;
     reconcilers::workloads::register(manager)?;
+    reconcilers::resources::register(manager)?;
     manager.supervise_external(with(component, reconcilers::external::reconcile));
     Ok(())
 }

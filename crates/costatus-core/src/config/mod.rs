@@ -7,6 +7,7 @@ mod network;
 mod object_id;
 mod operator;
 mod record;
+mod references;
 mod violation;
 mod withheld;
 
@@ -17,6 +18,7 @@ pub use network::validate_network;
 pub use object_id::{ObjectId, Stage};
 pub use operator::{CheckedConfig, validate_config};
 pub use record::{Item, PruneError, Record};
+pub use references::validate_resources;
 pub use violation::Violation;
 
 /// The source that validates the cluster config.

@@ -2,11 +2,13 @@
 
 use costatus_api::{ManagementState, OperatorConfigSpec, WorkloadKind, WorkloadRef};
 
+use super::references::{check_namespace, pick, validate_resources};
 use super::violation::Violation;
-use crate::Timeouts;
-use crate::selector::{Selector, is_dns_name};
+use crate::health::Rules;
+use crate::selector::is_dns_name;
 use crate::time::parse_duration;
-use crate::workload::{Expected, Pick};
+use crate::workload::Expected;
+use crate::{Timeouts, resource};
 
 /// The parts of a valid spec that need parsing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,15 +18,19 @@ pub struct CheckedConfig {
     pub timeouts: Timeouts,
     /// `spec.workloads`.
     pub workloads: Vec<(WorkloadKind, Expected)>,
+    /// `spec.resources`.
+    pub resources: Vec<resource::Expected>,
+    /// `spec.health`.
+    pub health: Rules,
 }
 
 /// The parsed parts of `spec`, or every rule that it breaks.
 pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<Violation>> {
     let mut found = Vec::new();
     let mut checked = CheckedConfig::default();
-    if spec.bundle.is_none() && spec.workloads.is_empty() && spec.management_state != ManagementState::Removed
-    {
-        found.push(Violation::new("spec", "set bundle, workloads or both"));
+    let is_empty = spec.bundle.is_none() && spec.workloads.is_empty() && spec.resources.is_empty();
+    if is_empty && spec.management_state != ManagementState::Removed {
+        found.push(Violation::new("spec", "set bundle, workloads or resources"));
     }
     let odd = |version: &&String| {
         version.is_empty()
@@ -64,6 +70,10 @@ pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<V
             }
         }
     }
+    match validate_resources(&spec.resources, &spec.health) {
+        Ok((resources, health)) => (checked.resources, checked.health) = (resources, health),
+        Err(violations) => found.extend(violations),
+    }
     let (given, into) = (spec.timeouts.clone().unwrap_or_default(), &mut checked.timeouts);
     for (name, text, slot) in [
         ("error", given.error, &mut into.error),
@@ -81,29 +91,11 @@ pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<V
 }
 
 fn expected(workload: &WorkloadRef) -> Result<Expected, Violation> {
-    if !is_dns_name(&workload.namespace, 63) || workload.namespace.contains('.') {
-        return Err(Violation::new(
-            ".namespace",
-            format!("{:?} is not a valid namespace", workload.namespace),
-        ));
+    check_namespace(&workload.namespace)?;
+    if let Some(name) = workload.name.as_ref().filter(|name| !is_dns_name(name, 253)) {
+        return Err(Violation::new(".name", format!("{name:?} is not a valid name")));
     }
-    let pick = match (&workload.name, &workload.selector) {
-        (Some(name), None) if is_dns_name(name, 253) => Pick::Name(name.clone()),
-        (Some(name), None) => return Err(Violation::new(".name", format!("{name:?} is not a valid name"))),
-        (None, Some(selector)) => Pick::Labels(
-            Selector::new(selector)
-                .map_err(|error| Violation::new(format!(".selector.{}", error.field), error.problem))?,
-        ),
-        _ => return Err(Violation::new("", "set either name or selector")),
-    };
-    let min_count = match workload.min_count {
-        Some(_) if workload.selector.is_none() => {
-            return Err(Violation::new(".minCount", "needs a selector"));
-        }
-        Some(count) => usize::try_from(count).ok().filter(|count| *count > 0),
-        None => Some(1),
-    };
-    let min_count = min_count.ok_or_else(|| Violation::new(".minCount", "must be at least 1"))?;
+    let (pick, min_count) = pick(workload.name.as_ref(), workload.selector.as_ref(), workload.min_count)?;
     Ok(Expected { min_count, critical: workload.critical, ..Expected::new(&workload.namespace, pick) })
 }
 

@@ -42,7 +42,7 @@ pub struct Item {
     /// The bundle no longer renders it, so it waits to be pruned.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub stale: bool,
-    /// It is a workload that can't degrade the component.
+    /// It can't degrade the component.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub non_critical: bool,
     /// Its UID after our last apply. Empty until there has been one.

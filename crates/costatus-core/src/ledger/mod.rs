@@ -2,6 +2,7 @@
 //! continues from. Every later release must read it, so a stored key never changes its spelling.
 
 mod bounded;
+pub(crate) mod resource;
 pub(crate) mod workload;
 
 use std::collections::BTreeMap;
@@ -13,9 +14,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use workload::Memory;
 
+use crate::finding::LastFailed;
 use crate::status::MESSAGE_LIMIT;
 use crate::stored::{Unreadable, Versioned};
-use crate::{Impact, Reason, text};
+use crate::{Finding, Impact, Reason, Timing, text};
 
 pub(crate) const KEY: &str = "costatus";
 const FORMAT: u32 = 1;
@@ -75,7 +77,8 @@ pub struct SourceLedger {
     /// Sorted by impact and object.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Entry>,
-    /// The workloads that are rolling, short or missing, or have had trouble lately.
+    /// The workloads that are rolling, short or missing, or have had trouble lately. The source `Resources` keeps
+    /// its objects here too.
     #[serde(default, with = "as_list", skip_serializing_if = "BTreeMap::is_empty")]
     pub workloads: SourceMemory,
     /// How many findings did not fit.
@@ -107,6 +110,16 @@ impl OmittedFailure {
     /// When the failures last showed something new, as far as that is known.
     pub fn last_failed(&self, now: Timestamp) -> Timestamp {
         if self.expected_to_end { self.since } else { now }
+    }
+
+    /// The finding that stands for the failures until the `objects`, such as "workloads", have been checked.
+    pub(crate) fn finding(&self, objects: &str, now: Timestamp) -> Finding {
+        let message = format!("more {objects} were failing before a restart, and are being checked");
+        Finding {
+            timing: Timing::Own { since: self.since, due: self.since, proven: true },
+            last_failed: LastFailed::At(self.last_failed(now)),
+            ..Finding::new(self.impact, self.reason.clone(), message).about(Self::OBJECT)
+        }
     }
 
     fn of(entry: &Entry) -> Option<Self> {

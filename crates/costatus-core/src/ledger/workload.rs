@@ -7,6 +7,8 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::resource::StoredResource;
+
 /// What a workload as a whole is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -55,6 +57,9 @@ pub struct Memory {
     /// Releases that had no episodes wrote none, and ignore it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) history: Option<Box<History>>,
+    /// Set if this is about a resource. Its phase is then always `Settled`, so no reader takes it for a workload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) resource: Option<Box<StoredResource>>,
 }
 
 impl Memory {

@@ -94,9 +94,10 @@ impl ConfigChange {
         let mut recorded = baseline.clone().unwrap_or_default();
         recorded.spec.management_state = spec.management_state;
         recorded.spec.timeouts.clone_from(&spec.timeouts);
-        recorded.spec.workloads = match spec.management_state {
-            ManagementState::Removed => Vec::new(),
-            _ => spec.workloads.clone(),
+        (recorded.spec.workloads, recorded.spec.resources, recorded.spec.health) = match spec.management_state
+        {
+            ManagementState::Removed => Default::default(),
+            _ => (spec.workloads.clone(), spec.resources.clone(), spec.health.clone()),
         };
         let changed_fields = changed_fields(baseline.as_ref(), &recorded);
         Self { baseline, recorded, changed_fields, safety: Safety::Safe }

@@ -7,16 +7,19 @@ use costatus_api::{ManagementState, OperatorConfigSpec, RelatedObject, WorkloadK
 use super::current::CurrentConfig;
 use super::rendered::target_version;
 use crate::config::{CheckedConfig, Item, Record, validate_config};
+use crate::resource::ExpectedResources;
 use crate::status::Target;
 use crate::workload::{Expected, Pick};
 use crate::{Timeouts, text};
 
-/// What the StatusManager and the workload sources are to expect.
+/// What the StatusManager and the other sources are to expect.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Expectations {
     /// The workloads to judge.
     pub workloads: Vec<(WorkloadKind, Expected)>,
+    /// The other objects to judge.
+    pub resources: ExpectedResources,
     /// What the ClusterOperator lists as relatedObjects.
     pub related_objects: Vec<RelatedObject>,
 }
@@ -51,8 +54,8 @@ pub(super) fn timeouts(record: &Record) -> Timeouts {
     parse(spec).timeouts
 }
 
-/// Parses a part of an accepted spec. Only a Removed spec is valid with neither a bundle nor workloads.
-fn parse(mut spec: OperatorConfigSpec) -> CheckedConfig {
+/// Parses a part of an accepted spec. Only a Removed spec is valid with nothing to report on.
+pub(super) fn parse(mut spec: OperatorConfigSpec) -> CheckedConfig {
     spec.management_state = ManagementState::Removed;
     validate_config(&spec).unwrap_or_default()
 }
@@ -73,14 +76,17 @@ pub(super) fn target(config: &CurrentConfig, record: &Record, release_version: O
     }
 }
 
-/// The config, its Network, the workloads' namespaces and the cluster-scoped objects of the bundle.
+/// The config, its Network, the namespaces of its workloads and resources, and the cluster-scoped objects of the bundle.
 pub(super) fn related_objects(
     config: &str,
     network: Option<&str>,
     record: &Record,
     workloads: &[(WorkloadKind, Expected)],
 ) -> Vec<RelatedObject> {
-    let namespaces: BTreeSet<_> = workloads.iter().map(|(_, expected)| &expected.namespace).collect();
+    let resources = record.accepted.iter().flat_map(|accepted| &accepted.spec.resources);
+    let namespaces = workloads.iter().map(|(_, expected)| &expected.namespace);
+    let namespaces: BTreeSet<_> =
+        namespaces.chain(resources.filter_map(|it| it.namespace.as_ref())).collect();
     let namespaces = namespaces.into_iter().map(|name| RelatedObject::cluster_scoped("", "namespaces", name));
     let cluster_scoped = record.inventory.iter().filter(|item| item.id.namespace.is_none() && !item.stale);
     let applied = cluster_scoped

@@ -1,6 +1,6 @@
 //! What one process remembers of a config from one reconcile to the next, beside the record.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use costatus_api::WorkloadKind;
@@ -9,6 +9,7 @@ use super::apply::{Apply, ApplyOutcome};
 use super::expectations::{deployed_workloads, watched_workloads};
 use super::failure::ApplyFailure;
 use super::fights::Fights;
+use super::metadata::LiveMetadata;
 use crate::config::{ObjectId, Record};
 use crate::workload::Expected;
 
@@ -17,7 +18,8 @@ use crate::workload::Expected;
 pub struct History {
     /// The workloads that the record named when this process first read it.
     workloads_at_start: BTreeSet<(WorkloadKind, String)>,
-    written_workloads: BTreeSet<ObjectId>,
+    /// The resourceVersion that this process's last write of each object returned.
+    written: BTreeMap<ObjectId, String>,
     fights: Fights,
 }
 
@@ -30,7 +32,7 @@ impl History {
             deployed.map(|workload| (workload.kind, workload.expected)).chain(watched_workloads(record));
         Self {
             workloads_at_start: workloads.map(|(kind, expected)| (kind, expected.key())).collect(),
-            written_workloads: BTreeSet::new(),
+            written: BTreeMap::new(),
             fights: Fights::default(),
         }
     }
@@ -41,10 +43,8 @@ impl History {
     }
 
     /// Notes that this process has written the object.
-    pub fn note_write(&mut self, id: &ObjectId) {
-        if id.workload_kind().is_some() {
-            self.written_workloads.insert(id.clone());
-        }
+    pub fn note_write(&mut self, id: &ObjectId, reply: &LiveMetadata) {
+        self.written.insert(id.clone(), reply.resource_version.clone());
     }
 
     /// Counts the writes of an apply that ran to its end, and gives the objects that are being fought over.
@@ -58,7 +58,11 @@ impl History {
     }
 
     pub(super) fn has_written(&self, id: &ObjectId) -> bool {
-        self.written_workloads.contains(id)
+        self.written.contains_key(id)
+    }
+
+    pub(super) fn written_version(&self, id: &ObjectId) -> Option<&String> {
+        self.written.get(id)
     }
 
     /// Whether the workload has joined the config since the previous process stored the record. With no record

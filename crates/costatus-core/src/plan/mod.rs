@@ -32,6 +32,7 @@ mod planner;
 mod prune;
 mod refusal;
 mod rendered;
+mod resources;
 #[cfg(test)]
 mod tests;
 

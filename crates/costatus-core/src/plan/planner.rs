@@ -15,7 +15,9 @@ use super::prune::{
     self, PruneOutcome, PrunePrecondition, PruneQueue, PruneWait, Prunes, PublishedRevisions,
 };
 use super::refusal::Refusal;
+use super::resources::{self, Manifest};
 use crate::config::{Accepted, Item, ObjectId, Record};
+use crate::resource::ExpectedResources;
 use crate::status::Target;
 use crate::workload::{Applied, Expected};
 use crate::{Finding, Timeouts};
@@ -31,6 +33,8 @@ pub struct Plan<'a> {
     enforcement: Enforcement,
     /// A prune or a recheck has left stale objects. Nothing watches those, so only a retry sees them go.
     prune_unfinished: bool,
+    /// What the bundle says of its objects beyond the record. Empty unless it has been rendered and placed.
+    manifests: BTreeMap<ObjectId, Manifest>,
 }
 
 impl<'a> Plan<'a> {
@@ -51,7 +55,8 @@ impl<'a> Plan<'a> {
         }
         enforcement::forget_uninstalled(&mut record);
         let enforcement = Enforcement::decide(config, &record);
-        Self { config, network_name, record, refusal, enforcement, prune_unfinished: false }
+        let manifests = BTreeMap::new();
+        Self { config, network_name, record, refusal, enforcement, prune_unfinished: false, manifests }
     }
 
     /// The record to store.
@@ -84,6 +89,8 @@ impl<'a> Plan<'a> {
             // An object whose kind is not served at the moment is still wanted.
             item.stale = !placement.unplaced.iter().any(|object| object.id == item.id);
         }
+        self.manifests =
+            placement.placed.iter().map(|placed| (placed.id.clone(), Manifest::of(placed))).collect();
         let placed = placement.placed.iter();
         let applies = placed
             .map(|placed| Apply::listed_as(placed, items.entry(placed.id.clone()).or_default()))
@@ -195,7 +202,12 @@ impl<'a> Plan<'a> {
         let network = self.network_name.as_deref();
         let related_objects =
             expectations::related_objects(&self.config.name, network, &self.record, &workloads);
-        Expectations { workloads, related_objects }
+        Expectations { workloads, resources: self.resources(history), related_objects }
+    }
+
+    /// The objects to judge that are not workloads. Before the applies, it has the Jobs that are about to be created.
+    pub fn resources(&self, history: &History) -> ExpectedResources {
+        resources::expected(&self.record, &self.enforcement, &self.manifests, history)
     }
 
     /// What this reconcile vouches for about a workload. `None` unless the workload is as the bundle has it.

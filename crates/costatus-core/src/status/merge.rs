@@ -23,7 +23,8 @@ pub struct Merged {
     pub deadline: Option<Timestamp>,
     /// Every source has reported on the goal's revision, or has a fault that is published.
     pub answered: bool,
-    /// Nothing keeps the version from the target, and nothing that we applied is rolling out, critical or not.
+    /// Nothing but a watched resource keeps the version from the target, and nothing that we applied is rolling out,
+    /// critical or not.
     pub rolled_out: bool,
     /// Totals over the operands of all the sources.
     pub operands: OperandTotals,
@@ -92,8 +93,9 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
     // The one place where the versions move. Every source must be up to date, the install must have finished,
     // and no finding may hold the version. Progressing, Held and Waiting ones do, unless they are about a
     // non-critical workload that is only short of pods.
-    let reached =
-        complete && ledger.installed && releases_match && !findings().any(|finding| finding.holds_version);
+    let may_release = complete && ledger.installed && releases_match;
+    let holding = || findings().filter(|finding| finding.holds_version);
+    let reached = may_release && holding().next().is_none();
     (ledger.version, ledger.operand_versions) = match (ledger.removed, reached) {
         (true, _) => Default::default(),
         (false, true) => (ledger.target.clone(), ledger.operand_targets.clone()),
@@ -121,7 +123,7 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
         state: State { conditions, related, ledger },
         deadline: timers.deadline,
         answered,
-        rolled_out: reached && operands.deploying == 0,
+        rolled_out: may_release && !holding().any(|finding| finding.holds_pruning) && operands.deploying == 0,
         operands,
     }
 }

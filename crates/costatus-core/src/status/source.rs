@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::inputs::SourceReport;
+use crate::ledger::workload::Phase;
 use crate::time::after;
 use crate::{Finding, Impact, Reason, Timing};
 
@@ -233,6 +234,12 @@ impl SourceState {
     /// The objects that this process has findings about. One may come more than once.
     pub fn objects(&self) -> impl Iterator<Item = &str> {
         self.latest().into_iter().flat_map(|report| &report.findings).map(|finding| &*finding.object)
+    }
+
+    /// Whether the last report has a workload that is rolling out.
+    pub fn has_rollout(&self) -> bool {
+        self.latest()
+            .is_some_and(|report| report.memory.values().any(|memory| memory.phase == Phase::Rolling))
     }
 
     /// Whether the source has said anything about `object` since the start, if only by leaving it out.

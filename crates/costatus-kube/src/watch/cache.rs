@@ -1,7 +1,7 @@
 //! The objects of one watch, whether they show the present, and who is woken when they change.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use crate::sync::{Wake, lock};
 
 /// A subscriber that is this far behind is told to read everything again instead.
 const MOST_PENDING: usize = 4096;
+const DELETED_KEPT: usize = 256;
 const LONGEST_POLL_PERIOD: Duration = Duration::from_secs(30);
 
 /// An object, or why it can't be decoded.
@@ -59,6 +60,8 @@ struct Inner<T: 'static> {
     store: Store<Entry<T>>,
     /// The writer holds a list, or a part of one, that is not in the store yet.
     is_listing: bool,
+    /// The last state of the objects that were deleted lately, oldest first, if the decoder asks for that.
+    deleted: VecDeque<(Arc<str>, Arc<T>)>,
     health: Health,
     polled_at: Option<Timestamp>,
     contact: Contact,
@@ -113,6 +116,7 @@ impl<T> Cache<T> {
             store: writer.as_reader(),
             writer,
             is_listing: false,
+            deleted: VecDeque::new(),
             health: Health::Syncing,
             polled_at: None,
             contact: Contact::NoneSince(Timestamp::now()),
@@ -136,6 +140,13 @@ impl<T> Cache<T> {
 
     pub fn get(&self, key: &str) -> Option<Decoded<T>> {
         lock(&self.0).store.get(&ObjectRef::new(key))?.object.clone()
+    }
+
+    pub fn deleted(&self, subscriber: &Subscriber) -> Vec<(Arc<str>, Arc<T>)> {
+        let inner = lock(&self.0);
+        let is_gone =
+            |key: &str| subscriber.scope.covers(key) && inner.store.get(&ObjectRef::new(key)).is_none();
+        inner.deleted.iter().filter(|(key, _)| is_gone(key)).cloned().collect()
     }
 
     /// In the order of their keys.
@@ -189,6 +200,13 @@ impl<T> Cache<T> {
         inner.show_list(Some(began))
     }
 
+    pub fn keep_deleted(&self, key: Arc<str>, object: Decoded<T>) {
+        let deleted = &mut lock(&self.0).deleted;
+        deleted.retain(|(other, _)| *other != key);
+        deleted.drain(..deleted.len().saturating_sub(DELETED_KEPT - 1));
+        deleted.extend(object.ok().map(|object| (key, object)));
+    }
+
     /// `None` means that the object has been deleted.
     pub fn change(&self, key: Arc<str>, object: Option<Decoded<T>>) {
         let mut inner = lock(&self.0);
@@ -231,6 +249,8 @@ impl<T> Inner<T> {
             return false;
         }
         self.writer.apply_watcher_event(&Event::InitDone);
+        // A later object of the same name may have come and gone unseen.
+        self.deleted.clear();
         self.health = Health::Live;
         self.polled_at = polled_at;
         for subscriber in self.subscribers() {

@@ -9,7 +9,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_core::decode::Decode;
 use futures::StreamExt;
 use jiff::Timestamp;
 use kube::runtime::watcher::{self, Event, watcher};
@@ -18,6 +17,7 @@ use tokio::time::Instant;
 
 use super::cache::{Cache, Health};
 use super::client::{RENEW_SECONDS, WatchLayer};
+use super::decoder::Decoder;
 use super::query::Query;
 use super::raw::RawObject;
 use crate::request::{ApiError, Failure, classify};
@@ -28,7 +28,12 @@ use crate::supervisor::{Death, supervise};
 const STEADY_AFTER: Duration = Duration::from_secs(5);
 
 /// Runs until it is dropped. If it panics, the cache says so and stops being live.
-pub(super) async fn run<T: Decode>(client: Client, query: Query, cache: Arc<Cache<T>>) {
+pub(super) async fn run<T: Send + Sync>(
+    client: Client,
+    query: Query,
+    decoder: Decoder<T>,
+    cache: Arc<Cache<T>>,
+) {
     let on_death = |death: &Death| {
         cache.set_health(Health::Failed(error(
             &query,
@@ -38,21 +43,27 @@ pub(super) async fn run<T: Decode>(client: Client, query: Query, cache: Arc<Cach
         )));
     };
     let name = format!("watch of {}", query.resource_name());
-    match supervise::<Infallible, Infallible, _>(&name, || follow(&client, &query, &cache), on_death).await {}
+    match supervise::<Infallible, Infallible, _>(
+        &name,
+        || follow(&client, &query, &decoder, &cache),
+        on_death,
+    )
+    .await {}
 }
 
-async fn follow<T: Decode>(
+async fn follow<T: Send + Sync>(
     client: &Client,
     query: &Query,
+    decoder: &Decoder<T>,
     cache: &Arc<Cache<T>>,
 ) -> Result<Infallible, Infallible> {
     let mut backoff = Backoff::default();
     loop {
         let list_began = Timestamp::now();
-        let Stopped { error, listed_at } = if T::METADATA_ONLY {
-            list_and_watch::<T, true>(client, query, cache).await
+        let Stopped { error, listed_at } = if decoder.metadata_only {
+            list_and_watch::<T, true>(client, query, decoder, cache).await
         } else {
-            list_and_watch::<T, false>(client, query, cache).await
+            list_and_watch::<T, false>(client, query, decoder, cache).await
         };
         if query.poll_if_watch_is_denied && error.failure == Failure::Denied && listed_at.is_some() {
             let pause = if cache.show_polled_list(list_began) {
@@ -87,16 +98,17 @@ struct Stopped {
 }
 
 /// Runs one watcher until its first error.
-async fn list_and_watch<T: Decode, const METADATA_ONLY: bool>(
+async fn list_and_watch<T: Send + Sync, const METADATA_ONLY: bool>(
     client: &Client,
     query: &Query,
+    decoder: &Decoder<T>,
     cache: &Arc<Cache<T>>,
 ) -> Stopped {
     let accepted = cache.clone();
     let layer = WatchLayer::new(client.clone(), query.clone(), move || accepted.watch_accepted());
     let mut events = pin!(watcher(api::<METADATA_ONLY>(layer.client(), query), config(query)));
     let decode = |object: &RawObject<METADATA_ONLY>| {
-        T::decode(&query.resource.kind, object.json.get()).map(Arc::new).map_err(Arc::from)
+        (decoder.decode)(&query.resource.kind, object.json.get()).map(Arc::new).map_err(Arc::from)
     };
     let mut listed_at = None;
     loop {
@@ -107,7 +119,12 @@ async fn list_and_watch<T: Decode, const METADATA_ONLY: bool>(
             // watch would look healthy after each retry.
             Some(Ok(Event::InitDone)) => listed_at = Some(Instant::now()),
             Some(Ok(Event::Apply(object))) => cache.change(object.key(), Some(decode(&object))),
-            Some(Ok(Event::Delete(object))) => cache.change(object.key(), None),
+            Some(Ok(Event::Delete(object))) => {
+                if decoder.keeps_deleted {
+                    cache.keep_deleted(object.key(), decode(&object));
+                }
+                cache.change(object.key(), None);
+            }
             Some(Err(failure)) => {
                 return Stopped {
                     error: layer.take_failure().unwrap_or_else(|| explain(query, &failure)),

@@ -6,6 +6,7 @@
 
 mod cache;
 mod client;
+mod decoder;
 mod follow;
 mod query;
 mod raw;
@@ -13,6 +14,7 @@ mod subscription;
 mod watches;
 
 pub use cache::{Changes, Decoded, Health};
+pub use decoder::Decoder;
 pub use query::Query;
 pub use subscription::Subscription;
 pub use watches::{Watches, are_same_watches, outages_before, watches_after};

@@ -6,6 +6,7 @@ use std::time::Duration;
 use costatus_core::decode::Decode;
 
 use super::cache::{Changes, Decoded, Health, Scope, Subscriber};
+use super::decoder::Decoder;
 use super::query::Query;
 use super::watches::{Watch, Watches};
 use crate::request::Failure;
@@ -16,26 +17,33 @@ pub struct Subscription<T: 'static> {
     watch: Arc<Watch<T>>,
     subscriber: Arc<Subscriber>,
     /// What to fall back to, if this was given a watch of the whole cluster and that is denied.
-    namespaced: Option<(Watches, Query)>,
+    namespaced: Option<(Watches, Query, Decoder<T>)>,
 }
 
 impl<T: Decode> Subscription<T> {
     /// Follows every object that `query` finds.
     pub fn new(watches: &Watches, query: Query, wake: &Wake) -> Self {
-        let start = query.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-        Self::open(watches, query, Subscriber::new(Scope::KeysStartingWith(start), wake))
+        Self::with_decoder(watches, query, Decoder::default(), wake)
     }
 
     /// Follows one of the objects that `query` finds: `namespace/name`, or `name`.
     pub fn to_object(watches: &Watches, query: Query, key: &str, wake: &Wake) -> Self {
-        Self::open(watches, query, Subscriber::new(Scope::Key(key.to_owned()), wake))
+        Self::open(watches, query, Decoder::default(), Subscriber::new(Scope::Key(key.to_owned()), wake))
+    }
+}
+
+impl<T: Send + Sync + 'static> Subscription<T> {
+    /// Follows every object that `query` finds, as `decoder` makes it.
+    pub fn with_decoder(watches: &Watches, query: Query, decoder: Decoder<T>, wake: &Wake) -> Self {
+        let start = query.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        Self::open(watches, query, decoder, Subscriber::new(Scope::KeysStartingWith(start), wake))
     }
 
-    fn open(watches: &Watches, query: Query, subscriber: Arc<Subscriber>) -> Self {
-        let (watch, namespaced) = if watches.should_widen::<T>(&query) {
-            (watches.get_or_start(query.cluster_wide()), Some((watches.clone(), query)))
+    fn open(watches: &Watches, query: Query, decoder: Decoder<T>, subscriber: Arc<Subscriber>) -> Self {
+        let (watch, namespaced) = if watches.should_widen(&query, &decoder) {
+            (watches.get_or_start(query.cluster_wide(), &decoder), Some((watches.clone(), query, decoder)))
         } else {
-            (watches.get_or_start(query), None)
+            (watches.get_or_start(query, &decoder), None)
         };
         watch.cache.add_subscriber(&subscriber);
         Self { watch, subscriber, namespaced }
@@ -44,9 +52,9 @@ impl<T: Decode> Subscription<T> {
     /// Takes the changes since the last call. The first call always says `relisted`.
     pub fn poll(&mut self) -> Changes {
         let denied = matches!(self.health(), Health::Failed(error) if error.failure == Failure::Denied);
-        if let Some((watches, query)) = self.namespaced.take_if(|_| denied) {
+        if let Some((watches, query, decoder)) = self.namespaced.take_if(|_| denied) {
             watches.never_widen(&query);
-            *self = Self::open(&watches, query, self.subscriber.renewed());
+            *self = Self::open(&watches, query, decoder, self.subscriber.renewed());
         }
         self.watch.cache.take_changes(&self.subscriber)
     }
@@ -65,6 +73,11 @@ impl<T: Decode> Subscription<T> {
     /// The object `namespace/name`, or `name`.
     pub fn get(&self, key: &str) -> Option<Decoded<T>> {
         self.watch.cache.get(key)
+    }
+
+    /// The last state of the objects that were deleted lately, if the decoder [keeps that](Decoder::keep_deleted).
+    pub fn deleted(&self) -> Vec<(Arc<str>, Arc<T>)> {
+        self.watch.cache.deleted(&self.subscriber)
     }
 
     /// All the objects, in the order of their keys.

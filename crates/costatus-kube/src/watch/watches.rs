@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Weak};
 
-use costatus_core::decode::Decode;
 use dashmap::{DashMap, DashSet};
 use jiff::Timestamp;
 use kube::Client;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::{Cache, Contact};
+use super::decoder::Decoder;
 use super::follow;
 use super::query::Query;
 use crate::api_outage::ApiOutages;
@@ -23,10 +23,17 @@ const MOST_NAMESPACED: usize = 8;
 #[derive(Clone)]
 pub struct Watches(Arc<Inner>);
 
+/// The type that objects are decoded into, and the decoder's ID.
+type DecoderKey = (TypeId, Arc<str>);
+
+fn key_of<T: 'static>(decoder: &Decoder<T>) -> DecoderKey {
+    (TypeId::of::<T>(), decoder.id.clone())
+}
+
 struct Inner {
     client: Client,
-    /// By the type that objects are decoded into, and the query.
-    running: DashMap<(TypeId, Query), Weak<dyn AnyWatch>>,
+    /// By how objects are decoded, and the query.
+    running: DashMap<(DecoderKey, Query), Weak<dyn AnyWatch>>,
     /// The queries of the whole cluster that our role does not allow.
     denied: DashSet<Query>,
     earlier_outages: ApiOutages,
@@ -41,7 +48,7 @@ trait AnyWatch: Any + Send + Sync {
     fn contact(&self) -> Contact;
 }
 
-impl<T: Decode> AnyWatch for Watch<T> {
+impl<T: Send + Sync + 'static> AnyWatch for Watch<T> {
     fn contact(&self) -> Contact {
         self.cache.contact()
     }
@@ -93,20 +100,20 @@ impl Watches {
     }
 
     /// Whether `query` is to be served from a watch of the whole cluster, and not one of its own namespace.
-    pub(super) fn should_widen<T: Decode>(&self, query: &Query) -> bool {
+    pub(super) fn should_widen<T: Send + Sync + 'static>(&self, query: &Query, decoder: &Decoder<T>) -> bool {
         let Inner { running, denied, .. } = &*self.0;
         running.retain(|_, watch| watch.strong_count() > 0);
-        let (type_, wide) = (TypeId::of::<T>(), query.cluster_wide());
+        let (type_, wide) = (key_of(decoder), query.cluster_wide());
         if query.never_cluster_wide
             || *query == wide
             || denied.contains(&wide)
-            || running.contains_key(&(type_, query.clone()))
+            || running.contains_key(&(type_.clone(), query.clone()))
         {
             return false;
         }
         let differs_only_in_namespace =
-            |(other_type, other): &(TypeId, Query)| *other_type == type_ && other.cluster_wide() == wide;
-        running.contains_key(&(type_, wide.clone()))
+            |(other_type, other): &(DecoderKey, Query)| *other_type == type_ && other.cluster_wide() == wide;
+        running.contains_key(&(type_.clone(), wide.clone()))
             || running.iter().filter(|entry| differs_only_in_namespace(entry.key())).count()
                 >= MOST_NAMESPACED
     }
@@ -115,16 +122,18 @@ impl Watches {
         self.0.denied.insert(query.cluster_wide());
     }
 
-    pub(super) fn get_or_start<T: Decode>(&self, query: Query) -> Arc<Watch<T>> {
-        let mut slot = self
-            .0
-            .running
-            .entry((TypeId::of::<T>(), query.clone()))
-            .or_insert_with(|| Weak::<Watch<T>>::new());
+    pub(super) fn get_or_start<T: Send + Sync + 'static>(
+        &self,
+        query: Query,
+        decoder: &Decoder<T>,
+    ) -> Arc<Watch<T>> {
+        let mut slot =
+            self.0.running.entry((key_of(decoder), query.clone())).or_insert_with(|| Weak::<Watch<T>>::new());
         let running = slot.upgrade().and_then(|watch| (watch as Arc<dyn Any + Send + Sync>).downcast().ok());
         running.unwrap_or_else(|| {
             let cache = Arc::new(Cache::<T>::new());
-            let task = tokio::spawn(follow::run(self.0.client.clone(), query, cache.clone()));
+            let task =
+                tokio::spawn(follow::run(self.0.client.clone(), query, decoder.clone(), cache.clone()));
             let watch = Arc::new(Watch { cache, _task: AbortOnDropHandle::new(task) });
             *slot = Arc::<Watch<T>>::downgrade(&watch);
             watch

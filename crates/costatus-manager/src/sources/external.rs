@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use costatus_api::Condition;
 use costatus_core::config::{OTHER_SOURCES, external_reports};
+use costatus_core::resource;
 use costatus_core::status::Fault;
 use costatus_kube::{Death, lock};
 
@@ -18,16 +19,24 @@ pub struct ExternalSources(pub(crate) Arc<Shared>);
 impl ExternalSources {
     /// Replaces all the external sources with those that `conditions` name. A type counts if it is a source's name
     /// followed by `Degraded`, `Progressing`, `Available` or `Upgradeable`. One that names a source of the manager's
-    /// own is ignored, so no other program can overwrite that source's findings.
+    /// own is ignored, so no other program can overwrite that source's findings. Under the name `Resources`, the
+    /// program's findings stand beside the built-in source's.
     pub fn set(&self, conditions: &[Condition]) {
-        let Inputs { merge, external_sources, .. } = &mut *lock(&self.0.inputs);
+        let Inputs { merge, external_sources, resource_source, .. } = &mut *lock(&self.0.inputs);
         let mut changed = matches!(external_sources, ExternalSourceNames::Unknown);
         let mut before = BTreeMap::from_iter(merge.sources.remove_entry(OTHER_SOURCES));
         if let ExternalSourceNames::Known(names) = external_sources {
             before.extend(names.iter().filter_map(|name| merge.sources.remove_entry(name)));
         }
         // Only the manager's own sources are left in the slots.
-        let reports = external_reports(conditions, |name| merge.sources.contains_key(name));
+        let is_shared = |name: &str| name == resource::SOURCE && resource_source.is_some();
+        let mut reports =
+            external_reports(conditions, |name| merge.sources.contains_key(name) && !is_shared(name));
+        if let Some((source, slot)) = resource_source.as_mut().zip(merge.sources.get_mut(resource::SOURCE)) {
+            source.external = reports.remove(resource::SOURCE).unwrap_or_default().findings;
+            // They are about no object, and each of the built-in source's is about one.
+            changed |= slot.set("", source.external.clone(), self.0.now());
+        }
         changed |= !reports.keys().eq(before.keys());
         *external_sources = ExternalSourceNames::Known(reports.keys().cloned().collect());
         for (name, report) in reports {

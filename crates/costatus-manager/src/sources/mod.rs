@@ -2,4 +2,6 @@
 
 pub(crate) mod controller;
 pub(crate) mod external;
+mod list;
+pub(crate) mod resources;
 pub(crate) mod workloads;

@@ -1,11 +1,12 @@
 //! One file or folder for each reconciler.
 //!
-//! The first four are the sources of a component's status, and `component.rs` wires them. Each reports through a
+//! The first five are the sources of a component's status, and `component.rs` wires them. Each reports through a
 //! [`Reporter`] of its own, which can't touch another source's findings. Mirrors and gates feed no ClusterOperator.
 
 pub(crate) mod cluster_config;
 pub(crate) mod external;
 pub(crate) mod operator_config;
+pub(crate) mod resources;
 pub(crate) mod workloads;
 
 mod per_object;

@@ -66,7 +66,7 @@ fn a_stale_object_is_neither_judged_nor_related() {
     let mut rig = Rig::installed(&["Deployment/old", "Namespace/old"]);
     let reconciled = rig.reconcile(&config(deploying(&["Deployment/new", "Namespace/new"])), BEHIND);
     assert!(reconciled.says("to be pruned once the rest has rolled out: Namespace old, Deployment ns/old"));
-    let Expectations { workloads, related_objects } = reconciled.expectations;
+    let Expectations { workloads, related_objects, .. } = reconciled.expectations;
     assert_eq!(workloads.iter().map(|(_, expected)| expected.key()).collect::<Vec<_>>(), ["ns/new"]);
     assert_eq!(
         related_objects.into_iter().map(|related| related.name).collect::<Vec<_>>(),

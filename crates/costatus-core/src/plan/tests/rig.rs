@@ -236,7 +236,7 @@ impl Rig {
                     terminating: false,
                 };
                 writes.push(format!("apply {}/{}", id.kind, id.name));
-                self.history.note_write(id);
+                self.history.note_write(id, &written);
                 self.live.insert(id.clone(), written.clone());
                 ApplyOutcome::Written(written)
             }

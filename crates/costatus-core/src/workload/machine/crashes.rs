@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::episode::{CRASH_WINDOW, Proof, Proving};
-use super::timer::{Context, Timer, before, clamp};
+use crate::episode::{CRASH_WINDOW, Proof, Proving};
 use crate::text;
 use crate::time::{after, until};
+use crate::timer::{Context, Timer, before, clamp};
 use crate::workload::pods::{Container, ContainerState, Exit, Pod, Topic, Warnings};
 
 const CRASHES_IN_A_LOOP: usize = 3;

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::failure::Failure;
 use super::state::State;
-use super::timer::{Context, Timer};
 use super::trouble::Trouble;
 use crate::Reason;
 use crate::ledger::workload::{PodFailure, RolloutState};
 use crate::time::after;
+use crate::timer::{Context, Timer};
 
 /// A timer that has just expired.
 struct Expired {

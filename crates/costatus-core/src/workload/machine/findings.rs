@@ -4,15 +4,15 @@
 use jiff::Timestamp;
 
 use super::crashes::{CrashLog, Freshness};
-use super::episode::Proof;
 use super::release::Release;
 use super::replica::Replica;
 use super::state::State;
-use super::timer::{Context, Timer};
 use super::trouble::Trouble;
 use super::{Absence, Machine};
+use crate::episode::Proof;
 use crate::finding::LastFailed;
 use crate::ledger::workload::{PodFailure, RolloutState};
+use crate::timer::{Context, Timer};
 use crate::workload::Workload;
 use crate::workload::pods::Namespace;
 use crate::{Finding, Impact, Reason, Timing};

@@ -7,19 +7,20 @@
 //! | Files | Job |
 //! |---|---|
 //! | `state.rs`, `counts.rs`, `rollout.rs`, `outage.rs` | What follows from the workload's counts |
-//! | `replica.rs`, `crashes.rs`, `episode.rs` | One wanted pod, its crashes, and the proving time |
+//! | `replica.rs`, `crashes.rs` | One wanted pod, and its crashes |
 //! | `replicas.rs`, `unreplaced.rs`, `revision.rs`, `misscheduled.rs`, `uncreated.rs` | Matching pods to replicas |
-//! | `timer.rs`, `lag.rs`, `expiry.rs`, `failure.rs` | When trouble becomes a failure |
+//! | `lag.rs`, `expiry.rs`, `failure.rs` | When trouble becomes a failure |
 //! | `release.rs` | What blocks the first Available and a new version |
 //! | `findings.rs`, `wording.rs`, `needs.rs` | The outputs: findings, messages, and the next reads |
 //! | `stored.rs`, `restored.rs`, `presumed.rs`, `rebuild.rs` | Going on after a restart |
+//!
+//! The timers and the proving time are shared with resources, in `crate::timer` and `crate::episode`.
 //!
 //! A workload is *serving* if it has an available pod or wants none, and *short* if it has fewer available
 //! pods than it wants. The *present* template is the one in its spec.
 
 mod counts;
 mod crashes;
-mod episode;
 mod expiry;
 mod failure;
 mod findings;
@@ -37,7 +38,6 @@ mod revision;
 mod rollout;
 mod state;
 mod stored;
-mod timer;
 mod trouble;
 mod uncreated;
 mod unreplaced;
@@ -51,12 +51,13 @@ use release::Release;
 pub(super) use restored::Published;
 use rollout::Rollout;
 use state::State;
-pub(super) use timer::{Context, Gap};
 use trouble::Trouble;
 
 use super::Workload;
 use super::pods::{Namespace, Pods};
 use crate::ledger::workload::{Phase, PodFailure, RolloutState};
+use crate::timer;
+pub(super) use crate::timer::{Context, Gap};
 
 /// What is known of a workload at one time.
 #[derive(Clone, Copy, Debug)]

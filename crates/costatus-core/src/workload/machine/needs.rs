@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use super::Machine;
 use super::replica::{Replica, ReplicaState};
 use super::state::State;
-use super::timer::Context;
 use super::trouble::Trouble;
 use crate::time::after;
+use crate::timer::Context;
 use crate::workload::Workload;
 
 /// A missing workload is read again this often, to keep up with whether its namespace exists.

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::episode::{Proof, Proving};
-use super::timer::{Context, Gap, Stopwatch, Timer, clamp};
+use crate::episode::{Proof, Proving};
 use crate::ledger::workload::OutageKind;
 use crate::time::{after, until};
+use crate::timer::{Context, Gap, Stopwatch, Timer, clamp};
 use crate::workload::pods::PodList;
 
 /// After a gap, how long an outage waits for the pods to show whether it was unbroken.

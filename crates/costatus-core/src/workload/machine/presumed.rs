@@ -4,12 +4,12 @@
 use jiff::Timestamp;
 
 use super::Machine;
-use super::episode::Episode;
 use super::failure::Failure;
 use super::outage::Outage;
 use super::restored::{Detail, Published, Restored};
 use super::trouble::Trouble;
 use crate::Impact;
+use crate::episode::Episode;
 use crate::ledger::workload::OutageKind;
 use crate::status::OmittedFailure;
 

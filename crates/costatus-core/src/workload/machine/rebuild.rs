@@ -8,10 +8,10 @@ use super::outage::Outage;
 use super::replica::Replica;
 use super::restored::{Detail, Restored};
 use super::state::State;
-use super::timer::Stopwatch;
 use super::trouble::Trouble;
 use crate::Reason;
 use crate::ledger::workload::{OutageKind, PodFailure, RolloutState};
+use crate::timer::Stopwatch;
 
 impl Trouble {
     /// Finds, in the first pods that are read after a restart, what the ledger left out.

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::episode::Proving;
 use super::lag::WATCH_LAG;
 use super::replica::ReplicaState;
 use super::replicas::Replicas;
-use super::timer::Context;
+use crate::episode::Proving;
 use crate::time::after;
+use crate::timer::Context;
 use crate::workload::Workload;
 use crate::workload::pods::{Lifecycle, PodList};
 

@@ -7,11 +7,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::crashes::{Crash, CrashLog, Freshness, Run};
-use super::episode::{Proof, Proving};
-use super::timer::{Context, Stopwatch, Timer, before, clamp};
+use crate::episode::{Proof, Proving};
 use crate::ledger::workload::PodFailure;
 use crate::text;
 use crate::time::{after, until};
+use crate::timer::{Context, Stopwatch, Timer, before, clamp};
 use crate::workload::pods::{Cause, CauseKind, ContainerState, Pod, Topic, Warnings};
 
 /// The inputs that all the replicas of a workload share in one step.

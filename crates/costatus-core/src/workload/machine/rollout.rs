@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::counts::Counts;
 use super::replicas::Replicas;
-use super::timer::{Context, Timer};
 use crate::ledger::workload::RolloutState;
 use crate::time::after;
+use crate::timer::{Context, Timer};
 use crate::workload::Workload;
 
 /// How long a controller may take to remove the pods that scaling no longer wants.

@@ -4,8 +4,8 @@
 use jiff::Timestamp;
 
 use super::rollout::Rollout;
-use super::timer::{Context, Timer};
 use crate::Reason;
+use crate::timer::{Context, Timer};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum State {

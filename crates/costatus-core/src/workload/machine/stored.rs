@@ -7,22 +7,22 @@ use jiff::Timestamp;
 
 use super::counts::Counts;
 use super::crashes::{CrashLog, Run};
-use super::episode::Episode;
 use super::failure::Failure;
 use super::outage::Outage;
 use super::replica::{Fault, Replica, ReplicaState};
 use super::restored::{Detail, Published, Restored};
 use super::rollout::Rollout;
 use super::state::State;
-use super::timer::Stopwatch;
 use super::trouble::Trouble;
 use super::uncreated::{Refusal, Uncreated};
 use super::{Identity, Machine};
 use crate::Reason;
+use crate::episode::Episode;
 use crate::ledger::workload::{
     History, Memory, MostSeen, OutageKind, Phase, RolloutState, StoredCrashes, StoredOutage, StoredReplica,
     StoredRollout, StoredUncreated,
 };
+use crate::timer::Stopwatch;
 
 /// So that one large workload does not use up the ledger.
 const MOST_PODS_STORED: usize = 5;
@@ -66,6 +66,7 @@ impl Machine {
         let unseen = trouble.unseen_since().filter(|_| phase == Phase::Short && trouble.pods_as_of.is_none());
         let Identity { uid, template, generation } = self.identity.clone();
         Some(Memory {
+            resource: None,
             phase,
             since,
             uid,

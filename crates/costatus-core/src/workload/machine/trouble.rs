@@ -21,7 +21,6 @@ use jiff::Timestamp;
 
 use super::counts::Counts;
 use super::crashes::Freshness;
-use super::episode::{Episode, Proof, Proving};
 use super::failure::Failure;
 use super::outage::Outage;
 use super::replica::{Replica, ReplicaInputs, ReplicaState};
@@ -30,10 +29,11 @@ use super::restored::{Detail, Restored};
 use super::revision::Revisions;
 use super::rollout::Rollout;
 use super::state::State;
-use super::timer::{Context, clamp};
 use super::uncreated::{Uncreated, UncreatedInputs};
+use crate::episode::{Episode, Proof, Proving};
 use crate::ledger::workload::{OutageKind, PodFailure};
 use crate::time::after;
+use crate::timer::{Context, clamp};
 use crate::workload::Workload;
 use crate::workload::pods::{Namespace, PodList, Pods, Warnings};
 

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use super::counts::Counts;
 use super::replica::ReplicaState;
 use super::replicas::Replicas;
-use super::timer::{Context, Timer, before, clamp};
 use crate::ledger::workload::PodFailure;
+use crate::timer::{Context, Timer, before, clamp};
 use crate::workload::Workload;
 use crate::workload::pods::{Pods, Topic, Warnings};
 

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use super::findings::{ReleaseBlocker, Subject};
 use super::replica::{Replica, ReplicaState};
 use super::state::State;
-use super::timer::Context;
 use super::trouble::Trouble;
 use super::{Absence, Machine};
 use crate::Reason;
 use crate::ledger::workload::PodFailure;
 use crate::text::{self, count};
 use crate::time::whole_seconds;
+use crate::timer::Context;
 use crate::workload::pods::{PodAccess, Warnings};
 use crate::workload::{RolloutStop, Workload};
 

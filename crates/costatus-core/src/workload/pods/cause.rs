@@ -49,12 +49,8 @@ impl Cause {
     /// Whether `next` says nothing new. Each retry of the kubelet's has other IDs, ports and times in its text,
     /// and older kubelets leave out the error while they back off. Neither should rewrite the status.
     pub fn covers(&self, next: &Self) -> bool {
-        fn words(text: &str) -> impl Iterator<Item = &str> {
-            let steady = text.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
-            steady.map(|word| word.trim_end_matches([')', ':']))
-        }
-        let mut known = words(&self.text);
-        self.kind == next.kind && words(&next.text).all(|word| known.next() == Some(word))
+        let mut known = text::steady_words(&self.text);
+        self.kind == next.kind && text::steady_words(&next.text).all(|word| known.next() == Some(word))
     }
 }
 

@@ -19,11 +19,8 @@ use super::selected::SelectorState;
 use super::totals::Totals;
 use super::tracked::{Effect, StepInputs, Tracked};
 use super::{ExpectedWorkloads, Phase, Workload};
-use crate::finding::LastFailed;
 use crate::status::{Ledger, OmittedFailure, SourceReport, Target};
-use crate::{Finding, Timing};
-
-const API_OUTAGES_KEPT: usize = 32;
+use crate::timer::keep_api_outages;
 
 /// The name of the source that judges workloads of `kind`.
 pub fn source_name(kind: WorkloadKind) -> String {
@@ -139,9 +136,7 @@ impl Tracker {
 
     /// Records times in which the API server gave no answer. They extend the timers. Call it before [`Self::sync`].
     pub fn extend_timers(&mut self, api_outages: VecDeque<Range<Timestamp>>) {
-        let known = &mut self.shared.api_outages;
-        known.extend(api_outages);
-        known.drain(..known.len().saturating_sub(API_OUTAGES_KEPT));
+        keep_api_outages(&mut self.shared.api_outages, api_outages);
     }
 
     /// Whether a change to that workload could matter.
@@ -189,14 +184,7 @@ impl Tracker {
         if !self.totals.any(Effect::Presumed) {
             self.omitted.clear();
         }
-        report.findings.extend(self.omitted.iter().map(|omitted| {
-            let message = "more workloads were failing before a restart, and are being checked";
-            Finding {
-                timing: Timing::Own { since: omitted.since, due: omitted.since, proven: true },
-                last_failed: LastFailed::At(omitted.last_failed(now)),
-                ..Finding::new(omitted.impact, omitted.reason.clone(), message).about(OmittedFailure::OBJECT)
-            }
-        }));
+        report.findings.extend(self.omitted.iter().map(|omitted| omitted.finding("workloads", now)));
         report.operands = self.totals.operands(self.active.len() + self.idle.len(), deploying);
         report
     }

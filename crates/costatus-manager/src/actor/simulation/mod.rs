@@ -47,6 +47,7 @@ fn start<H: Holder>(server: &Arc<Mutex<Server<H>>>, version: u8) -> Process {
         StatusGoal { target: Target::Version(version.to_string()), ..StatusGoal::default() },
         timeouts,
         None,
+        None,
     );
     lock(&shared.inputs).merge.sources = SOURCES.map(|name| (name.to_owned(), SourceState::default())).into();
     lock(server).restart(version, shared.wake.clone());

@@ -14,7 +14,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 pub(crate) use reconciler::reconcile;
 
 use crate::error::Error;
-use crate::shared::Shared;
+use crate::shared::{Amendment, Shared};
 
 /// Tells one kind's reconciler which workloads to judge. The reconciler goes on if this is dropped.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl Workloads {
     /// old workloads, healthy as they are, would release the new version.
     pub fn expect(&self, workloads: impl IntoIterator<Item = Workload>) {
         let expected: Vec<_> = workloads.into_iter().map(|workload| workload.0).collect();
-        self.shared.amend_goal(|_| {}, Some((self.kind, &expected)));
+        self.shared.amend_goal(|_| {}, Amendment::Workloads(self.kind, expected));
     }
 }
 

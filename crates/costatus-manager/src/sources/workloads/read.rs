@@ -1,15 +1,15 @@
 //! Direct reads: of a workload whose timer has ended, and of the Events that hold a cause.
 
 use costatus_api::WorkloadKind;
-use costatus_core::workload::{Event, Found, LiveRead, Pick, Workload};
+use costatus_core::workload::{Event, Found, LiveRead, Workload};
 use k8s_openapi::api::core::v1 as core;
-use kube::api::{DynamicObject, ListParams};
-use kube::core::{ApiResource, GroupVersionKind, ListMeta, Request};
-use kube::{Api, Client, Resource};
-use serde::Deserialize;
+use kube::api::ListParams;
+use kube::core::{ApiResource, GroupVersionKind};
+use kube::{Api, Client};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use crate::sources::list::{Pages, params_of};
 use costatus_kube::{ApiError, call};
 
 const PAGE: u32 = 500;
@@ -26,10 +26,7 @@ pub(super) async fn workloads(
     kind: WorkloadKind,
     read: &LiveRead,
 ) -> Result<Found, ApiError> {
-    let params = match &read.what.pick {
-        Pick::Name(name) => ListParams::default().fields(&format!("metadata.name={name}")),
-        Pick::Labels(selector) => ListParams::default().labels(&selector.to_string()),
-    };
+    let params = params_of(&read.what.pick);
     let (resource, namespace) = (resource(kind), read.what.namespace.as_str());
     let items: Vec<Box<RawValue>> = list(client, &resource, namespace, params).await?;
     if items.is_empty() {
@@ -62,20 +59,11 @@ async fn list<T: DeserializeOwned>(
     namespace: &str,
     params: ListParams,
 ) -> Result<Vec<T>, ApiError> {
-    #[derive(Deserialize)]
-    struct Page<T> {
-        metadata: ListMeta,
-        items: Option<Vec<T>>,
+    let (mut pages, mut items) = (Pages::new(resource, Some(namespace), params.limit(PAGE)), Vec::new());
+    while items.len() < MOST_ITEMS
+        && let Some(page) = pages.next(client).await?
+    {
+        items.extend(page);
     }
-    let (mut params, mut items) = (params.limit(PAGE), Vec::new());
-    loop {
-        let request = Request::new(DynamicObject::url_path(resource, Some(namespace))).list(&params);
-        let send = async { client.request::<Page<T>>(request.map_err(kube::Error::BuildRequest)?).await };
-        let page = call("list", resource, Some(namespace), send).await?;
-        items.extend(page.items.into_iter().flatten());
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() || items.len() >= MOST_ITEMS {
-            return Ok(items);
-        }
-    }
+    Ok(items)
 }

@@ -183,16 +183,19 @@ impl<'a> Reconciler<'a> {
         self.records.save(plan.record()).await?;
         if !self.pending_events.changed_fields.is_empty() && !placement.is_empty() {
             // Applying can take long. A goal without workloads shows progress meanwhile, and releases no version.
-            controls.set_goal(self.goal(plan));
+            // It has the resources, so that a Job's result is seen even if the Job is gone before the last apply.
+            controls.set_goal(self.goal(plan).with_resources(plan.resources(&self.history).into()));
         }
 
         let mut failures = self.unplaced_failures(placement).await?;
         let mut outcomes = Vec::with_capacity(applies.len());
         let applier = Applier { client: &context.client, config: name, apply_locks };
         let result = applier.apply_all(&applies, &mut self.drift, &mut outcomes).await;
-        for (apply, _) in outcomes.iter().filter(|(_, outcome)| matches!(outcome, ApplyOutcome::Written(_))) {
-            self.history.note_write(&apply.placed.id);
-            self.pending_events.written.insert(apply.placed.id.clone());
+        for (apply, outcome) in &outcomes {
+            if let ApplyOutcome::Written(reply) = outcome {
+                self.history.note_write(&apply.placed.id, reply);
+                self.pending_events.written.insert(apply.placed.id.clone());
+            }
         }
         result?;
 
@@ -260,8 +263,8 @@ impl<'a> Reconciler<'a> {
     fn set_expectations(&self, plan: &Plan) -> u64 {
         let expectations = plan.expectations(&self.history);
         let workloads = expectations.workloads.into_iter().map(|(kind, expected)| (kind, expected.into()));
-        let goal =
-            self.goal(plan).with_related_objects(expectations.related_objects).with_workloads(workloads);
+        let goal = self.goal(plan).with_related_objects(expectations.related_objects);
+        let goal = goal.with_workloads(workloads).with_resources(expectations.resources.into());
         self.component.controls.set_goal(goal)
     }
 }

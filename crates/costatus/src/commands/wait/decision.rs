@@ -6,7 +6,7 @@ use costatus_api::{ConditionStatus, OperatorConfigSpec, OperatorConfigStatus};
 use costatus_core::config::validate_config;
 use costatus_core::output::{READY, STALLED, name_taken};
 use costatus_core::time::{after, whole_seconds};
-use costatus_core::{Impact, Reason, Timeouts};
+use costatus_core::{Impact, Reason, Timeouts, resource};
 use jiff::Timestamp;
 use kube::api::DynamicObject;
 
@@ -238,16 +238,23 @@ impl fmt::Display for NotReady {
     }
 }
 
-/// A critical workload that serves nothing, or whose pods fail. Inside the grace, the conditions don't show it.
+/// A critical workload that serves nothing, or whose pods fail, or a critical resource that has failed or can't be
+/// judged. Inside the grace, the conditions don't show it.
 fn unpublished_failure(component: &Component) -> Option<&str> {
     component.sources.iter().find_map(|source| {
         let is_down =
             |name: &str| source.workloads.iter().any(|workload| workload.name == name && !workload.serving);
         let mut pending =
             source.findings.iter().filter(|entry| entry.impact == Impact::Degraded && !entry.is_past_grace());
-        pending
-            .find(|entry| entry.reason == Reason::PodsFailing || is_down(&entry.object))
-            .map(|entry| &*entry.message)
+        let is_failing = |reason: &Reason| match reason {
+            Reason::PodsFailing
+            | Reason::ResourceFailed
+            | Reason::ResourceMissing
+            | Reason::ResourceUnknown => true,
+            Reason::WatchError => source.name == resource::SOURCE,
+            _ => false,
+        };
+        pending.find(|entry| is_failing(&entry.reason) || is_down(&entry.object)).map(|entry| &*entry.message)
     })
 }
 

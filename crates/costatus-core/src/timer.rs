@@ -1,6 +1,7 @@
 //! Timers and stopwatches. Their times come from our own clock, never from a node's. An outage of the API
 //! server extends them, as no controller can repair anything during one.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,6 +9,8 @@ use jiff::Timestamp;
 
 use crate::Timeouts;
 use crate::time::{after, until};
+
+const API_OUTAGES_KEPT: usize = 32;
 
 /// The time and the settings for one step.
 #[derive(Clone, Copy, Debug)]
@@ -98,12 +101,18 @@ impl Stopwatch {
     }
 }
 
+/// Adds `new` to the outages that a [`Context`] is given, and forgets the oldest.
+pub(crate) fn keep_api_outages(known: &mut Vec<Range<Timestamp>>, new: VecDeque<Range<Timestamp>>) {
+    known.extend(new);
+    known.drain(..known.len().saturating_sub(API_OUTAGES_KEPT));
+}
+
 /// The time `span` before `time`.
-pub(super) fn before(time: Timestamp, span: Duration) -> Timestamp {
+pub(crate) fn before(time: Timestamp, span: Duration) -> Timestamp {
     time.checked_sub(span).unwrap_or(Timestamp::MIN)
 }
 
 /// Pulls times back to `now`, so that a clock that was set back does not hold off a timeout.
-pub(super) fn clamp<'a>(times: impl IntoIterator<Item = &'a mut Timestamp>, now: Timestamp) {
+pub(crate) fn clamp<'a>(times: impl IntoIterator<Item = &'a mut Timestamp>, now: Timestamp) {
     times.into_iter().for_each(|time| *time = now.min(*time));
 }

@@ -12,12 +12,12 @@ use crate::Timeouts;
 use crate::time::after;
 
 /// Three crashes within this time are a crash loop. It is also the longest proving time.
-pub(super) const CRASH_WINDOW: Duration = Duration::from_mins(10);
+pub(crate) const CRASH_WINDOW: Duration = Duration::from_mins(10);
 /// The first Available and a new version wait at least this long after a crash, or `error` if that is shorter.
 const LEAST_BEFORE_RELEASE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Episode {
+pub(crate) struct Episode {
     /// Since when the workload has had all its pods, and no crash.
     pub quiet_since: Option<Timestamp>,
     /// The longest run that ended in a crash. `None` if there has been no crash.
@@ -26,14 +26,14 @@ pub(super) struct Episode {
 
 /// How long something must run, after a crash or a relapse, to count as healthy.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Proving {
+pub(crate) struct Proving {
     longest_run: Duration,
     time: Duration,
 }
 
 /// The two deadlines of a run that has yet to last for the proving time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Proof {
+pub(crate) struct Proof {
     /// When the run will have lasted for the proving time.
     pub complete: Timestamp,
     /// When the run will have outlasted the earlier ones by enough for a message to say "recovering".

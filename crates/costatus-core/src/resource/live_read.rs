@@ -1,0 +1,121 @@
+//! Direct reads from the API server. A watch can be dead without anyone knowing, so a timer expires only once a live
+//! read has confirmed what the watch shows. Each kind has one read at a time, for all its timers that are due.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::expected::Scope;
+use super::kind::{KindTracker, WHOLE_KIND};
+use super::object::Resource;
+use super::tracker::Shared;
+use super::trouble::Trouble;
+use crate::health::GroupKind;
+use crate::selector::Selector;
+use crate::time::after;
+use crate::workload::Pick;
+
+/// With more objects than this, one list is cheaper than a request for each.
+const MOST_BY_NAME: usize = 32;
+/// The pause after a read that failed, disagreed with the watch, or was a whole list.
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// A request to read some objects of one kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LiveRead {
+    /// The kind.
+    pub kind: GroupKind,
+    /// What to list. If there is nothing, the question is whether the kind can be read at all.
+    pub lists: Vec<(Scope, Pick)>,
+    at: Timestamp,
+    /// The objects and selectors whose timers are due.
+    keys: Vec<Box<str>>,
+}
+
+/// The result of a [`LiveRead`].
+#[derive(Clone, Debug)]
+pub enum Found {
+    /// What the lists have, by key.
+    Objects(BTreeMap<Arc<str>, Arc<Resource>>),
+    /// The kind can't be read, though the API server answers.
+    Unreadable,
+    /// The API server does not answer.
+    NoAnswer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ReadState {
+    Idle,
+    InFlight,
+    NotBefore(Timestamp),
+}
+
+impl KindTracker {
+    pub fn next_live_read(&self, now: Timestamp) -> Option<Timestamp> {
+        let due = self.visible().filter_map(|(_, output)| output.next_live_read).min()?;
+        match self.read {
+            ReadState::Idle => Some(due),
+            ReadState::InFlight => None,
+            // The clock may have been set back.
+            ReadState::NotBefore(then) => Some(if then > after(now, PAUSE) { due } else { due.max(then) }),
+        }
+    }
+
+    /// The read that is due, if any.
+    pub fn start_live_read(&mut self, now: Timestamp) -> Option<LiveRead> {
+        self.next_live_read(now).filter(|due| *due <= now)?;
+        let due = self.visible().filter(|(_, output)| output.next_live_read.is_some_and(|due| due <= now));
+        let keys: Vec<Box<str>> = due.map(|(key, _)| key.into()).collect();
+        let scopes = Scope::covering(&self.plan.expected, self.served);
+        let list = |key: &str| {
+            let (namespace, pick) = match (self.members.selectors.get(key), key.split_once('/')) {
+                (Some(selection), _) => {
+                    (selection.namespace.clone(), Pick::Labels(selection.selector.clone()))
+                }
+                (None, Some((namespace, name))) => (Some(namespace.to_owned()), Pick::Name(name.to_owned())),
+                (None, None) if self.served.namespaced || key == WHOLE_KIND => return None,
+                (None, None) => (None, Pick::Name(key.to_owned())),
+            };
+            // It must see no more than the watch does, or the two could never agree.
+            let scope = Scope { namespace, only_applied: true };
+            Some((Scope { only_applied: scopes.contains(&scope), ..scope }, pick))
+        };
+        let mut lists: Vec<_> = keys.iter().filter_map(|key| list(key)).collect();
+        if lists.len() > MOST_BY_NAME {
+            let needed: BTreeSet<_> = lists.iter().map(|(scope, _)| scope.namespace.clone()).collect();
+            let whole = scopes.iter().filter(|it| it.namespace.is_none() || needed.contains(&it.namespace));
+            lists = whole.map(|scope| (scope.clone(), Pick::Labels(Selector::default()))).collect();
+        }
+        self.read = ReadState::InFlight;
+        Some(LiveRead { kind: self.plan.kind.clone(), lists, at: now, keys })
+    }
+
+    pub fn end_live_read(&mut self, read: &LiveRead, found: &Found, shared: &Shared, now: Timestamp) {
+        let mut is_settled = read.keys.len() <= MOST_BY_NAME;
+        for key in &read.keys {
+            let Some(tracked) = self.tracked.get_mut(key) else { continue };
+            let is_whole_kind = &**key == WHOLE_KIND;
+            if !is_whole_kind && self.obstacle.is_some() {
+                continue;
+            }
+            is_settled &= match (found, self.members.selectors.get(key)) {
+                (Found::Unreadable, _) if is_whole_kind => tracked.confirm(None, read.at),
+                (Found::NoAnswer, _) if is_whole_kind && tracked.history().trouble.failure.is_none() => {
+                    // An outage of the whole API server is no failure of this kind.
+                    tracked.history().trouble = Trouble::default();
+                    false
+                }
+                (Found::Objects(all), Some(selection)) => {
+                    let matches = all.iter().filter(|(key, object)| selection.counts(key, object)).count();
+                    matches < selection.min_count && tracked.confirm(None, read.at)
+                }
+                (Found::Objects(all), None) if !is_whole_kind => tracked.confirm(all.get(&**key), read.at),
+                _ => false,
+            };
+            self.step(key, shared, now);
+        }
+        self.read = if is_settled { ReadState::Idle } else { ReadState::NotBefore(after(now, PAUSE)) };
+    }
+}

@@ -1,0 +1,185 @@
+//! One kind's discovery and watches. A kind that is installed later, removed or served at another version is
+//! discovered again, for as long as it is not found.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use costatus_core::plan::MANAGED_LABEL;
+use costatus_core::resource::{KindPlan, Obstacle, Resource, Scope, Seen, Served, Tracker, is_job};
+use costatus_kube::discovery::Kind;
+use costatus_kube::{
+    ApiError, Backoff, Decoded, Decoder, Failure, Health, Query, Subscription, Wake, Watches,
+};
+use futures::FutureExt;
+use jiff::Timestamp;
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::read::discover;
+
+pub(super) struct KindWatch {
+    pub plan: Arc<KindPlan>,
+    /// Where the kind is served, or why that is not known. `None` before the first answer.
+    served: Option<Result<Kind, ApiError>>,
+    discovery: Option<Discovery>,
+    backoff: Backoff,
+    subscriptions: BTreeMap<Scope, Subscription<Resource>>,
+    /// The tracker has had whole lists of the present plan, and every change since.
+    is_synced: bool,
+}
+
+/// A request that is in flight. It ends when this is dropped.
+struct Discovery {
+    answer: oneshot::Receiver<Result<Kind, ApiError>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+pub(super) fn facts(served: &Kind) -> Served {
+    Served { namespaced: served.namespaced, has_status: served.has_subresource("status") }
+}
+
+/// What keeps a watch from showing the present, if anything.
+pub(super) fn obstacle(health: Health) -> Option<Obstacle> {
+    match health {
+        Health::Live => None,
+        Health::Syncing => Some(Obstacle::Listing),
+        Health::Failed(ApiError { failure: Failure::Unreachable, message }) => {
+            Some(Obstacle::Unanswered(message))
+        }
+        Health::Failed(ApiError { failure: Failure::Denied, message }) => Some(Obstacle::Denied(message)),
+        Health::Failed(ApiError { message, .. }) => Some(Obstacle::Refused(message)),
+    }
+}
+
+impl KindWatch {
+    pub fn new(plan: Arc<KindPlan>) -> Self {
+        let (backoff, subscriptions) = Default::default();
+        Self { plan, served: None, discovery: None, backoff, subscriptions, is_synced: false }
+    }
+
+    /// Keeps the discovery and the watches that the new plan can use.
+    pub fn with_plan(self, plan: Arc<KindPlan>) -> Self {
+        if plan.version().is_some() && plan.version() != self.plan.version() {
+            return Self::new(plan);
+        }
+        let is_decoded_alike = plan.decoder_id() == self.plan.decoder_id();
+        let subscriptions = if is_decoded_alike { self.subscriptions } else { BTreeMap::new() };
+        Self { plan, subscriptions, is_synced: false, ..self }
+    }
+
+    pub fn served(&self) -> Option<&Kind> {
+        self.served.as_ref()?.as_ref().ok()
+    }
+
+    /// Makes the next [`Self::deliver`] start over from whole lists.
+    pub fn resync(&mut self) {
+        self.is_synced = false;
+    }
+
+    /// The object `key`, as the watch last showed it.
+    pub fn get(&self, key: &str) -> Option<Arc<Resource>> {
+        self.subscriptions.values().find_map(|subscription| subscription.get(key)?.ok())
+    }
+
+    /// Takes in discovery's answer, and starts and stops watches to suit it and the plan.
+    pub fn follow(&mut self, watches: &Watches, wake: &Wake) {
+        if let Some(answer) = self.discovery.as_mut().and_then(|it| (&mut it.answer).now_or_never()) {
+            self.discovery = None;
+            if let Ok(answer) = answer {
+                if self.served() != answer.as_ref().ok() {
+                    (self.subscriptions, self.is_synced) = (BTreeMap::new(), false);
+                }
+                self.served = Some(answer);
+            }
+        }
+        let is_gone = |it: &Subscription<Resource>| matches!(it.health(), Health::Failed(error) if error.failure == Failure::NotFound);
+        if self.discovery.is_none() && (self.served().is_none() || self.subscriptions.values().any(is_gone)) {
+            self.discovery = Some(self.start_discovery(watches, wake));
+        }
+        let Some(Ok(served)) = self.served.as_ref().filter(|_| !self.is_synced) else { return };
+        let scopes = Scope::covering(&self.plan.expected, facts(served));
+        self.subscriptions.retain(|scope, _| scopes.contains(scope));
+        for scope in scopes {
+            let (namespace, labels) =
+                (scope.namespace.clone(), scope.only_applied.then(|| MANAGED_LABEL.into()));
+            let query = Query { namespace, labels, ..Query::all(served.resource.clone()) };
+            let subscribe = || Subscription::with_decoder(watches, query, decoder(&self.plan), wake);
+            self.subscriptions.entry(scope).or_insert_with(subscribe);
+        }
+    }
+
+    fn start_discovery(&mut self, watches: &Watches, wake: &Wake) -> Discovery {
+        let pause = self.served.is_some().then(|| self.backoff.delay());
+        let (client, plan, wake) = (watches.client().clone(), self.plan.clone(), wake.clone());
+        let (sender, answer) = oneshot::channel();
+        let task = tokio::spawn(async move {
+            if let Some(pause) = pause {
+                tokio::time::sleep(pause).await;
+            }
+            drop(sender.send(discover(&client, &plan).await));
+            wake.notify_one();
+        });
+        Discovery { answer, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// Gives the tracker what has changed. Returns what keeps the kind from being seen, if anything.
+    /// `other` is an obstacle beside the kind's own watches.
+    pub fn deliver(
+        &mut self,
+        tracker: &mut Tracker,
+        other: Option<Obstacle>,
+        now: Timestamp,
+    ) -> Option<Obstacle> {
+        let (mut changed, mut obstacles) = (Vec::new(), Vec::from_iter(other));
+        obstacles.extend(match &self.served {
+            None => Some(Obstacle::Listing),
+            Some(answer) => answer.as_ref().err().and_then(|error| obstacle(Health::Failed(error.clone()))),
+        });
+        for subscription in self.subscriptions.values_mut() {
+            let changes = subscription.poll();
+            self.is_synced &= !changes.relisted;
+            obstacles.extend(obstacle(changes.health));
+            let deleted: BTreeMap<_, _> = subscription.deleted().into_iter().collect();
+            changed.extend(changes.keys.into_iter().map(|key| {
+                let gone = || Seen::Gone(deleted.get(&*key).cloned());
+                (subscription.get(&key).map_or_else(gone, present), key)
+            }));
+        }
+        // A refusal says more than a lost connection, and must not hide behind one.
+        let worst = obstacles.into_iter().max();
+        if let Some(obstacle) = worst.clone() {
+            self.is_synced = false;
+            tracker.lose_sight(&self.plan.kind, obstacle, now);
+        } else if std::mem::replace(&mut self.is_synced, true) {
+            changed.into_iter().for_each(|(seen, key)| tracker.observe(&self.plan.kind, &key, seen, now));
+        } else {
+            self.backoff.reset();
+            tracker.sync(&self.plan.kind, self.served().map(facts).unwrap_or_default(), self.objects(), now);
+        }
+        worst
+    }
+
+    fn objects(&self) -> BTreeMap<Arc<str>, Seen> {
+        let mut objects = BTreeMap::new();
+        for subscription in self.subscriptions.values() {
+            // In this order, so that an object that is deleted between the two calls is in one of them.
+            let existing = subscription.objects();
+            objects
+                .extend(subscription.deleted().into_iter().map(|(key, last)| (key, Seen::Gone(Some(last)))));
+            objects.extend(existing.into_iter().map(|(key, object)| (key, present(object))));
+        }
+        objects
+    }
+}
+
+fn present(object: Decoded<Resource>) -> Seen {
+    Seen::Present(object.unwrap_or_else(|why| Arc::new(Resource::undecodable(&why))))
+}
+
+fn decoder(plan: &Arc<KindPlan>) -> Decoder<Resource> {
+    // The watch may outlive this config, and must not keep its whole plan.
+    let (rules, kind) = (plan.rules.clone(), plan.kind.clone());
+    Decoder::new(&plan.decoder_id(), move |json| Ok(Resource::decode(&rules, &kind, json)))
+        .metadata_only(plan.reads_only_metadata())
+        .keep_deleted(is_job(&plan.kind))
+}

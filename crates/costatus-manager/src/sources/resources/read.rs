@@ -1,0 +1,104 @@
+//! Direct requests: where a kind is served, and the live read that ends a timer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use costatus_core::plan::MANAGED_LABEL;
+use costatus_core::resource::{Found, KindPlan, LiveRead, Resource, Scope};
+use costatus_core::workload::Pick;
+use costatus_kube::discovery::{self, Kind};
+use costatus_kube::{ApiError, Failure, decode_json};
+use kube::Client;
+use kube::api::ListParams;
+use kube::core::{GroupVersion, GroupVersionKind};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::sources::list::{Pages, params_of};
+
+/// A page is in memory whole, and a custom resource may be large.
+const PAGE: u32 = 100;
+
+/// The kind at the version that the plan asks for, or else at the preferred one.
+pub(super) async fn discover(client: &Client, plan: &KindPlan) -> Result<Kind, ApiError> {
+    let (group, kind) = (&plan.kind.group, &plan.kind.kind);
+    if let Some(version) = plan.version()
+        && let Some(found) = discovery::find(client, &GroupVersionKind::gvk(group, version, kind)).await?
+    {
+        return Ok(found);
+    }
+    discovery::find_in_any_version(client, group, kind).await?.ok_or_else(|| {
+        let group = if group.is_empty() { "the core group" } else { group };
+        let message =
+            format!("the cluster does not serve that kind in {group}; install its CRD, or correct the entry");
+        ApiError { failure: Failure::NotFound, message }
+    })
+}
+
+/// Carries out `read`. `served` is `None` while the kind has not been discovered.
+pub(super) async fn live_read(
+    client: &Client,
+    plan: &KindPlan,
+    served: Option<&Kind>,
+    read: &LiveRead,
+) -> Found {
+    let found = match served {
+        Some(served) if !read.lists.is_empty() => objects(client, plan, served, &read.lists).await,
+        _ => try_kind(client, plan).await.map(|()| BTreeMap::new()),
+    };
+    match found {
+        Ok(objects) => Found::Objects(objects),
+        Err(error) if error.failure != Failure::Unreachable => Found::Unreadable,
+        // An aggregated API or a conversion webhook may be down by itself.
+        Err(_) if discovery::kinds_in(client, &GroupVersion::gv("apps", "v1")).await.is_ok() => {
+            Found::Unreadable
+        }
+        Err(_) => Found::NoAnswer,
+    }
+}
+
+/// Fails if the kind can't be discovered or listed now.
+async fn try_kind(client: &Client, plan: &KindPlan) -> Result<(), ApiError> {
+    let served = discover(client, plan).await?;
+    for scope in Scope::covering(&plan.expected, super::kind::facts(&served)) {
+        let params = within(&scope, ListParams::default().limit(1));
+        let mut pages = Pages::new(&served.resource, scope.namespace.as_deref(), params);
+        pages.metadata_only = plan.reads_only_metadata();
+        pages.next::<IgnoredAny>(client).await?;
+    }
+    Ok(())
+}
+
+async fn objects(
+    client: &Client,
+    plan: &KindPlan,
+    served: &Kind,
+    lists: &[(Scope, Pick)],
+) -> Result<BTreeMap<Arc<str>, Arc<Resource>>, ApiError> {
+    let mut objects = BTreeMap::new();
+    for (scope, pick) in lists {
+        let params = within(scope, params_of(pick).limit(PAGE));
+        let mut pages = Pages::new(&served.resource, scope.namespace.as_deref(), params);
+        pages.metadata_only = plan.reads_only_metadata();
+        while let Some(page) = pages.next::<Box<RawValue>>(client).await? {
+            let decode = |json: &str| Some((key_of(json)?, Arc::new(plan.decode(json))));
+            objects.extend(page.iter().filter_map(|json| decode(json.get())));
+        }
+    }
+    Ok(objects)
+}
+
+/// Only a list by name, or of everything, is ever limited to what we have applied.
+fn within(scope: &Scope, params: ListParams) -> ListParams {
+    if scope.only_applied { params.labels(MANAGED_LABEL) } else { params }
+}
+
+/// `namespace/name`, or `name`.
+fn key_of(json: &str) -> Option<Arc<str>> {
+    #[derive(Deserialize)]
+    struct Object {
+        metadata: costatus_core::metadata::Identity,
+    }
+    decode_json::<Object>(json).ok().map(|object| object.metadata.to_string().into())
+}
