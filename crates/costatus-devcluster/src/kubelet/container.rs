@@ -23,6 +23,32 @@ pub(super) enum Role {
     Main,
 }
 
+/// After which exits a container is restarted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Restart {
+    Always,
+    OnFailure,
+    Never,
+}
+
+impl Restart {
+    pub(super) fn of(role: Role, pods_policy: Option<&str>) -> Self {
+        match (role, pods_policy) {
+            (Role::Sidecar, _) | (Role::Main, None | Some("Always")) => Self::Always,
+            (_, Some("Never")) => Self::Never,
+            _ => Self::OnFailure,
+        }
+    }
+
+    fn follows(self, ending: Ending) -> bool {
+        match self {
+            Self::Always => true,
+            Self::OnFailure => ending != Ending::Code(0),
+            Self::Never => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
     Creating,
@@ -45,7 +71,7 @@ pub(super) enum State {
     },
     /// It went down with its node, and its pod has no new sandbox yet.
     Lost,
-    /// An init container's success, or any exit in a deleted pod.
+    /// An exit that no restart follows, by the restart policy or because the pod is over.
     Finished,
 }
 
@@ -77,6 +103,7 @@ pub(super) struct Deletion {
 #[derive(Debug)]
 pub(super) struct Container {
     pub(super) role: Role,
+    restart: Restart,
     pub(super) state: State,
     /// Whether its readiness probe passes, if it runs.
     pub(super) probe_passes: bool,
@@ -89,9 +116,10 @@ pub(super) struct Container {
 }
 
 impl Container {
-    pub(super) fn new(role: Role) -> Self {
+    pub(super) fn new(role: Role, restart: Restart) -> Self {
         Self {
             role,
+            restart,
             state: State::Creating,
             probe_passes: false,
             restarts: 0,
@@ -106,6 +134,10 @@ impl Container {
         matches!(self.state, State::Running { .. })
     }
 
+    pub(super) fn has_succeeded(&self) -> bool {
+        self.last_run.as_ref().is_some_and(|run| run.ending == Ending::Code(0))
+    }
+
     /// Whether the kubelet has yet to try this container in the pod's present sandbox.
     pub(super) fn is_untried(&self) -> bool {
         matches!(self.state, State::Creating | State::Lost)
@@ -113,10 +145,7 @@ impl Container {
 
     pub(super) fn is_ready(&self) -> bool {
         match self.role {
-            Role::Init => {
-                matches!(self.state, State::Finished | State::Lost)
-                    && self.last_run.as_ref().is_some_and(|run| run.ending == Ending::Code(0))
-            }
+            Role::Init => matches!(self.state, State::Finished | State::Lost) && self.has_succeeded(),
             Role::Sidecar | Role::Main => self.is_running() && self.probe_passes,
         }
     }
@@ -124,7 +153,7 @@ impl Container {
     /// Whether the containers after this one may start.
     pub(super) fn lets_others_start(&self) -> bool {
         match self.role {
-            Role::Init => self.state == State::Finished,
+            Role::Init => self.state == State::Finished && self.has_succeeded(),
             Role::Sidecar => self.is_running(),
             Role::Main => true,
         }
@@ -160,12 +189,28 @@ impl Container {
         None
     }
 
+    /// Stops a sidecar whose pod has no other work left.
+    pub(super) fn stop(&mut self, now: Duration) {
+        if let State::Running { since } = self.state {
+            self.end_run(since, now, Ending::Code(143), None);
+        }
+        if self.last_run.is_some() {
+            self.state = State::Finished;
+        }
+    }
+
     /// The back-offs were in the kubelet's memory, so they go too.
     pub(super) fn reboot(&mut self, now: Duration) {
         if let State::Running { since } = self.state {
             self.end_run(since, now, Ending::Reboot, None);
         }
-        self.state = if self.last_run.is_some() { State::Lost } else { State::Creating };
+        self.state = match &self.last_run {
+            None => State::Creating,
+            // Init containers run again in the new sandbox.
+            Some(_) if self.role == Role::Init && self.has_succeeded() => State::Lost,
+            Some(run) if self.restart.follows(run.ending) => State::Lost,
+            Some(_) => State::Finished,
+        };
         self.crash_back_off = None;
         self.pull_back_off = Duration::ZERO;
     }
@@ -208,7 +253,7 @@ impl Container {
                 self.state = State::Running { since: now };
                 if behaviour == Behaviour::StartError {
                     self.end_run(now, now, Ending::FailedStart, Some(NO_COMMAND.into()));
-                    self.crash(script, now, now);
+                    self.after_exit(script, Ending::FailedStart, now, now);
                 } else if self.fate(behaviour).is_some_and(|(run, _)| run.is_zero()) {
                     self.exit(script, now, now);
                 }
@@ -222,22 +267,23 @@ impl Container {
             Behaviour::CrashLoop => Some((SHORT_RUN, Ending::Code(1))),
             Behaviour::CrashesAfter { run, exit_code } => Some((run, Ending::Code(exit_code))),
             Behaviour::OomKilledAfter(run) => Some((run, Ending::OutOfMemory)),
-            Behaviour::Unready => None,
-            _ => (self.role == Role::Init).then_some((Duration::ZERO, Ending::Code(0))),
+            Behaviour::Unready | Behaviour::KeepsRunning => None,
+            _ if self.role == Role::Init => Some((Duration::ZERO, Ending::Code(0))),
+            _ => (self.restart != Restart::Always).then_some((SHORT_RUN, Ending::Code(0))),
         }
     }
 
     fn exit(&mut self, script: &Script, since: Duration, now: Duration) {
         let Some((_, ending)) = self.fate(script.behaviour) else { return };
         self.end_run(since, now, ending, script.termination_message.clone());
-        if self.role == Role::Init && ending == Ending::Code(0) {
+        self.after_exit(script, ending, since, now);
+    }
+
+    fn after_exit(&mut self, script: &Script, ending: Ending, since: Duration, now: Duration) {
+        if !self.restart.follows(ending) {
             self.state = State::Finished;
             return;
         }
-        self.crash(script, since, now);
-    }
-
-    fn crash(&mut self, script: &Script, since: Duration, now: Duration) {
         let remembered = self.crash_back_off.filter(|_| now.saturating_sub(since) < STABLE_RUN);
         self.crash_back_off = Some(remembered.map_or(Duration::ZERO, |wait| script.back_off.after(wait)));
         self.state = State::Crashed { at: now };

@@ -1,7 +1,7 @@
 //! The simulated kubelet of every node: it runs nothing, and writes the status that a real one would.
 //!
 //! `container` and `worker` decide what happens to a pod, `status` puts that in a kubelet's words, and
-//! `sync` writes it. Every container is restarted, whatever its pod's `restartPolicy`. No Event is written.
+//! `sync` writes it. No Event is written.
 
 mod container;
 mod nodes;
@@ -75,7 +75,7 @@ impl Kubelet {
         self.edit(|rules| rules.image_mut(image).drain = drain);
     }
 
-    /// Keeps an image's containers unready until [`Kubelet::heal`].
+    /// Keeps an image's containers unready until [`Kubelet::heal`]. A Job's do not finish meanwhile.
     pub fn hold(&self, image: &str) {
         self.set_image(image, Behaviour::Unready);
     }

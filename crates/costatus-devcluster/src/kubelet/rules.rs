@@ -12,11 +12,13 @@ use tokio::time::Instant;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Behaviour {
-    /// Ready after a moment.
+    /// Ready after a moment. If its pod's `restartPolicy` is not `Always`, as in a Job, it then succeeds.
     Healthy,
+    /// Ready after a moment, and never exits by itself, even in a Job.
+    KeepsRunning,
     /// Ready this long after the pod reached its node, or the node booted.
     StartsAfter(Duration),
-    /// Running, but never ready. An init container never finishes.
+    /// Running, but never ready. An init container, or a Job's, never finishes.
     Unready,
     /// Ready for a moment at each start, and then exits with code 1.
     CrashLoop,
@@ -24,7 +26,7 @@ pub enum Behaviour {
     CrashesAfter {
         /// The length of each run. With zero, the container is never seen running.
         run: Duration,
-        /// With 0, an init container has finished. Any other container is restarted all the same.
+        /// With 0, an init container or a Job's has finished. Any other is restarted all the same.
         exit_code: i32,
     },
     /// Ready for this long at each start, and then `OOMKilled`.

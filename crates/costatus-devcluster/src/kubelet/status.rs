@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{
     self as core, ContainerState, ContainerStateRunning, ContainerStateTerminated, ContainerStateWaiting,
-    ContainerStatus, Pod, PodCondition, PodStatus,
+    ContainerStatus, Pod, PodCondition, PodIP, PodStatus,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
@@ -38,7 +38,10 @@ pub(super) fn of(pod: &Pod, worker: &Worker, now: Duration) -> Option<PodStatus>
                 let statuses: Vec<_> = chosen.map(|(spec, it)| report.container(spec, it)).collect();
                 Some(statuses).filter(|statuses| !statuses.is_empty())
             };
+            let address = report.had_sandbox().then(|| worker.address.to_string());
             Some(PodStatus {
+                pod_ips: address.clone().map(|ip| vec![PodIP { ip }]),
+                pod_ip: address,
                 phase: Some(report.phase().into()),
                 conditions: Some(report.conditions()),
                 init_container_statuses: statuses(false),
@@ -103,11 +106,13 @@ impl Report<'_> {
         self.worker.containers.iter().filter(|container| container.role == Role::Main)
     }
 
+    fn had_sandbox(&self) -> bool {
+        self.worker.containers.iter().any(|container| container.state != State::Creating)
+    }
+
     fn phase(&self) -> &'static str {
-        let succeeded =
-            |it: &Container| it.last_run.as_ref().is_some_and(|run| run.ending == Ending::Code(0));
         match self.worker.stage {
-            Stage::Terminated if self.main_containers().all(succeeded) => "Succeeded",
+            Stage::Terminated if self.main_containers().all(Container::has_succeeded) => "Succeeded",
             Stage::Terminated => "Failed",
             _ if self.main_containers().all(has_run) => "Running",
             _ => "Pending",

@@ -228,3 +228,26 @@ fn only_a_new_pod_is_rejected() {
     running.rules.image_mut("app").behaviour = Behaviour::Rejected;
     assert_eq!(running.until(9), [""; 0]);
 }
+
+#[test]
+fn the_restart_policy_decides_what_follows_an_exit() {
+    for (policy, behaviour, expected) in [
+        ("Never", Behaviour::Healthy, "0 Succeeded #0 0/Completed(0-0)"),
+        ("Never", crashes(2, 3), "2 Failed #0 3/Error(0-2)"),
+        ("Never", Behaviour::StartError, "0 Failed #0 128/StartError(0-0)"),
+        ("Never", Behaviour::KeepsRunning, "0 Running Ready #0 running"),
+        ("OnFailure", crashes(2, 0), "2 Succeeded #0 0/Completed(0-2)"),
+        ("OnFailure", crashes(2, 3), "2 Running Ready #1 running after 3/Error(0-2)"),
+    ] {
+        let lines = Simulation::new(&format!("restartPolicy: {policy}, {MAIN}"), behaviour).until(3);
+        assert_eq!(lines.last().unwrap(), expected, "{policy}, {behaviour:?}");
+    }
+}
+
+#[test]
+fn a_reboot_fails_a_pod_that_never_restarts() {
+    let mut simulation = Simulation::new(&format!("restartPolicy: Never, {MAIN}"), Behaviour::KeepsRunning);
+    simulation.until(60);
+    simulation.rules.reboots.insert("a".into(), 1);
+    assert_eq!(simulation.until(99), ["60 Failed #0 255/Unknown(0-60)"]);
+}

@@ -1,12 +1,14 @@
 //! What a kubelet remembers of one pod, and the order in which it runs the pod's containers.
 
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{self as core, Pod};
 use kube::ResourceExt;
 
-use super::container::{Container, Deletion, MOMENT, Role, State};
+use super::container::{Container, Deletion, MOMENT, Restart, Role, State};
 use super::rules::{Behaviour, Rules, Script};
 
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +18,7 @@ pub(super) enum Stage {
     Rejected,
     Admitted,
     Terminating(Deletion),
-    /// The pod was deleted, and none of its containers runs any more.
+    /// The pod has finished or was deleted, and none of its containers runs any more.
     Terminated,
 }
 
@@ -24,6 +26,7 @@ pub(super) struct Worker {
     /// When the pod reached its node. Every other time is an age, counted from this.
     pub(super) arrived: Timestamp,
     pub(super) stage: Stage,
+    pub(super) address: Ipv4Addr,
     /// In the order of [`specs`].
     pub(super) containers: Vec<Container>,
     /// The node's count of reboots, as last seen.
@@ -44,12 +47,21 @@ pub(super) fn node(pod: &Pod) -> &str {
     pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref()).unwrap_or_default()
 }
 
+/// An address in 10.128.0.0/9. Nothing listens there.
+fn next_address() -> Ipv4Addr {
+    static GIVEN: AtomicU32 = AtomicU32::new(1);
+    let host = GIVEN.fetch_add(1, Ordering::Relaxed) % (1 << 23);
+    Ipv4Addr::from_bits(Ipv4Addr::new(10, 128, 0, 0).to_bits() | host)
+}
+
 impl Worker {
     pub(super) fn new(pod: &Pod, rules: &Rules, arrived: Timestamp) -> Self {
+        let policy = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref());
         Self {
             arrived,
             stage: Stage::Arrived,
-            containers: specs(pod).map(|(role, _)| Container::new(role)).collect(),
+            address: next_address(),
+            containers: specs(pod).map(|(role, _)| Container::new(role, Restart::of(role, policy))).collect(),
             reboots: rules.reboots(node(pod)),
             booted: Duration::ZERO,
         }
@@ -98,7 +110,19 @@ impl Worker {
             }
             its_turn &= container.lets_others_start();
         }
+        if self.is_over() {
+            self.containers.iter_mut().for_each(|container| container.stop(now));
+            self.stage = Stage::Terminated;
+            return None;
+        }
         due.into_iter().min()
+    }
+
+    /// Whether an init container has failed for good, or every main container has finished.
+    fn is_over(&self) -> bool {
+        let with = |role| self.containers.iter().filter(move |container| container.role == role);
+        with(Role::Init).any(|init| init.state == State::Finished && !init.has_succeeded())
+            || with(Role::Main).all(|main| main.state == State::Finished)
     }
 
     fn drain(&mut self, scripts: &[Script], deletion: Deletion, now: Duration) -> Option<Duration> {
