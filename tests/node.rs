@@ -33,6 +33,12 @@ fn shell(script: &str) -> String {
 
 /// A workload with one pod in the namespace `NAME`. `pod` is the inside of a YAML flow mapping.
 fn workload(kind: &str, name: &str, pod: &str) -> String {
+    if kind == "Job" {
+        return format!(
+            "{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}, namespace: NAME}},
+              spec: {{backoffLimit: 1, template: {{spec: {{{pod}}}}}}}}}"
+        );
+    }
     format!(
         "apiVersion: apps/v1
 kind: {kind}

@@ -256,17 +256,17 @@ async fn a_bundle_of_2000_objects_is_applied_once() -> Result<()> {
     Ok(())
 }
 
-/// The bundle `b`, with a Job that expires as soon as it has finished.
-fn write_a_job(env: &TestEnv) -> Result<()> {
+/// The bundle `b`, with a Job that expires `ttl` seconds after it has finished.
+fn write_a_job(env: &TestEnv, ttl: u32) -> Result<()> {
     let pod = "    spec:\n      restartPolicy: Never\n      containers:\n      - name: main\n        image: job:{{ version }}\n";
-    env.write("b/job.yaml.j2", &format!("apiVersion: batch/v1\nkind: Job\nmetadata: {{name: once, namespace: NAME}}\nspec:\n  ttlSecondsAfterFinished: 0\n  template:\n{pod}"))?;
+    env.write("b/job.yaml.j2", &format!("apiVersion: batch/v1\nkind: Job\nmetadata: {{name: once, namespace: NAME}}\nspec:\n  ttlSecondsAfterFinished: {ttl}\n  template:\n{pod}"))?;
     env.write("b/map.yaml", &config_map("map", "x"))
 }
 
 #[tokio::test]
 async fn a_job_is_replaced_when_it_changes() -> Result<()> {
     let env = TestEnv::new("job").await?;
-    write_a_job(&env)?;
+    write_a_job(&env, 3600)?;
 
     let _operator = env.operator().await?;
     for version in ["1", "2"] {
@@ -285,14 +285,18 @@ async fn a_job_is_replaced_when_it_changes() -> Result<()> {
 #[tokio::test]
 async fn a_job_that_has_expired_is_not_run_again() -> Result<()> {
     let env = TestEnv::new("expired").await?;
-    write_a_job(&env)?;
+    write_a_job(&env, 0)?;
     let _operator = env.operator().await?;
     env.config("version: '2', bundle: {name: b}").await?;
     env.healthy().await?;
-    env.kubectl("delete job once").await?;
+    shows(&env, "get jobs -o name", "").await?;
+    let mark = env.cluster.audit_mark().await?;
     env.config("version: '2', bundle: {name: b}, timeouts: {error: 1m}").await?;
     env.observed().await?;
-    shows(&env, "get jobs -o name", "").await
+    // A second run would be gone again in a moment, so only the audit log can tell.
+    let requests = env.requests(mark).await?;
+    assert!(!requests.iter().any(|request| request.resource == "jobs" && request.is_write()), "{requests:?}");
+    Ok(())
 }
 
 #[tokio::test]

@@ -76,6 +76,15 @@ impl Authority {
         Ok(authority)
     }
 
+    /// A certificate and its key, in PEM.
+    pub(crate) fn serving_certificate(&self, host: &str) -> Result<(String, String)> {
+        self.issue(
+            CertificateParams::new([host.to_owned()])?,
+            "stand-in",
+            ExtendedKeyUsagePurpose::ServerAuth,
+        )
+    }
+
     fn issue(
         &self,
         mut params: CertificateParams,

@@ -1,7 +1,7 @@
 //! A real local Kubernetes control plane with simulated nodes.
 //!
-//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler run on loopback. Only the kubelet is
-//! simulated. No process or file outlives the program that started them, however it ends.
+//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler run on loopback. The kubelet, and what
+//! stands behind Services, are simulated. No process or file outlives the program that started them, however it ends.
 //!
 //! ```no_run
 //! use costatus_devcluster::{Cluster, Operator, Options, PATIENCE};
@@ -30,6 +30,7 @@ mod node;
 mod operator;
 mod process;
 mod proxy;
+mod services;
 pub mod soak;
 pub mod story;
 mod sync;
@@ -46,5 +47,6 @@ pub use loopback::free_port;
 pub use node::{ImageConfig, RealNode, UnmetNeed};
 pub use operator::{Launch, Operator};
 pub use proxy::{Effect, Fault, Injected, Proxy};
+pub use services::Services;
 pub use tools::{Tools, helm, linter_folders};
 pub use wait::{PATIENCE, wait_for};

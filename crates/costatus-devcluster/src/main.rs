@@ -162,6 +162,7 @@ async fn start(example: Example) -> Result<(Operator, Cluster)> {
 
 async fn up(example: Example) -> Result<()> {
     let (mut operator, cluster) = start(example).await?;
+    cluster.services().start_all_stand_ins();
     story::install(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
     let cli = cluster.tools().cli();
     let name = cli.file_name().context("no client program")?.to_string_lossy();
@@ -169,6 +170,7 @@ async fn up(example: Example) -> Result<()> {
         "\nThe cluster runs until Ctrl-C. In another terminal:\n\n\
          export KUBECONFIG={}\nexport PATH={}:\"$PATH\"\n{name} get clusteroperator\n\n\
          An image whose tag contains `crashloop` or `missing` fails in that way.\n\
+         A stand-in answers for each APIService and webhook whose Service has a ready pod.\n\
          Operator log: {}\nMetrics: http://127.0.0.1:{}/metrics",
         quoted(cluster.kubeconfig()),
         quoted(cluster.tools().bin()),

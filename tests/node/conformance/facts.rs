@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
+use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, Node, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -74,6 +75,7 @@ impl From<&Pod> for Facts {
     fn from(pod: &Pod) -> Self {
         let (mut facts, status) = (Self::default(), pod.status.clone().unwrap_or_default());
         facts.set("deleted", Some(pod.metadata.deletion_timestamp.is_some()));
+        facts.set("address", status.pod_ip);
         facts.set("phase", status.phase);
         facts.set("reason", status.reason);
         facts.set("message", status.message);
@@ -103,6 +105,18 @@ impl From<&DaemonSet> for Facts {
         facts.set("desired", Some(status.desired_number_scheduled));
         facts.set("misscheduled", Some(status.number_misscheduled));
         facts.set("available", status.number_available.or(Some(0)));
+        facts
+    }
+}
+
+impl From<&Job> for Facts {
+    fn from(job: &Job) -> Self {
+        let (mut facts, status) = (Self::default(), job.status.clone().unwrap_or_default());
+        facts.set("failed", status.failed);
+        for condition in status.conditions.into_iter().flatten() {
+            facts.set(format!("{}.reason", condition.type_), condition.reason);
+            facts.set(condition.type_, Some(condition.status));
+        }
         facts
     }
 }

@@ -90,4 +90,9 @@ on_both_kubelets! {
     a_deleted_pod_is_ready_while_it_drains,
     a_deleted_pod_is_killed_when_its_grace_period_ends,
     a_stopped_kubelet_leaves_a_daemonset_misscheduled,
+    a_job_whose_container_succeeds_is_complete,
+    a_failed_container_that_never_restarts_fails_its_pod,
+    a_failed_init_container_that_never_restarts_fails_its_pod,
+    restarts_on_failure_count_towards_a_jobs_limit,
+    a_sidecar_is_stopped_when_the_job_is_done,
 }

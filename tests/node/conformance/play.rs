@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, bail};
 use costatus_devcluster::{Cluster, Options, PATIENCE, RealNode, wait_for};
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
+use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::Api;
 use kube::api::{DeleteParams, ListParams};
@@ -131,6 +132,7 @@ struct Watched {
     pods: Recording<Pod>,
     deployments: Recording<Deployment>,
     daemon_sets: Recording<DaemonSet>,
+    jobs: Recording<Job>,
     nodes: Recording<Node>,
 }
 
@@ -141,6 +143,7 @@ impl Watched {
             pods: Recording::start(Api::namespaced(client.clone(), namespace), None).await?,
             deployments: Recording::start(Api::namespaced(client.clone(), namespace), None).await?,
             daemon_sets: Recording::start(Api::namespaced(client.clone(), namespace), None).await?,
+            jobs: Recording::start(Api::namespaced(client.clone(), namespace), None).await?,
             nodes: Recording::start(Api::all(client), None).await?,
         })
     }
@@ -152,9 +155,12 @@ impl Watched {
         Ok(first.map(Facts::from).collect())
     }
 
-    /// The namespace has one workload, of either kind.
+    /// The namespace has one workload, of any kind.
     fn workload(&self) -> Result<Vec<Facts>> {
-        Ok(facts(&self.deployments)?.into_iter().chain(facts(&self.daemon_sets)?).collect())
+        Ok([facts(&self.deployments)?, facts(&self.daemon_sets)?, facts(&self.jobs)?]
+            .into_iter()
+            .flatten()
+            .collect())
     }
 }
 

@@ -21,6 +21,7 @@ pub(super) fn a_healthy_container_is_ready() -> Case {
                 "phase=Running, PodReadyToStartContainers=True, Initialized=True, ContainersReady=True, Ready=True",
             ),
             Pod("main.state=Running, main.started=true, main.ready=true, main.restarts=0, main.last="),
+            Pod("address~10."),
             Workload("pods=1, available=1"),
         ],
         ..Case::default()
@@ -276,6 +277,76 @@ pub(super) fn a_stopped_kubelet_leaves_a_daemonset_misscheduled() -> Case {
             Workload("desired=1, misscheduled=0, available=1"),
         ],
         never: &["deleted=true", "main.restarts>=1"],
+        ..Case::default()
+    }
+}
+
+pub(super) fn a_job_whose_container_succeeds_is_complete() -> Case {
+    Case {
+        kind: "Job",
+        pod: "restartPolicy: OnFailure, containers: [{name: main, SUBJECT}]",
+        real: shell("true"),
+        steps: &[
+            Pod("phase=Succeeded, Ready=False, Ready.reason=PodCompleted, main.state=Completed/0"),
+            Pod("PodReadyToStartContainers=False, Initialized=True, main.ready=false, main.started=false"),
+            Workload("Complete=True"),
+        ],
+        never: &["main.restarts>=1"],
+        ..Case::default()
+    }
+}
+
+pub(super) fn a_failed_container_that_never_restarts_fails_its_pod() -> Case {
+    Case {
+        kind: "Job",
+        pod: "restartPolicy: Never, containers: [{name: main, SUBJECT}]",
+        real: shell("sleep 1; exit 3"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(1, 3)),
+        steps: &[
+            Pod("phase=Failed, Ready=False, Ready.reason=PodFailed, main.state=Error/3, main.last="),
+            Workload("failed>=1"),
+        ],
+        never: &["main.restarts>=1"],
+    }
+}
+
+pub(super) fn a_failed_init_container_that_never_restarts_fails_its_pod() -> Case {
+    Case {
+        kind: "Job",
+        pod: "restartPolicy: Never, initContainers: [{name: setup, SUBJECT}], containers: [{name: main, HEALTHY}]",
+        real: shell("sleep 1; exit 3"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(1, 3)),
+        steps: &[Pod("phase=Failed, Initialized=False, setup.state=Error/3, main.state=PodInitializing")],
+        never: &["setup.restarts>=1", "main.started=true"],
+    }
+}
+
+pub(super) fn restarts_on_failure_count_towards_a_jobs_limit() -> Case {
+    Case {
+        kind: "Job",
+        pod: "restartPolicy: OnFailure, containers: [{name: main, SUBJECT}]",
+        real: shell("sleep 2; exit 3"),
+        simulated: |kubelet, image| kubelet.set_image(image, crashes_after(2, 3)),
+        steps: &[
+            Pod("phase=Running, main.restarts>=1"),
+            Pod("deleted=true"),
+            Workload("Failed=True, Failed.reason=BackoffLimitExceeded"),
+        ],
+        never: &["phase=Failed, deleted=false"],
+    }
+}
+
+pub(super) fn a_sidecar_is_stopped_when_the_job_is_done() -> Case {
+    Case {
+        kind: "Job",
+        pod: "restartPolicy: Never, initContainers: [{name: proxy, restartPolicy: Always, HEALTHY}],
+              containers: [{name: main, SUBJECT}]",
+        real: shell("sleep 1"),
+        steps: &[
+            Pod("phase=Succeeded, main.state=Completed/0, proxy.state~/, proxy.started=false"),
+            Workload("Complete=True"),
+        ],
+        never: &["proxy.restarts>=1"],
         ..Case::default()
     }
 }

@@ -17,6 +17,7 @@ const API_SERVER: &[&str] = &[
     "--advertise-address=127.0.0.1",
     "--endpoint-reconciler-type=none",
     "--service-cluster-ip-range=10.96.0.0/16",
+    "--egress-selector-config-file=egress.json",
     "--cert-dir=.",
     "--tls-cert-file=server.crt",
     "--tls-private-key-file=server.key",
@@ -41,7 +42,8 @@ const API_SERVER: &[&str] = &[
 const CONTROLLER_MANAGER: &[&str] = &[
     "--controllers=daemonset,deployment,replicaset,statefulset,garbagecollector,podgc,namespace,serviceaccount,\
      serviceaccount-token,resourcequota,clusterrole-aggregation,disruption,csrapproving,csrsigning,\
-     root-ca-cert-publisher,endpointslice,pvc-protection,taint-eviction-controller",
+     root-ca-cert-publisher,endpointslice,taint-eviction-controller,job,cronjob,ttl-after-finished,\
+     persistentvolume-binder,pvc-protection,pv-protection",
     "--root-ca-file=ca.crt",
     "--service-account-private-key-file=tokens.key",
     "--cluster-signing-cert-file=ca.crt",
@@ -90,6 +92,8 @@ impl ControlPlane {
         };
         let mut process = self.spawn("kube-apiserver", |command| {
             command.args(API_SERVER).arg(format!("--secure-port={}", self.port));
+            // No container runs that could fill in a webhook's `caBundle`. Without one, the system's roots count.
+            command.env("SSL_CERT_FILE", "ca.crt");
             command.arg(format!("--etcd-servers={}", self.etcd.url()));
             command
                 .arg(format!("--disable-admission-plugins={unserved}"))

@@ -19,12 +19,14 @@ use crate::etcd::Etcd;
 use crate::identity::Authority;
 use crate::loopback::{free_port, retry_port_race};
 use crate::process::{Process, Scratch};
-use crate::{Identity, Kubelet, Tools};
+use crate::services::Socket;
+use crate::{Identity, Kubelet, Services, Tools};
 
 /// A running cluster. It is tied to no caller's runtime, so tests can share one in a static.
 pub struct Cluster {
     // Fields drop in this order: users before what they use, and the folder last.
     kubelet: Kubelet,
+    services: Services,
     pub(crate) background: Background,
     running: tokio::sync::Mutex<Option<Running>>,
     _etcd_process: Process,
@@ -41,6 +43,7 @@ impl Cluster {
         let tools = tokio::task::spawn_blocking(Tools::find).await??;
         let scratch = Arc::new(Scratch::new()?);
         let authority = Arc::new(Authority::create(&scratch)?);
+        let egress = Socket::bind(&scratch)?;
         let program = tools.bin().join("etcd");
         let (etcd, etcd_process) = retry_port_race(|| Etcd::start(&program, &scratch)).await?;
         let (plane, running) = retry_port_race(|| async {
@@ -57,14 +60,19 @@ impl Cluster {
         })
         .await?;
         let background = Background::start()?;
-        let kubelet = {
+        let (kubelet, services) = {
             // A client's tasks run on the runtime where it is made.
             let _runtime = background.handle.enter();
             let client = authority.client(&plane.url(), Some(&Identity::admin("devcluster-kubelet")))?;
-            Kubelet::start(client, options.simulated_kubelet && (options.controllers || options.nodes > 0))
+            let runs_pods = options.simulated_kubelet && (options.controllers || options.nodes > 0);
+            (
+                Kubelet::start(client, runs_pods),
+                Services::start(&plane.url(), &authority, egress, options.controllers)?,
+            )
         };
         let cluster = Self {
             kubelet,
+            services,
             background,
             running: Some(running).into(),
             _etcd_process: etcd_process,
@@ -85,6 +93,11 @@ impl Cluster {
     /// The simulated nodes.
     pub fn kubelet(&self) -> &Kubelet {
         &self.kubelet
+    }
+
+    /// The stand-in backends and the load balancers.
+    pub fn services(&self) -> &Services {
+        &self.services
     }
 
     /// The programs in use.
