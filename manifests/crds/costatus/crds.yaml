@@ -39,7 +39,7 @@ spec:
         description: Describes one component. costatus reports its health in the ClusterOperator of the same name.
         properties:
           spec:
-            description: What the component is made of. It needs a bundle, workloads or both.
+            description: What the component is made of. It needs a bundle, workloads or resources.
             properties:
               bundle:
                 description: The manifests to deploy.
@@ -75,6 +75,169 @@ spec:
                     pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
                     type: string
                 type: object
+              health:
+                description: How to judge a kind, among the resources and the bundle's objects, where the usual conventions don't fit.
+                items:
+                  description: How to judge the objects of one kind, or of one API group.
+                  properties:
+                    failed:
+                      description: An object has failed if any of these holds.
+                      items:
+                        description: A test of one condition, or of one field.
+                        properties:
+                          condition:
+                            description: The type of a condition in status.conditions.
+                            maxLength: 316
+                            nullable: true
+                            type: string
+                          equalsField:
+                            description: The path of another field. Both must be there, and be equal.
+                            maxLength: 512
+                            nullable: true
+                            type: string
+                          exists:
+                            description: Whether the field must be there, or must not.
+                            nullable: true
+                            type: boolean
+                          field:
+                            description: "The path of a field: keys joined by dots. A key that has a dot is quoted, as in `data[\"tls.crt\"]`."
+                            maxLength: 512
+                            nullable: true
+                            type: string
+                          in:
+                            description: The field must have one of these values.
+                            items:
+                              maxItems: 0
+                              maxLength: 1024
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 64
+                            nullable: true
+                            type: array
+                          notIn:
+                            description: The field must be there, and have none of these values.
+                            items:
+                              maxItems: 0
+                              maxLength: 1024
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 64
+                            nullable: true
+                            type: array
+                          reasons:
+                            description: The condition must have one of these reasons.
+                            items:
+                              maxLength: 1024
+                              type: string
+                            maxItems: 64
+                            nullable: true
+                            type: array
+                          status:
+                            description: "The status that the condition must have: True, False or Unknown. The default is True."
+                            maxItems: 0
+                            maxLength: 1024
+                            maxProperties: 0
+                            minItems: 1
+                            minProperties: 1
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      maxItems: 32
+                      type: array
+                    group:
+                      description: The API group, with no version. The core group is "".
+                      maxLength: 253
+                      type: string
+                    ignore:
+                      description: If true, an object only has to exist.
+                      nullable: true
+                      type: boolean
+                    kind:
+                      description: The kind. Without it, the entry is for each kind of the group that has no entry of its own.
+                      maxLength: 63
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    messageField:
+                      description: The path of the field in which an object explains its state.
+                      maxLength: 512
+                      nullable: true
+                      type: string
+                    ready:
+                      description: An object is healthy if all of these hold, and else progressing.
+                      items:
+                        description: A test of one condition, or of one field.
+                        properties:
+                          condition:
+                            description: The type of a condition in status.conditions.
+                            maxLength: 316
+                            nullable: true
+                            type: string
+                          equalsField:
+                            description: The path of another field. Both must be there, and be equal.
+                            maxLength: 512
+                            nullable: true
+                            type: string
+                          exists:
+                            description: Whether the field must be there, or must not.
+                            nullable: true
+                            type: boolean
+                          field:
+                            description: "The path of a field: keys joined by dots. A key that has a dot is quoted, as in `data[\"tls.crt\"]`."
+                            maxLength: 512
+                            nullable: true
+                            type: string
+                          in:
+                            description: The field must have one of these values.
+                            items:
+                              maxItems: 0
+                              maxLength: 1024
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 64
+                            nullable: true
+                            type: array
+                          notIn:
+                            description: The field must be there, and have none of these values.
+                            items:
+                              maxItems: 0
+                              maxLength: 1024
+                              maxProperties: 0
+                              minItems: 1
+                              minProperties: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 64
+                            nullable: true
+                            type: array
+                          reasons:
+                            description: The condition must have one of these reasons.
+                            items:
+                              maxLength: 1024
+                              type: string
+                            maxItems: 64
+                            nullable: true
+                            type: array
+                          status:
+                            description: "The status that the condition must have: True, False or Unknown. The default is True."
+                            maxItems: 0
+                            maxLength: 1024
+                            maxProperties: 0
+                            minItems: 1
+                            minProperties: 1
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      maxItems: 32
+                      type: array
+                  required:
+                  - group
+                  type: object
+                maxItems: 200
+                type: array
               managementState:
                 default: Managed
                 description: Managed applies the bundle. Unmanaged applies nothing and keeps reporting. Removed uninstalls.
@@ -83,12 +246,91 @@ spec:
                 - Unmanaged
                 - Removed
                 type: string
+              resources:
+                description: Objects of any other kind that something else deploys. They are watched, never written.
+                items:
+                  description: One object by name, or all of its kind that a selector matches.
+                  properties:
+                    apiVersion:
+                      description: Its group and version. If that version is not served, the group's preferred one is used.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    critical:
+                      default: true
+                      description: If false, the object can make the component Progressing, but never Degraded, and it holds no version.
+                      type: boolean
+                    kind:
+                      description: Its kind.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    minCount:
+                      description: How many objects the selector must match. The default is 1.
+                      format: int32
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                    name:
+                      description: Its name.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    namespace:
+                      description: Its namespace. Without it, a selector matches in every namespace.
+                      maxLength: 63
+                      nullable: true
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                      type: string
+                    selector:
+                      description: Matches the objects' labels. Matching too few counts as a missing resource.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                          items:
+                            description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                  required:
+                  - apiVersion
+                  - kind
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either name or selector
+                    rule: has(self.name) != has(self.selector)
+                  - message: minCount needs a selector
+                    rule: "!has(self.minCount) || has(self.selector)"
+                maxItems: 10000
+                type: array
               timeouts:
                 description: How long trouble may last before it is reported.
                 nullable: true
                 properties:
                   error:
-                    description: For a missing workload, failing pods, a failing apply or an unreadable input. The default is 2m.
+                    description: For a missing workload or resource, failing pods, a failed resource, a failing apply or an unreadable input. The default is 2m.
                     maxLength: 64
                     nullable: true
                     pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
@@ -100,7 +342,7 @@ spec:
                     pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
                     type: string
                   rollout:
-                    description: For a rollout that makes no progress. The default is 10m.
+                    description: For a rollout that makes no progress, or a resource that does not become ready. The default is 10m.
                     maxLength: 64
                     nullable: true
                     pattern: "^(([0-9]+(\\.[0-9]+)?)(ns|us|µs|ms|s|m|h))+$"
@@ -195,8 +437,8 @@ spec:
                 type: array
             type: object
             x-kubernetes-validations:
-            - message: set bundle, workloads or both
-              rule: has(self.bundle) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.managementState) && self.managementState == 'Removed')
+            - message: set bundle, workloads or resources
+              rule: has(self.bundle) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.resources) && size(self.resources) > 0) || (has(self.managementState) && self.managementState == 'Removed')
           status:
             default:
               observedGeneration: -1
