@@ -18,7 +18,9 @@ fn has(type_: &str, reason: &str) -> impl Fn(&OperatorConfigStatus) -> bool {
 async fn the_schema_refuses_what_it_can() -> Result<()> {
     let env = TestEnv::new("schema").await?;
     for (spec, cause) in [
-        ("version: '1'", "set bundle, workloads or both"),
+        ("version: '1'", "set bundle, workloads or resources"),
+        ("resources: [{apiVersion: v1, kind: Pod}]", "set either name or selector"),
+        ("resources: [{apiVersion: v1, kind: Pod, name: b, minCount: 2}]", "minCount needs a selector"),
         ("workloads: [{kind: DaemonSet, namespace: a}]", "set either name or selector"),
         ("workloads: [{kind: DaemonSet, namespace: a, name: b, minCount: 2}]", "minCount needs a selector"),
         (

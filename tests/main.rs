@@ -14,6 +14,7 @@ mod merging;
 mod mirrors_and_gates;
 mod node;
 mod read;
+mod resources;
 mod support;
 mod watches;
 mod workloads;

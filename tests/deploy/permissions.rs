@@ -132,3 +132,66 @@ async fn with_fewer_rights_on_pods_and_events_it_says_what_it_cannot_see_and_is_
     env.healthy().await?;
     env.always(0, "free of WatchError", |status| status.reason("Degraded") != "WatchError").await
 }
+
+#[tokio::test]
+async fn the_base_role_reads_every_built_in_kind_that_has_a_rule() -> Result<()> {
+    let env = TestEnv::new("built-in").await?;
+    let _operator = confined(&env, &[]).await?;
+    let kinds = [
+        ("v1", "Pod"),
+        ("v1", "Service"),
+        ("v1", "PersistentVolumeClaim"),
+        ("batch/v1", "Job"),
+        ("batch/v1", "CronJob"),
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+        ("apiregistration.k8s.io/v1", "APIService"),
+        ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
+        ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
+        ("config.openshift.io/v1", "ClusterOperator"),
+        ("discovery.k8s.io/v1", "EndpointSlice"),
+        ("storage.k8s.io/v1", "StorageClass"),
+        ("v1", "ConfigMap"),
+    ];
+    let entries = kinds.map(|(version, kind)| {
+        format!("{{apiVersion: {version}, kind: {kind}, namespace: NAME, name: absent}}")
+    });
+    env.config(&format!("timeouts: {{error: 1s}}, resources: [{}]", entries.join(", "))).await?;
+    let advice = env.fill(
+        "ConfigMap can't be judged: missing permission: grant \"list\" on configmaps in namespace NAME",
+    );
+    env.until("all but the ConfigMap to be missing", |status| {
+        let message = status.message("Degraded");
+        message.matches("does not exist").count() == kinds.len() - 1 && message.contains(&advice)
+    })
+    .await?;
+    grant(
+        &env,
+        "more",
+        Some("NAME"),
+        &json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch"]}]),
+    )
+    .await?;
+    env.until("the grant", |status| {
+        status.message("Degraded").matches("does not exist").count() == kinds.len()
+    })
+    .await
+    .map(drop)
+}
+
+#[tokio::test]
+async fn with_older_roles_an_object_of_a_bundle_that_cannot_be_judged_is_a_note() -> Result<()> {
+    let env = TestEnv::new("old-roles").await?;
+    let spec = "{storageClassName: any, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    let claim = format!(
+        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: a, namespace: NAME}}, spec: {spec}}}"
+    );
+    env.write("NAME/a.yaml", &claim)?;
+    let _operator = confined(&env, &["storageclasses"]).await?;
+    let rules = json!([{"apiGroups": [""], "resources": ["persistentvolumeclaims"], "verbs": ["*"]}]);
+    grant(&env, "more", Some("NAME"), &rules).await?;
+    env.config("version: '1', bundle: {name: NAME}").await?;
+    let status = env.healthy().await?;
+    let note = "is not judged: missing permission: grant \"list\" on storageclasses.storage.k8s.io";
+    assert!(status.version() == Some("1") && status.message("Progressing").contains(note), "{status}");
+    Ok(())
+}

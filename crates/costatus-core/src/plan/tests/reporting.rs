@@ -91,3 +91,14 @@ fn an_invalid_edit_does_not_change_which_network_is_validated() {
         assert_eq!(config.network_name(&rig.record).as_deref(), name, "{config:?}");
     }
 }
+
+#[test]
+fn an_object_that_only_has_to_exist_is_judged_only_while_nothing_repairs_it() {
+    let objects = &["Deployment/web", "ConfigMap/settings", "Job/migrate"];
+    for (state, judged) in [("Managed", &["Job"][..]), ("Unmanaged", &["ConfigMap", "Job"]), ("Removed", &[])]
+    {
+        let resources =
+            Rig::installed(objects).reconcile(&in_state(state, objects), BEHIND).expectations.resources;
+        assert_eq!(resources.expected.iter().map(|it| &it.kind.kind).collect::<Vec<_>>(), judged, "{state}");
+    }
+}

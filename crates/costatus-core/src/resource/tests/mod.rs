@@ -1,0 +1,6 @@
+mod harness;
+mod jobs;
+mod members;
+mod restarts;
+mod timers;
+mod unreadable;
