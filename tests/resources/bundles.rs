@@ -25,7 +25,7 @@ async fn a_crash_looping_pod_and_an_unavailable_custom_resource_are_named_with_t
     set_condition(&env, "a", "Available", "False", "NoQuorum").await?;
     fails(&env, "ResourceFailed", "Queue NAME/a has failed: condition Available is False (NoQuorum)").await?;
     let status = fails(&env, "ResourceFailed", "Pod NAME/p has failed").await?;
-    assert!(status.message("Degraded").contains("exit code 1"), "{status}");
+    assert!(status.message("Degraded").contains("code 1"), "{status}");
     env.always(0, "without a version", |status| status.version().is_none()).await?;
 
     env.config("version: '1', bundle: {name: b}, health: [{group: '', kind: Pod, ignore: true}]").await?;

@@ -69,8 +69,12 @@ impl<'a> Apply<'a> {
 
     /// What the config called `config` must do, given a fresh read of the object.
     pub fn step<'live>(&self, config: &str, live: Option<&'live LiveMetadata>) -> ApplyStep<'live> {
-        let Some(live) = live else {
-            let has_run_and_expired = self.placed.object.expires && self.expected.uid.is_some();
+        let has_run_and_expired = self.placed.object.expires && self.expected.uid.is_some();
+        // The TTL controller deletes a Job in the foreground, so it stays for a while until its pods have gone.
+        let is_expiring = |live: &LiveMetadata| {
+            has_run_and_expired && live.terminating && self.expected.uid.as_ref() == Some(&live.uid)
+        };
+        let Some(live) = live.filter(|live| !is_expiring(live)) else {
             return if has_run_and_expired {
                 ApplyStep::Done(ApplyOutcome::Unchanged { generation: None })
             } else {

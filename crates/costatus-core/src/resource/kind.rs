@@ -122,11 +122,16 @@ impl KindTracker {
             by_name: false,
             deployed: expected().find_map(|expected| expected.deployed.clone().map(Box::new)),
         };
-        let role = whole.role.clone();
+        let (role, was_unanswered) =
+            (whole.role.clone(), matches!(self.obstacle, Some(Obstacle::Unanswered(_))));
         match unreadable(&obstacle, &role, whole.history()) {
             Some(seen) => {
                 whole.history().fixed = Some(seen);
                 self.put(WHOLE_KIND, whole, shared, now);
+            }
+            // It was the whole API server that gave no answer.
+            None if was_unanswered && whole.history().trouble.failure.is_none() => {
+                drop(self.active.remove(WHOLE_KIND))
             }
             // A new attempt is under way, and what the last one found stands.
             None => drop(self.tracked.insert(WHOLE_KIND.into(), whole)),
@@ -239,17 +244,20 @@ impl KindTracker {
         let whole = self.tracked.get(WHOLE_KIND).and_then(|whole| whole.history.as_ref());
         let has_failed = whole.is_some_and(|whole| whole.trouble.failure.is_some());
         let is_only_noted = whole.and_then(|it| it.fixed.as_ref()).is_some_and(|it| it.state == State::Noted);
-        // Requests that get no answer are mentioned only once they have outlasted a blip of the API server.
         let is_undecided =
             !has_failed && matches!(self.obstacle, Some(Obstacle::Listing | Obstacle::Unanswered(_)));
         let is_critical = self.plan.expected.iter().any(|expected| expected.critical);
         report.awaits_apply |= is_undecided && is_critical;
         for (key, output) in self.outputs() {
-            if key == WHOLE_KIND && is_undecided && self.obstacle != Some(Obstacle::Listing) {
-                continue;
-            }
-            // Nothing would end a hold that is left from before the permission went.
-            let stands = !is_only_noted || key == WHOLE_KIND || output.has_failed();
+            let stands = match &self.obstacle {
+                // Requests that get no answer are mentioned only once they have outlasted a blip of the API server.
+                Some(Obstacle::Unanswered(_)) if key == WHOLE_KIND && !has_failed => continue,
+                _ if key == WHOLE_KIND => true,
+                // That the objects of a kind which does not exist are missing says nothing more.
+                Some(Obstacle::NotServed(_)) => !has_failed,
+                // Nothing would end a hold that is left from before the permission went.
+                _ => !is_only_noted || output.has_failed(),
+            };
             report.findings.extend(output.findings.iter().filter(|_| stands).cloned());
             report
                 .memory

@@ -45,14 +45,16 @@ impl State {
 /// Why a kind's objects are not known. The greater of two says more.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
-    /// The first answer has not come yet.
+    /// A list is awaited: the first, or the next after an outage of the whole API server.
     Listing,
-    /// Requests get no answer, which may only mean that the API server is down.
+    /// Requests get no answer, and the API server is not known to be down.
     Unanswered(String),
     /// A permission is missing.
     Denied(String),
-    /// The kind is not served, or requests are refused in another way.
+    /// Requests are refused in another way.
     Refused(String),
+    /// The cluster has no such kind.
+    NotServed(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,7 +21,7 @@ use crate::{Finding, Impact, Reason, Timing};
 pub(super) struct Stored {
     source: SourceLedger,
     /// The failures that counted, and did not fit in the ledger.
-    pub omitted: Vec<OmittedFailure>,
+    omitted: Vec<OmittedFailure>,
     /// The Degraded condition, if it was found without a ledger.
     inherited: Option<Inherited>,
     written_at: Option<Timestamp>,
@@ -95,6 +95,23 @@ impl Stored {
             output: Output { findings, ..Output::default() },
             ..History::default()
         }))
+    }
+
+    /// The findings that stand for the failures which the ledger does not list, until every kind has been listed. The
+    /// merge drops a condition that was found without a ledger at this source's first report, which may come sooner.
+    pub fn unlisted_failures(&self, now: Timestamp) -> Vec<Finding> {
+        let mut findings: Vec<_> =
+            self.omitted.iter().map(|omitted| omitted.finding("resources", now)).collect();
+        let start = format!("{SOURCE}: ");
+        if let Some(Inherited { reason, message, since, .. }) = &self.inherited {
+            findings.extend(message.lines().filter_map(|line| line.strip_prefix(&start)).map(|line| {
+                Finding {
+                    timing: Timing::Own { since: *since, due: *since, proven: true },
+                    ..Finding::degraded(reason.clone(), line).about(OmittedFailure::OBJECT)
+                }
+            }));
+        }
+        findings
     }
 
     /// The failure that an object which the ledger does not list may have had.

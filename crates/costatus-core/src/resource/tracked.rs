@@ -276,7 +276,10 @@ pub(super) fn unreadable(obstacle: &Obstacle, role: &Role, history: &History) ->
         Obstacle::Denied(cause) if !role.in_config && history.trouble.failure.is_none() => {
             Some(Observation::new(State::Noted, format!("is not judged: {cause}")))
         }
-        Obstacle::Unanswered(cause) | Obstacle::Denied(cause) | Obstacle::Refused(cause) => {
+        Obstacle::Unanswered(cause)
+        | Obstacle::Denied(cause)
+        | Obstacle::Refused(cause)
+        | Obstacle::NotServed(cause) => {
             Some(Observation::new(State::Unreadable, format!("can't be judged: {cause}")))
         }
     }

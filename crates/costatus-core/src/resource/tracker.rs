@@ -236,8 +236,7 @@ impl Tracker {
                 .push(Finding::new(Impact::Note, Reason::AsExpected, message).about("(not judged)"));
         }
         self.shared.stored.take_if(|_| self.kinds.values().all(|kind| kind.has_synced));
-        let omitted = self.shared.stored.iter().flat_map(|stored| &stored.omitted);
-        report.findings.extend(omitted.map(|omitted| omitted.finding("resources", now)));
+        report.findings.extend(self.shared.stored.iter().flat_map(|stored| stored.unlisted_failures(now)));
         Some(report)
     }
 }

@@ -96,6 +96,16 @@ fn a_job_is_replaced_only_when_it_changes() {
 }
 
 #[test]
+fn a_job_that_its_ttl_is_deleting_is_no_failure() {
+    for (job, has_failed) in [("Job/a=ttlSecondsAfterFinished", false), ("Job/a=1", true)] {
+        let mut rig = Rig::installed(&[job]);
+        rig.live_mut("Job/a").terminating = true;
+        let reconciled = rig.reconcile(&config(deploying(&[job])), CAUGHT_UP);
+        assert_eq!((reconciled.writes.len(), !reconciled.findings.is_empty()), (0, has_failed), "{job}");
+    }
+}
+
+#[test]
 fn one_objects_failure_holds_the_version_and_stops_no_other() {
     let reconciled = Rig::default().reconcile(&config(deploying(&["Unserved/a", "Secret/a"])), CAUGHT_UP);
     assert_eq!(reconciled.writes, ["apply Secret/a"]);

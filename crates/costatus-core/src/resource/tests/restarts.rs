@@ -108,13 +108,19 @@ fn failures_that_did_not_fit_in_the_ledger_stand() {
 }
 
 #[test]
-fn a_failure_outlasts_a_lost_ledger() {
-    let mut h = Harness::installed(named("Queue", "a"), &ready());
-    h.stays(&failed(), 200);
-    h.restart_after(10, |h| {
-        let mut stored = h.manager.stored();
-        stored.extension = None;
-        h.manager.state = crate::status::State::restore(&stored).0;
-    });
-    assert_eq!(h.degraded_history, [HEALTHY, "True ResourceFailed"]);
+fn a_failure_outlasts_a_lost_ledger_and_restarts_before_the_first_list() {
+    for further_restarts in 0..3 {
+        let mut h = Harness::installed(named("Queue", "a"), &ready());
+        h.stays(&failed(), 200);
+        h.set_obstacle("Queue", Some(Obstacle::Unanswered("429".into())));
+        h.restart_after(10, |h| {
+            let mut stored = h.manager.stored();
+            stored.extension = None;
+            h.manager.state = crate::status::State::restore(&stored).0;
+        });
+        (0..further_restarts).for_each(|_| h.restart());
+        h.set_obstacle("Queue", None);
+        assert_eq!(h.degraded_history, [HEALTHY, "True ResourceFailed"]);
+        assert_eq!(h.failure().lines().count(), 1, "{}", h.failure());
+    }
 }

@@ -18,7 +18,7 @@ fn slice(is_ready: bool) -> Value {
 
 #[test]
 fn a_kind_that_cannot_be_read_holds_the_version_and_then_fails() {
-    for obstacle in [denied(), Obstacle::Refused("not served".into()), Obstacle::Unanswered("503".into())] {
+    for obstacle in [denied(), Obstacle::NotServed("no CRD".into()), Obstacle::Unanswered("503".into())] {
         let mut h = Harness::with_a_queue();
         h.set_obstacle("Queue", Some(obstacle.clone()));
         h.upgrade();
@@ -41,6 +41,32 @@ fn an_outage_of_the_whole_api_server_is_no_failure_and_causes_no_write() {
     h.server_answers = true;
     h.set_obstacle("Queue", None);
     assert!(h.has_never_been_degraded() && h.writes == 0, "{}", h.writes);
+}
+
+#[test]
+fn an_outage_of_the_api_server_uses_up_no_grace_of_a_kind_that_comes_back_later() {
+    let mut h = Harness::with_a_queue();
+    let unanswered = Obstacle::Unanswered("refused".into());
+    h.set_obstacle("Queue", Some(unanswered.clone()));
+    h.set_obstacle("Queue", Some(Obstacle::Listing));
+    h.advance(seconds(119));
+    h.set_obstacle("Queue", Some(unanswered));
+    h.fails_after(120, "WatchError");
+}
+
+#[test]
+fn a_kind_that_is_removed_is_one_failure() {
+    let mut h = Harness::with_a_queue();
+    h.delete("Queue", "a");
+    h.fails_after(120, "ResourceMissing");
+    h.set_obstacle("Queue", Some(Obstacle::NotServed("no CRD".into())));
+    h.advance(seconds(120));
+    assert_eq!(h.failure(), "Resources: Queue can't be judged: no CRD");
+    h.set_obstacle("Queue", None);
+    assert_eq!(
+        h.degraded_history,
+        [HEALTHY, "True ResourceMissing", "True WatchError", "True ResourceMissing"]
+    );
 }
 
 #[test]

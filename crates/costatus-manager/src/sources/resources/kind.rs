@@ -38,17 +38,27 @@ pub(super) fn facts(served: &Kind) -> Served {
     Served { namespaced: served.namespaced, has_status: served.has_subresource("status") }
 }
 
+/// Whether the StatusManager's own requests get answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ApiServer {
+    Answers,
+    IsDown,
+}
+
 /// What keeps a watch from showing the present, if anything.
-pub(super) fn obstacle(health: Health) -> Option<Obstacle> {
-    match health {
-        Health::Live => None,
-        Health::Syncing => Some(Obstacle::Listing),
-        Health::Failed(ApiError { failure: Failure::Unreachable, message }) => {
-            Some(Obstacle::Unanswered(message))
-        }
-        Health::Failed(ApiError { failure: Failure::Denied, message }) => Some(Obstacle::Denied(message)),
-        Health::Failed(ApiError { message, .. }) => Some(Obstacle::Refused(message)),
-    }
+pub(super) fn obstacle(health: Health, server: ApiServer) -> Option<Obstacle> {
+    let ApiError { failure, message } = match health {
+        Health::Live => return None,
+        Health::Syncing => return Some(Obstacle::Listing),
+        Health::Failed(error) => error,
+    };
+    Some(match failure {
+        Failure::Unreachable if server == ApiServer::IsDown => Obstacle::Listing,
+        Failure::Unreachable => Obstacle::Unanswered(message),
+        Failure::Denied => Obstacle::Denied(message),
+        Failure::NotFound => Obstacle::NotServed(message),
+        _ => Obstacle::Refused(message),
+    })
 }
 
 impl KindWatch {
@@ -128,17 +138,20 @@ impl KindWatch {
         &mut self,
         tracker: &mut Tracker,
         other: Option<Obstacle>,
+        server: ApiServer,
         now: Timestamp,
     ) -> Option<Obstacle> {
         let (mut changed, mut obstacles) = (Vec::new(), Vec::from_iter(other));
         obstacles.extend(match &self.served {
             None => Some(Obstacle::Listing),
-            Some(answer) => answer.as_ref().err().and_then(|error| obstacle(Health::Failed(error.clone()))),
+            Some(answer) => {
+                answer.as_ref().err().and_then(|error| obstacle(Health::Failed(error.clone()), server))
+            }
         });
         for subscription in self.subscriptions.values_mut() {
             let changes = subscription.poll();
             self.is_synced &= !changes.relisted;
-            obstacles.extend(obstacle(changes.health));
+            obstacles.extend(obstacle(changes.health, server));
             let deleted: BTreeMap<_, _> = subscription.deleted().into_iter().collect();
             changed.extend(changes.keys.into_iter().map(|key| {
                 let gone = || Seen::Gone(deleted.get(&*key).cloned());

@@ -43,17 +43,19 @@ pub(super) async fn live_read(
     served: Option<&Kind>,
     read: &LiveRead,
 ) -> Found {
-    let found = match served {
-        Some(served) if !read.lists.is_empty() => objects(client, plan, served, &read.lists).await,
-        _ => try_kind(client, plan).await.map(|()| BTreeMap::new()),
-    };
-    match found {
-        Ok(objects) => Found::Objects(objects),
-        Err(error) if error.failure != Failure::Unreachable => Found::Unreadable,
-        // An aggregated API or a conversion webhook may be down by itself.
-        Err(_) if discovery::kinds_in(client, &GroupVersion::gv("apps", "v1")).await.is_ok() => {
-            Found::Unreadable
-        }
+    if let Some(served) = served.filter(|_| !read.lists.is_empty()) {
+        return objects(client, plan, served, &read.lists).await.map_or(Found::NoAnswer, Found::Objects);
+    }
+    // An aggregated API or a conversion webhook may be down by itself. The API server is asked before and after, so
+    // that the start or the end of its own outage does not pass for that.
+    let server_answers =
+        || async { discovery::kinds_in(client, &GroupVersion::gv("apps", "v1")).await.is_ok() };
+    if !server_answers().await {
+        return Found::NoAnswer;
+    }
+    match try_kind(client, plan).await {
+        Ok(()) => Found::Objects(BTreeMap::new()),
+        Err(error) if error.failure != Failure::Unreachable || server_answers().await => Found::Unreadable,
         Err(_) => Found::NoAnswer,
     }
 }

@@ -17,7 +17,7 @@ use futures::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::kind::KindWatch;
+use super::kind::{ApiServer, KindWatch};
 use super::read::live_read;
 use super::related::{ConfigWatch, RelatedWatches};
 use crate::reporter::Reporter;
@@ -150,9 +150,12 @@ impl Reconciler {
     /// Brings the tracker up to date with the watches. Returns what keeps kinds from being seen.
     fn catch_up(&mut self, now: Timestamp) -> Vec<Obstacle> {
         let Self { shared, watches, wake, tracker, .. } = self;
-        let (is_rolling, has_contact) = {
+        let (is_rolling, server) = {
             let inputs = lock(&shared.inputs);
-            (is_rolling(&inputs), inputs.merge.contact_since.is_some())
+            (
+                is_rolling(&inputs),
+                inputs.merge.contact_since.map_or(ApiServer::IsDown, |_| ApiServer::Answers),
+            )
         };
         tracker.set_rolling(is_rolling, now);
         let mut obstacles = Vec::new();
@@ -162,14 +165,13 @@ impl Reconciler {
             let configs = own_name.and_then(|(name, _)| {
                 self.configs
                     .get_or_insert_with(|| ConfigWatch::new(watches, wake))
-                    .deliver(&name, watch, tracker)
+                    .deliver(&name, watch, tracker, server)
             });
-            obstacles.extend(watch.deliver(tracker, configs, now));
+            obstacles.extend(watch.deliver(tracker, configs, server, now));
         }
-        self.related.follow(tracker, watches, wake, now);
+        self.related.follow(tracker, watches, wake, server, now);
         // If the actor gets answers, so do the objects' controllers.
-        let is_unanswered = obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Unanswered(_)));
-        self.api_outages.note(is_unanswered && !has_contact, now);
+        self.api_outages.note(server == ApiServer::IsDown && !obstacles.is_empty(), now);
         tracker.extend_timers(self.api_outages.take(), now);
         obstacles
     }

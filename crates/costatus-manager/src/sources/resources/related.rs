@@ -10,7 +10,7 @@ use costatus_kube::{Failure, Health, Query, Subscription, Wake, Watches};
 use jiff::Timestamp;
 use kube::core::ApiResource;
 
-use super::kind::{KindWatch, obstacle};
+use super::kind::{ApiServer, KindWatch, obstacle};
 
 /// EndpointSlices, StorageClasses and the like.
 #[derive(Default)]
@@ -18,7 +18,14 @@ pub(super) struct RelatedWatches(BTreeMap<Lookup, Subscription<Related>>);
 
 impl RelatedWatches {
     /// Starts and stops watches as the tracker needs them, and gives it those that have changed.
-    pub fn follow(&mut self, tracker: &mut Tracker, watches: &Watches, wake: &Wake, now: Timestamp) {
+    pub fn follow(
+        &mut self,
+        tracker: &mut Tracker,
+        watches: &Watches,
+        wake: &Wake,
+        server: ApiServer,
+        now: Timestamp,
+    ) {
         let wanted = tracker.lookups();
         for (lookup, _) in self.0.extract_if(.., |lookup, _| !wanted.contains(lookup)) {
             tracker.set_related(&lookup, Err(Obstacle::Listing), now);
@@ -29,7 +36,7 @@ impl RelatedWatches {
                 Subscription::new(watches, Query { namespace, ..Query::all(lookup.kind.resource()) }, wake)
             });
             let changes = subscription.poll();
-            match obstacle(changes.health) {
+            match obstacle(changes.health, server) {
                 Some(obstacle) => tracker.set_related(&lookup, Err(obstacle), now),
                 None if changes.relisted || !changes.keys.is_empty() => {
                     tracker.set_related(&lookup, Ok(decoded(subscription).map(|(_, it)| it).collect()), now)
@@ -58,6 +65,7 @@ impl ConfigWatch {
         name: &str,
         cluster_operators: &mut KindWatch,
         tracker: &mut Tracker,
+        server: ApiServer,
     ) -> Option<Obstacle> {
         match self.0.poll().health {
             // A program that uses the library may run where there are no configs.
@@ -69,7 +77,7 @@ impl ConfigWatch {
                 }
                 None
             }
-            health => obstacle(health),
+            health => obstacle(health, server),
         }
     }
 }
