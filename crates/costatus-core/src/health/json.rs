@@ -37,6 +37,11 @@ impl<'a> Json<'a> {
         items.into_iter().filter_map(|item| Json(item.get()).fields())
     }
 
+    /// Itself if it is a map, and its maps if it is a list.
+    pub fn parts(self) -> impl Iterator<Item = Fields<'a>> {
+        self.fields().into_iter().chain(self.maps())
+    }
+
     pub fn string(self) -> Option<Cow<'a, str>> {
         self.decode('"').map(|Text(text)| text)
     }

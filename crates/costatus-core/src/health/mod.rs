@@ -17,6 +17,8 @@ mod kind;
 mod object;
 mod related;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 pub use judge::judge;
 pub use judgement::{Basis, Judgement, Verdict};

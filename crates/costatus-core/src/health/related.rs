@@ -70,6 +70,8 @@ pub(super) struct Run {
 pub struct RelatedObjects {
     /// Each list is sorted by key.
     answers: BTreeMap<Lookup, Vec<Arc<Related>>>,
+    /// An object that is not here may exist all the same.
+    is_partial: bool,
 }
 
 impl Lookup {
@@ -128,6 +130,11 @@ impl Related {
 }
 
 impl RelatedObjects {
+    /// For objects from files, where the absence of one proves nothing.
+    pub fn partial() -> Self {
+        Self { is_partial: true, ..Self::default() }
+    }
+
     /// Replaces the answer to `lookup`.
     pub fn set(&mut self, lookup: Lookup, objects: impl IntoIterator<Item = Arc<Related>>) {
         let mut objects: Vec<_> = objects.into_iter().filter(|it| it.fact != Fact::Irrelevant).collect();
@@ -145,11 +152,11 @@ impl RelatedObjects {
         self.answers.contains_key(lookup)
     }
 
-    /// What is known under `key`. `None` if `lookup` has no answer.
+    /// What is known under `key`. `None` if that is not known.
     pub(super) fn find(&self, lookup: &Lookup, key: &str) -> Option<impl Iterator<Item = &Fact> + use<'_>> {
         let all = self.answers.get(lookup)?;
         let from = all.partition_point(|it| *it.key < *key);
         let to = all.partition_point(|it| *it.key <= *key);
-        Some(all[from..to].iter().map(|it| &it.fact))
+        (from < to || !self.is_partial).then(|| all[from..to].iter().map(|it| &it.fact))
     }
 }

@@ -1,7 +1,7 @@
 //! The signals in lists of conditions.
 
 use super::signals::Signals;
-use super::vocabulary::{BAD, BUSY, CORE_TYPES, GOOD, PAUSED, SUMMARY_TYPES};
+use super::vocabulary::{BAD, BUSY, CORE_TYPES, ENDED, GOOD, PAUSED, SUMMARY_TYPES};
 use super::words::{Words, is_in};
 use crate::health::object::{Condition, Object};
 use crate::health::{Basis, Judgement, Verdict};
@@ -10,7 +10,7 @@ use crate::health::{Basis, Judgement, Verdict};
 pub fn read(object: &Object, signals: &mut Signals) {
     read_list(object, &object.conditions, "", signals);
     for (key, value) in object.status.iter().filter(|(key, _)| *key != "conditions") {
-        for part in value.fields().into_iter().chain(value.maps()) {
+        for part in value.parts() {
             read_list(object, &Condition::list(&part), &format!("status.{key}"), signals);
         }
     }
@@ -43,22 +43,23 @@ fn verdict(condition: &Condition, is_up: bool) -> Option<Verdict> {
     let is_true = condition.status == Some(true);
     let is_core = is_in(name, CORE_TYPES);
 
-    if !type_.starts_with(&["no"]) && (type_.has(BAD) || (type_.has(&["not"]) && type_.ends_in(GOOD))) {
+    if !type_.starts_with(&["no"]) && (type_.affirms(BAD) || (type_.has(&["not"]) && type_.ends_in(GOOD))) {
         is_true.then_some(Verdict::Failed)
     } else if type_.ends_in(PAUSED) {
-        is_true.then_some(Verdict::Suspended)
+        (is_true && type_.affirms(PAUSED)).then_some(Verdict::Suspended)
     } else if type_.ends_in(BUSY) {
         // As on a Deployment, Progressing may stay True after the rollout.
         let has_finished = is_in(name, &["Progressing"]) && is_up && reason.has_good_state();
         match condition.status {
-            Some(true) if !has_finished => Some(Verdict::Progressing),
-            Some(false) if reason.has(BAD) => Some(Verdict::Failed),
+            Some(true) if !has_finished && type_.affirms(BUSY) => Some(Verdict::Progressing),
+            Some(false) if reason.affirms(BAD) => Some(Verdict::Failed),
             _ => None,
         }
     } else if !is_core && !type_.ends_in(GOOD) {
         None
     } else if is_true {
-        Some(Verdict::Healthy)
+        // Complete says that it has ended, and its reason says how.
+        Some(if type_.ends_in(ENDED) && reason.affirms(BAD) { Verdict::Failed } else { Verdict::Healthy })
     } else {
         (is_core || !is_up).then(|| unmet(condition, &reason))
     }
@@ -66,9 +67,9 @@ fn verdict(condition: &Condition, is_up: bool) -> Option<Verdict> {
 
 /// The verdict of a good condition that is not True.
 fn unmet(condition: &Condition, reason: &Words) -> Verdict {
-    if reason.has(PAUSED) {
+    if reason.affirms(PAUSED) {
         Verdict::Suspended
-    } else if reason.has(BAD) {
+    } else if reason.affirms(BAD) {
         Verdict::Failed
     } else if condition.status.is_none()
         || reason.is_empty()

@@ -23,7 +23,8 @@ pub(super) fn judge(object: &Object) -> Judgement {
     conditions::read(object, &mut signals);
     fields::states(&object.status, "status", &mut signals);
     fields::flags(&object.status, &mut signals);
-    fields::replicas(&spec, &object.status, &mut signals);
+    fields::health_of_parts(&object.status, &mut signals);
+    fields::counts(&spec, &object.status, &mut signals);
     if signals.is_empty() {
         fields::other_states(&object.status, &mut signals);
     }

@@ -13,6 +13,10 @@ impl Signals {
         }
     }
 
+    pub fn extend(&mut self, signals: impl IntoIterator<Item = Judgement>) {
+        signals.into_iter().for_each(|signal| self.add(signal));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }

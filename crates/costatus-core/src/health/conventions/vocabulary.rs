@@ -2,9 +2,9 @@
 
 /// It works, or has done its work.
 pub const GOOD: &[&str] = &[
-    "accepted", "admitted", "applied", "available", "bound", "complete", "completed", "deployed", "established",
-    "healthy", "installed", "programmed", "ready", "reconciled", "succeeded", "success", "successful", "synced",
-    "valid",
+    "accepted", "admitted", "applied", "available", "bound", "complete", "completed", "deployed",
+    "established", "healthy", "installed", "programmed", "ready", "reconciled", "succeeded", "success",
+    "successful", "synced", "valid",
 ];
 
 /// Good as a phase or a reason. As a condition's type they say too little: Running is False once a task is done.
@@ -12,16 +12,24 @@ pub const GOOD_STATE: &[&str] = &["active", "created", "green", "ok", "online", 
 
 /// Something is wrong.
 pub const BAD: &[&str] = &[
-    "aborted", "degraded", "denied", "err", "error", "errors", "exceeded", "failed", "failing", "failure", "invalid",
-    "lost", "red", "rejected", "stalled", "terminal", "timeout", "unhealthy",
+    "aborted", "broken", "crash", "crashed", "degraded", "denied", "err", "error", "errored", "errors",
+    "exceeded", "fail", "failed", "failing", "failure", "fatal", "invalid", "lost", "red", "rejected",
+    "stalled", "terminal", "timeout", "unavailable", "unhealthy", "unreachable", "unsuccessful",
 ];
 
 /// Work is under way.
 pub const BUSY: &[&str] = &[
-    "applying", "creating", "deleting", "deploying", "initializing", "installing", "migrating", "pending", "progress",
-    "progressing", "provisioning", "reconciling", "restarting", "scaling", "starting", "stopping", "terminating",
-    "updating", "upgrading", "waiting", "yellow",
+    "applying", "bootstrapping", "building", "configuring", "creating", "deleting", "deploying",
+    "initializing", "installing", "migrating", "pending", "preparing", "progress", "progressing",
+    "provisioning", "queued", "reconciling", "recovering", "resizing", "restarting", "restoring", "scaling",
+    "starting", "stopping", "terminating", "uninstalling", "updating", "upgrading", "waiting", "yellow",
 ];
+
+/// As a state, neither healthy nor failed. As a condition's type, it is often only advice.
+pub const WARNING: &[&str] = &["warn", "warning"];
+
+/// The good words that say only that work is over.
+pub const ENDED: &[&str] = &["complete", "completed"];
 
 /// Someone has stopped it.
 pub const PAUSED: &[&str] = &["paused", "suspended"];
@@ -41,6 +49,12 @@ pub const CORE_TYPES: &[&str] = &[
 /// The fields of a status that hold its state in a word.
 pub const STATE_FIELDS: &[&str] = &["phase", "state", "status", "health"];
 
+/// The last words of other fields that may hold it.
+pub const RESULT_FIELDS: &[&str] = &["result"];
+
+/// The last words of fields that hold a state for each of several parts.
+pub const STATE_COLLECTIONS: &[&str] = &["states", "statuses"];
+
 /// The fields of a status that hold it as a boolean.
 pub const READY_FLAGS: &[&str] = &["ready", "healthy"];
 
@@ -49,3 +63,6 @@ pub const PAUSE_FLAGS: &[&str] = &["suspend", "paused"];
 
 /// The fields of a status that count working replicas.
 pub const REPLICA_COUNTS: &[&str] = &["readyReplicas", "availableReplicas"];
+
+/// The same, for kinds that run a pod on each node.
+pub const NODE_COUNTS: &[&str] = &["numberReady", "numberAvailable"];

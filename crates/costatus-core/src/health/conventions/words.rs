@@ -24,13 +24,14 @@ impl<'a> Words<'a> {
         self.0.is_empty()
     }
 
-    /// The first word that is in `list`.
-    pub fn find(&self, list: &[&str]) -> Option<&'a str> {
-        self.0.iter().copied().find(|word| is_in(word, list))
+    pub fn has(&self, list: &[&str]) -> bool {
+        self.0.iter().any(|word| is_in(word, list))
     }
 
-    pub fn has(&self, list: &[&str]) -> bool {
-        self.find(list).is_some()
+    /// Whether it has a word of `list` that does not follow a negation, as it does in `NoErrors`.
+    pub fn affirms(&self, list: &[&str]) -> bool {
+        let previous = std::iter::once(&"").chain(&self.0);
+        self.0.iter().zip(previous).any(|(word, previous)| is_in(word, list) && !is_in(previous, NEGATIONS))
     }
 
     pub fn starts_with(&self, list: &[&str]) -> bool {
