@@ -195,3 +195,16 @@ async fn with_older_roles_an_object_of_a_bundle_that_cannot_be_judged_is_a_note(
     assert!(status.version() == Some("1") && status.message("Progressing").contains(note), "{status}");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_resource_that_may_be_listed_and_not_watched_asks_for_watch() -> Result<()> {
+    let env = TestEnv::new("list-only").await?;
+    let _operator = confined(&env, &[]).await?;
+    let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}]);
+    grant(&env, "more", Some("NAME"), &rules).await?;
+    env.config(
+        "timeouts: {error: 1s}, resources: [{apiVersion: v1, kind: ConfigMap, namespace: NAME, name: a}]",
+    )
+    .await?;
+    asks_for(&env, "WatchError", "\"watch\" on configmaps").await
+}

@@ -74,6 +74,14 @@ pub(crate) enum LastFailed {
     At(Timestamp),
 }
 
+/// What becomes of a bundle's stale objects while a finding holds the version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pruning {
+    Waits,
+    /// The finding is about a resource that is only watched, and so replaces nothing of the bundle.
+    GoesOn,
+}
+
 /// One thing that is wrong, or changing, in the part of a component that a source knows.
 ///
 /// ```
@@ -91,8 +99,7 @@ pub struct Finding {
     pub(crate) message: String,
     pub(crate) timing: Timing,
     pub(crate) holds_version: bool,
-    /// While it holds the version, it also holds the pruning of what the last version left.
-    pub(crate) holds_pruning: bool,
+    pub(crate) pruning: Pruning,
     /// It holds back the first Available, and so the first version.
     pub(crate) holds_install: bool,
     pub(crate) last_failed: LastFailed,
@@ -148,7 +155,7 @@ impl Finding {
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
-            holds_pruning: true,
+            pruning: Pruning::Waits,
             holds_install: impact == Impact::Startup,
             last_failed: LastFailed::Now,
             recovering: false,

@@ -45,12 +45,12 @@ pub(super) fn expected(
         // A Job may run and be cleaned up before the last apply has ended, so it is watched from before its own.
         let is_about_to_run = item.id.is_job() && matches!(enforcement, Enforcement::Apply);
         // An object that can't be created, or created again, is an `ApplyError` already.
-        let is_the_appliers =
-            !item.was_applied() || (is_repaired && health.for_kind(&kind).only_has_to_exist_in_a_bundle());
-        if is_the_appliers && !(is_about_to_run && !item.was_applied()) {
-            return None;
-        }
-        Some(Expected {
+        let is_judged = if item.was_applied() {
+            !(is_repaired && health.for_kind(&kind).only_has_to_exist_in_a_bundle())
+        } else {
+            is_about_to_run
+        };
+        is_judged.then(|| Expected {
             kind,
             version: manifest.map(|manifest| manifest.version.clone()),
             namespace: item.id.namespace.clone(),

@@ -8,7 +8,7 @@ use super::observation::{Observation, State};
 use super::tracked::{History, StepInputs, Tracked};
 use super::trouble::Rollouts;
 use super::{runs, wording};
-use crate::finding::LastFailed;
+use crate::finding::{LastFailed, Pruning};
 use crate::ledger::resource::StoredResource;
 use crate::ledger::workload::Memory;
 use crate::timer::Timer;
@@ -51,7 +51,7 @@ impl Output {
         let object = wording::object_name(inputs.kind, key);
         for finding in &mut findings {
             finding.object = Finding::object_name(&object);
-            finding.holds_pruning = tracked.role.deployed.is_some();
+            finding.pruning = if tracked.role.deployed.is_some() { Pruning::Waits } else { Pruning::GoesOn };
         }
 
         let due = pending.map(|(_, timer)| timer.due);

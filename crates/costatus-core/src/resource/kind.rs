@@ -74,11 +74,11 @@ impl KindTracker {
         self.dependents.clear();
         for (key, seen) in objects {
             self.members.count(&key, None, seen.present());
-            self.place(&key, before.remove(&*key), seen, shared, now);
+            self.place(&key, before.remove(&*key), &seen, shared, now);
         }
         let absent = self.members.named.keys().filter(|key| !self.tracked.contains_key(*key));
         for key in absent.cloned().collect::<Vec<_>>() {
-            self.place(&key, before.remove(&key), Seen::Gone(None), shared, now);
+            self.place(&key, before.remove(&key), &Seen::Gone(None), shared, now);
         }
         for key in self.members.selectors.keys().cloned().collect::<Vec<_>>() {
             self.place_selector(&key, before.remove(&key), None, shared, now);
@@ -87,7 +87,7 @@ impl KindTracker {
     }
 
     /// Records a change to the object `key`.
-    pub fn observe(&mut self, key: &str, seen: Seen, shared: &Shared, now: Timestamp) {
+    pub fn observe(&mut self, key: &str, seen: &Seen, shared: &Shared, now: Timestamp) {
         let mut earlier = self.take(key);
         let selectors =
             self.members.count(key, earlier.as_ref().and_then(|it| it.seen.present()), seen.present());
@@ -131,7 +131,7 @@ impl KindTracker {
             }
             // It was the whole API server that gave no answer.
             None if was_unanswered && whole.history().trouble.failure.is_none() => {
-                drop(self.active.remove(WHOLE_KIND))
+                self.active.remove(WHOLE_KIND);
             }
             // A new attempt is under way, and what the last one found stands.
             None => drop(self.tracked.insert(WHOLE_KIND.into(), whole)),
@@ -139,7 +139,7 @@ impl KindTracker {
         self.obstacle = Some(obstacle);
     }
 
-    fn place(&mut self, key: &str, earlier: Option<Tracked>, seen: Seen, shared: &Shared, now: Timestamp) {
+    fn place(&mut self, key: &str, earlier: Option<Tracked>, seen: &Seen, shared: &Shared, now: Timestamp) {
         let Some(role) = self.members.role(key, seen.present()) else { return };
         let mut tracked = earlier.unwrap_or_else(|| self.start(key, shared));
         let stored = tracked.history.as_ref().and_then(|history| history.output.memory.clone());

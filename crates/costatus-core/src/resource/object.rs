@@ -16,7 +16,8 @@ use crate::selector::Selector;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resource {
     pub(super) uid: Box<str>,
-    pub(super) resource_version: Box<str>,
+    /// Its resourceVersion.
+    pub(super) version: Box<str>,
     pub(super) created: Timestamp,
     /// A hash of the spec, which is never stored. Some kinds have no generation, and in others the status moves it.
     pub(super) spec: u64,
@@ -86,7 +87,7 @@ impl Resource {
         spec.hash(&mut hasher);
         Self {
             uid: metadata.uid,
-            resource_version: metadata.resource_version,
+            version: metadata.resource_version,
             created: metadata.creation_timestamp.unwrap_or_default(),
             spec: hasher.finish(),
             deleting: metadata.deletion_timestamp.is_some(),
@@ -102,7 +103,7 @@ impl Resource {
     pub fn undecodable(why: &str) -> Self {
         Self {
             uid: Box::default(),
-            resource_version: Box::default(),
+            version: Box::default(),
             created: Timestamp::default(),
             spec: 0,
             deleting: false,

@@ -97,7 +97,7 @@ impl Tracked {
     }
 
     /// Takes in what the watch shows. `stored_uid` is that of the object which the ledger has under this name.
-    pub fn set_seen(&mut self, seen: Seen, stored_uid: Option<&str>, inputs: &StepInputs) {
+    pub fn set_seen(&mut self, seen: &Seen, stored_uid: Option<&str>, inputs: &StepInputs) {
         let before = std::mem::replace(&mut self.seen, seen.clone());
         let Some(object) = seen.last() else { return };
         let now = inputs.cx.now;
@@ -168,7 +168,7 @@ impl Tracked {
             return true;
         };
         self.seen.last().is_some_and(|object| {
-            let order = resource_version::compare(&object.resource_version, written);
+            let order = resource_version::compare(&object.version, written);
             order.map_or(uid.as_deref() == Some(&object.uid), std::cmp::Ordering::is_ge)
         })
     }
@@ -226,7 +226,9 @@ impl Tracked {
             match presumed.filter(|(presumed, _)| !is_stuck || *presumed == reason) {
                 Some((_, since)) => history.trouble.publish(reason, since),
                 None if timer.is_over(confirmed_until.min(Some(now))) => {
-                    history.trouble.publish(reason, timer.since)
+                    history.trouble.publish(reason, timer.since);
+                    // This is a write anyway, so it has the latest words.
+                    history.wording = None;
                 }
                 None => {}
             }

@@ -122,7 +122,7 @@ impl Tracker {
     }
 
     /// Records a change to the object `namespace/name`, or `name`.
-    pub fn observe(&mut self, kind: &GroupKind, key: &str, seen: Seen, now: Timestamp) {
+    pub fn observe(&mut self, kind: &GroupKind, key: &str, seen: &Seen, now: Timestamp) {
         if let Some(kind) = self.kinds.get_mut(kind) {
             kind.observe(key, seen, &self.shared, now);
         }

@@ -8,6 +8,7 @@ use super::inputs::{Agreement, MergeInputs, OperandTotals, StatusGoal, Target};
 use super::source::SourceState;
 use super::state::State;
 use crate::Impact;
+use crate::finding::Pruning;
 use crate::ledger::{Edit, Ledger, SourceLedger};
 use crate::time::after;
 
@@ -123,7 +124,9 @@ pub fn merge(inputs: &MergeInputs, previous: &State, now: Timestamp) -> Merged {
         state: State { conditions, related, ledger },
         deadline: timers.deadline,
         answered,
-        rolled_out: may_release && !holding().any(|finding| finding.holds_pruning) && operands.deploying == 0,
+        rolled_out: may_release
+            && !holding().any(|finding| finding.pruning == Pruning::Waits)
+            && operands.deploying == 0,
         operands,
     }
 }

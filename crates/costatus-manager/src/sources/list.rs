@@ -26,6 +26,8 @@ pub(super) struct Pages<'a> {
     params: Option<ListParams>,
     /// Asks for the objects' metadata alone.
     pub metadata_only: bool,
+    /// That of the last page.
+    pub resource_version: String,
 }
 
 #[derive(Deserialize)]
@@ -36,7 +38,13 @@ struct Page<T> {
 
 impl<'a> Pages<'a> {
     pub fn new(resource: &'a ApiResource, namespace: Option<&'a str>, params: ListParams) -> Self {
-        Self { resource, namespace, params: Some(params), metadata_only: false }
+        Self {
+            resource,
+            namespace,
+            params: Some(params),
+            metadata_only: false,
+            resource_version: String::new(),
+        }
     }
 
     pub async fn next<T: DeserializeOwned>(&mut self, client: &Client) -> Result<Option<Vec<T>>, ApiError> {
@@ -45,6 +53,7 @@ impl<'a> Pages<'a> {
         let request = if self.metadata_only { path.list_metadata(&params) } else { path.list(&params) };
         let send = async { client.request::<Page<T>>(request.map_err(kube::Error::BuildRequest)?).await };
         let page = call("list", self.resource, self.namespace, send).await?;
+        self.resource_version = page.metadata.resource_version.unwrap_or_default();
         let token = page.metadata.continue_.filter(|token| !token.is_empty());
         self.params = token.map(|token| params.continue_token(&token));
         Ok(Some(page.items.unwrap_or_default()))

@@ -209,7 +209,7 @@ impl Harness {
         if let Some(plan) =
             self.kinds.iter().find(|plan| plan.kind.kind == kind && !self.obstacles.contains_key(kind))
         {
-            self.tracker.observe(&plan.kind, &Self::key(kind, name), seen(plan), self.manager.now);
+            self.tracker.observe(&plan.kind, &Self::key(kind, name), &seen(plan), self.manager.now);
         }
         self.settle();
     }

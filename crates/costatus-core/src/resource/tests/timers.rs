@@ -253,6 +253,15 @@ fn a_status_that_keeps_changing_with_one_verdict_causes_no_write() {
 }
 
 #[test]
+fn a_failure_is_published_with_the_latest_words() {
+    let mut h = Harness::with_a_queue();
+    h.stays(&saying("no endpoints"), 118);
+    h.put("Queue", "a", &saying("no answer"));
+    h.fails_after(2, "ResourceFailed");
+    assert!(h.failure().ends_with("no answer"), "{}", h.failure());
+}
+
+#[test]
 fn a_timer_ends_only_once_a_live_read_agrees_with_the_watch() {
     let mut h = Harness::with_a_queue();
     h.put("Queue", "a", &failed());

@@ -164,7 +164,7 @@ impl KindWatch {
             self.is_synced = false;
             tracker.lose_sight(&self.plan.kind, obstacle, now);
         } else if std::mem::replace(&mut self.is_synced, true) {
-            changed.into_iter().for_each(|(seen, key)| tracker.observe(&self.plan.kind, &key, seen, now));
+            changed.into_iter().for_each(|(seen, key)| tracker.observe(&self.plan.kind, &key, &seen, now));
         } else {
             self.backoff.reset();
             tracker.sync(&self.plan.kind, self.served().map(facts).unwrap_or_default(), self.objects(), now);

@@ -7,10 +7,10 @@ use costatus_core::plan::MANAGED_LABEL;
 use costatus_core::resource::{Found, KindPlan, LiveRead, Resource, Scope};
 use costatus_core::workload::Pick;
 use costatus_kube::discovery::{self, Kind};
-use costatus_kube::{ApiError, Failure, decode_json};
-use kube::Client;
-use kube::api::ListParams;
-use kube::core::{GroupVersion, GroupVersionKind};
+use costatus_kube::{ApiError, Failure, call, decode_json};
+use kube::api::{DynamicObject, ListParams, WatchParams};
+use kube::core::{GroupVersion, GroupVersionKind, Request};
+use kube::{Client, Resource as _};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -60,7 +60,7 @@ pub(super) async fn live_read(
     }
 }
 
-/// Fails if the kind can't be discovered or listed now.
+/// Fails if the kind can't be discovered, listed or watched now.
 async fn try_kind(client: &Client, plan: &KindPlan) -> Result<(), ApiError> {
     let served = discover(client, plan).await?;
     for scope in Scope::covering(&plan.expected, super::kind::facts(&served)) {
@@ -68,6 +68,11 @@ async fn try_kind(client: &Client, plan: &KindPlan) -> Result<(), ApiError> {
         let mut pages = Pages::new(&served.resource, scope.namespace.as_deref(), params);
         pages.metadata_only = plan.reads_only_metadata();
         pages.next::<IgnoredAny>(client).await?;
+        let path = Request::new(DynamicObject::url_path(&served.resource, scope.namespace.as_deref()));
+        let request = path.watch_metadata(&WatchParams::default().timeout(1), &pages.resource_version);
+        let watch =
+            async { client.request_stream(request.map_err(kube::Error::BuildRequest)?).await.map(drop) };
+        call("watch", &served.resource, scope.namespace.as_deref(), watch).await?;
     }
     Ok(())
 }
