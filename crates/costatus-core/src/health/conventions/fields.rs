@@ -40,14 +40,19 @@ pub fn health_of_parts(status: &Fields, signals: &mut Signals) {
 pub fn other_states(status: &Fields, signals: &mut Signals) {
     for (key, value) in status.iter() {
         let (words, place) = (Words::of(key), format!("status.{key}"));
+        let mut found = Signals::default();
         if words.ends_in(STATE_FIELDS) || words.ends_in(RESULT_FIELDS) {
-            signals.extend(state(status, "status", key));
-            value.fields().iter().for_each(|inner| states(inner, &place, signals));
+            found.extend(state(status, "status", key));
+            value.fields().iter().for_each(|inner| states(inner, &place, &mut found));
         } else if words.ends_in(STATE_COLLECTIONS) {
             let by_name = value.fields().unwrap_or_default();
             let entries = by_name.iter().filter_map(|(_, entry)| entry.fields()).chain(value.maps());
-            entries.for_each(|entry| states(&entry, &format!("{place}[]"), signals));
+            entries.for_each(|entry| states(&entry, &format!("{place}[]"), &mut found));
         }
+        // A task that is `Running` has not succeeded.
+        signals.extend(
+            found.gravest().filter(|it| it.verdict != Verdict::Healthy || !words.ends_in(RESULT_FIELDS)),
+        );
     }
 }
 

@@ -49,7 +49,7 @@ pub const CORE_TYPES: &[&str] = &[
 /// The fields of a status that hold its state in a word.
 pub const STATE_FIELDS: &[&str] = &["phase", "state", "status", "health"];
 
-/// The last words of other fields that may hold it.
+/// The last words of fields that hold the outcome of a task.
 pub const RESULT_FIELDS: &[&str] = &["result"];
 
 /// The last words of fields that hold a state for each of several parts.
@@ -65,4 +65,4 @@ pub const PAUSE_FLAGS: &[&str] = &["suspend", "paused"];
 pub const REPLICA_COUNTS: &[&str] = &["readyReplicas", "availableReplicas"];
 
 /// The same, for kinds that run a pod on each node.
-pub const NODE_COUNTS: &[&str] = &["numberReady", "numberAvailable"];
+pub const NODE_COUNTS: &[&str] = &["numberReady", "numberAvailable", "updatedNumberScheduled"];

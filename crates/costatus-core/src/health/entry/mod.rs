@@ -71,7 +71,7 @@ impl Entry {
 /// What is wrong with the entry as a whole, and in which field.
 fn misuse(rule: &HealthRule, kind: &GroupKind) -> Option<(&'static str, &'static str)> {
     let is_kind = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_alphabetic())
+        name.starts_with(|c: char| c.is_ascii_uppercase())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
     let reads_fields = !rule.ready.is_empty() || !rule.failed.is_empty() || rule.message_field.is_some();
@@ -80,7 +80,7 @@ fn misuse(rule: &HealthRule, kind: &GroupKind) -> Option<(&'static str, &'static
     } else if !rule.group.is_empty() && !is_dns_name(&rule.group, 253) {
         (".group", "must be an API group with no version, such as example.com")
     } else if rule.kind.as_deref().is_some_and(|name| !is_kind(name)) {
-        (".kind", "must be a kind, such as Certificate; leave it out for the whole group")
+        (".kind", "must be a kind with its capital, such as Certificate; leave it out for the whole group")
     } else if kind.is_workload() {
         (".kind", "health does not apply to Deployments, DaemonSets and StatefulSets")
     } else if reads_fields && kind.class() == Class::Secret {

@@ -102,6 +102,7 @@ fn the_signal_names_the_field_that_decided() {
             "Failed: status.disks.health is Degraded",
         ),
         (json!({}), json!({"disk": {"health": "OK"}}), "Unknown: its status has no known signal"),
+        (json!({}), json!({"result": "Running"}), "Unknown: its status has no known signal"),
         (json!({}), json!({"syncState": "Failed"}), "Failed: status.syncState is Failed"),
         (json!({}), json!({"syncState": "Failed", "phase": "Ready"}), "Healthy: status.phase is Ready"),
         (

@@ -16,6 +16,7 @@ fn a_bad_entry_is_refused_with_its_place() {
         (json!({"group": "example.com/v1", "ignore": true}), "[0].group"),
         (json!({"group": "core", "ignore": true}), "[0].group"),
         (json!({"group": "", "kind": "", "ignore": true}), "[0].kind"),
+        (json!({"group": "", "kind": "service", "ignore": true}), "[0].kind"),
         (json!({"group": "", "kind": "*", "ignore": true}), "[0].kind"),
         (json!({"group": "apps", "kind": "Deployment", "ignore": true}), "[0].kind"),
         (json!({"group": "apps", "kind": "DaemonSet", "ready": tests}), "[0].kind"),
