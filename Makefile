@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library soak bench bench-library microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-corpus soak bench bench-library microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -46,6 +46,12 @@ record-compat: build
 check-library: tools
 	CARGO="$(CARGO)" hack/check-features.sh
 	$(CARGO) test --locked --workspace --test e2e -- --ignored library::
+
+# Scores `check` on real objects that others have labelled. See "How well it does" in docs/health.md.
+COSTATUS_HEALTH_CORPUS ?= ../shared/health-corpus/objects.jsonl
+check-corpus: build
+	COSTATUS_HEALTH_CORPUS="$(abspath $(COSTATUS_HEALTH_CORPUS))" \
+		$(CARGO) test --locked --workspace --test e2e -- --ignored --nocapture read::corpus::
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)

@@ -15,6 +15,7 @@ macro_rules! assert_screen {
 }
 
 mod check;
+mod corpus;
 mod render;
 mod status;
 mod wait;

@@ -44,7 +44,7 @@ impl Cli {
             Command::Crds(args) => args.run(),
             Command::Status(args) => args.run(connection).await,
             Command::Wait(args) => args.run(connection).await,
-            Command::Check(args) => args.run(),
+            Command::Check(args) => args.run(connection).await,
             Command::Render(args) => args.run(connection).await,
             Command::Diff(args) => args.run(connection).await,
             Command::Condition(args) => args.run(connection).await,
