@@ -151,9 +151,9 @@ impl Machine {
 
     /// Records that changes may have been missed before the next observation.
     pub fn note_gap(&mut self, gap: Gap) {
-        if let Some(outage) = self.trouble.as_mut().and_then(|trouble| trouble.outage.as_mut()) {
-            outage.note_gap(gap);
-        }
+        let Some(trouble) = &mut self.trouble else { return };
+        trouble.outage.iter_mut().for_each(|outage| outage.note_gap(gap));
+        trouble.uncreated.note_gap(gap, self.identity.generation);
     }
 
     /// Records that a read of the API server, begun at `at`, agreed with the last observation.

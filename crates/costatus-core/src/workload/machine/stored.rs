@@ -210,6 +210,7 @@ impl Trouble {
         }
         if let Some(stored) = history.uncreated {
             self.uncreated = Uncreated {
+                gap: None,
                 short_since: stored.short_since,
                 most_available: stored.most_available,
                 lacking_since: stored.refused_since,

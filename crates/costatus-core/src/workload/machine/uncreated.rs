@@ -7,7 +7,8 @@ use super::counts::Counts;
 use super::replica::ReplicaState;
 use super::replicas::Replicas;
 use crate::ledger::workload::PodFailure;
-use crate::timer::{Context, Timer, before, clamp};
+use crate::time::{after, until};
+use crate::timer::{Context, Gap, Timer, before, clamp};
 use crate::workload::Workload;
 use crate::workload::pods::{Pods, Topic, Warnings};
 
@@ -22,6 +23,8 @@ pub(super) struct Uncreated {
     pub refusal: Option<Refusal>,
     /// The failure that is published about them.
     pub failure: Option<PodFailure>,
+    /// A time in which the workload was not seen, and its generation before that.
+    pub gap: Option<(Gap, i64)>,
 }
 
 /// The API server refuses to create the controller's pods, as a quota or an admission webhook may.
@@ -46,6 +49,11 @@ pub(super) struct UncreatedInputs<'a> {
 }
 
 impl Uncreated {
+    pub fn note_gap(&mut self, gap: Gap, generation: i64) {
+        let (earlier, generation) = self.gap.unwrap_or((gap, generation));
+        self.gap = Some((Gap { from: earlier.from, ..gap }, generation));
+    }
+
     pub fn step(&mut self, inputs: &UncreatedInputs, now: Timestamp) {
         let UncreatedInputs { workload, counts, replicas, .. } = *inputs;
         let desired = counts.desired as usize;
@@ -71,6 +79,11 @@ impl Uncreated {
             |since: Option<Timestamp>| if progressed { now } else { since.unwrap_or(inputs.first_seen) };
         self.short_since = short.then(|| restart(self.short_since));
         self.lacking_since = lacking.then(|| restart(self.lacking_since));
+        // If it was scaled in a gap, one shortfall may have ended there and another begun, and no pod can tell.
+        if let Some((gap, _)) = self.gap.take().filter(|(_, generation)| *generation != workload.generation) {
+            self.short_since =
+                self.short_since.map(|since| after(since, until(gap.from.max(since), gap.until)).min(now));
+        }
 
         let earlier = self.refusal.take().filter(|_| lacking);
         self.refusal = match (self.lacking_since.zip(refusal(inputs, now)), earlier) {

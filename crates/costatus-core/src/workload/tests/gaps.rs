@@ -40,6 +40,31 @@ fn two_starts_from_zero_with_a_gap_between_them_are_no_outage() {
 }
 
 #[test]
+fn two_scale_ups_with_a_gap_between_them_are_no_shortfall_though_the_second_has_no_pods_yet() {
+    for come_back in WAYS_BACK {
+        for_each_role(Deployment, 1, |harness| {
+            let add_pods = |harness: &mut Harness| {
+                (1..3)
+                    .for_each(|slot| _ = harness.app.create(slot, Behavior::Starts(30), harness.manager.now));
+            };
+            harness.app.scale(3);
+            add_pods(harness);
+            harness.advance(seconds(10));
+            harness.lose_watch(minutes(20));
+            harness.app.scale(1);
+            harness.app.pods.truncate(1);
+            harness.advance_unobserved(minutes(1));
+            harness.app.scale(3);
+            come_back(harness);
+            harness.advance(seconds(2));
+            add_pods(harness);
+            harness.advance(minutes(20));
+            assert_eq!(harness.transitions(), "");
+        });
+    }
+}
+
+#[test]
 fn a_pod_that_served_in_a_gap_was_not_away_for_all_of_it() {
     for (come_back, is_replaced) in WAYS_BACK.into_iter().flat_map(|way| [(way, false), (way, true)]) {
         for_each_kind_and_role(1, |harness| {
