@@ -40,11 +40,13 @@ impl Timers<'_> {
                 let mut entries: Vec<_> = findings
                     .map(|(finding, start)| self.entry(name, finding, *start, confirms, stored))
                     .collect();
-                if !state.is_complete() {
+                if state.is_complete() {
+                    SourceLedger::new(entries, last.report.memory.clone())
+                } else {
                     entries.extend(standing(state, stored));
                     entries.sort_by(|a, b| a.key().cmp(&b.key()));
+                    SourceLedger::new(entries, stored.workloads.clone())
                 }
-                SourceLedger::new(entries, last.report.memory.clone())
             }
         };
         for sharing in source.findings.chunk_by_mut(|a, b| a.key() == b.key()) {

@@ -124,3 +124,15 @@ fn a_failure_outlasts_a_lost_ledger_and_restarts_before_the_first_list() {
         assert_eq!(h.failure().lines().count(), 1, "{}", h.failure());
     }
 }
+
+#[test]
+fn a_process_that_writes_before_the_source_has_reported_keeps_its_timers() {
+    let mut h = Harness::with_a_queue();
+    h.stays(&failed(), 200);
+    h.restart_after(10, |h| {
+        // Other programs' conditions have been read, and none is under this source's name.
+        h.manager.inputs.sources.get_mut("Resources").unwrap().set("", Vec::new(), h.manager.now);
+        h.manager.publish();
+    });
+    assert_eq!(h.degraded_history, [HEALTHY, "True ResourceFailed"]);
+}
