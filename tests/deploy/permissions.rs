@@ -208,3 +208,21 @@ async fn a_resource_that_may_be_listed_and_not_watched_asks_for_watch() -> Resul
     .await?;
     asks_for(&env, "WatchError", "\"watch\" on configmaps").await
 }
+
+#[tokio::test]
+async fn a_namespace_that_may_not_be_read_hides_no_other() -> Result<()> {
+    let env = TestEnv::new("one-closed").await?;
+    let _operator = confined(&env, &[]).await?;
+    let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch"]}]);
+    grant(&env, "more", Some("NAME"), &rules).await?;
+    let entry =
+        |namespace| format!("{{apiVersion: v1, kind: ConfigMap, namespace: {namespace}, name: absent}}");
+    env.config(&format!("timeouts: {{error: 1s}}, resources: [{}, {}]", entry("NAME"), entry("default")))
+        .await?;
+    let lines = [&env.fill("ConfigMap NAME/absent does not exist"), "on configmaps in namespace default"];
+    env.until("both", |status| lines.iter().all(|line| status.message("Degraded").contains(line))).await?;
+    grant(&env, "more", Some("default"), &rules).await?;
+    env.until("the grant", |status| status.message("Degraded").matches("does not exist").count() == 2)
+        .await
+        .map(drop)
+}

@@ -63,7 +63,12 @@ async fn an_unknown_resource_gives_an_entry_to_paste_and_health_entries_decide()
         "{spec}, health: [{{group: NAME.example.com, ready: [{{field: 'a..b', exists: true}}]}}]"
     ))
     .await?;
-    fails(&env, "InvalidOperatorConfig", "spec.health[0].ready[0].field").await.map(drop)
+    fails(&env, "InvalidOperatorConfig", "spec.health[0].ready[0].field").await?;
+    env.config(&format!(
+        "{spec}, health: [{{group: NAME.example.com, ready: [{{condition: A}}], faild: []}}]"
+    ))
+    .await?;
+    fails(&env, "InvalidOperatorConfig", "spec.health[0].faild: there is no such field").await.map(drop)
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! The entries of an OperatorConfig's `spec.health`.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// How to judge the objects of one kind, or of one API group.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct HealthRule {
@@ -33,10 +35,16 @@ pub struct HealthRule {
     /// If true, an object only has to exist.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignore: Option<bool>,
+    /// Keys that mean nothing. They are kept so that they can be refused: a client may let the API server drop a
+    /// misspelt test without a word.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub unknown: BTreeMap<String, serde_json::Value>,
 }
 
 /// A test of one condition, or of one field.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct HealthTest {
@@ -70,6 +78,10 @@ pub struct HealthTest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512))]
     pub equals_field: Option<String>,
+    /// Keys that mean nothing, as for an entry.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub unknown: BTreeMap<String, serde_json::Value>,
 }
 
 /// A value that is compared by its text, so that it needs no quotes in YAML.

@@ -46,6 +46,9 @@ fn expected(resource: &ResourceRef) -> Result<Expected, Violation> {
         let problem = format!("a {kind} belongs in spec.workloads, where its pods are looked at too");
         return Err(Violation::new(".kind", problem));
     }
+    if (group, kind.as_str()) == ("costatus.dev", "OperatorConfig") {
+        return Err(Violation::new(".kind", "to depend on a config, name its ClusterOperator"));
+    }
     namespace.as_deref().map(check_namespace).transpose()?;
     if let Some(name) = name.as_ref().filter(|name| !is_path_segment(name)) {
         return Err(Violation::new(".name", format!("{name:?} is not a valid name")));
@@ -115,6 +118,7 @@ mod tests {
             (json!({"apiVersion": "v1", "kind": "Config Map", "name": "q"}), ".kind"),
             (json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "q"}), ".kind"),
             (json!({"apiVersion": "v1", "kind": "Pod", "namespace": "A", "name": "q"}), ".namespace"),
+            (json!({"apiVersion": "costatus.dev/v1", "kind": "OperatorConfig", "name": "q"}), ".kind"),
             (json!({"apiVersion": "v1", "kind": "Pod", "name": "a/b"}), ".name"),
             (json!({"apiVersion": "v1", "kind": "Pod"}), ""),
             (json!({"apiVersion": "v1", "kind": "Pod", "name": "q", "minCount": 2}), ".minCount"),

@@ -16,6 +16,12 @@ pub(crate) struct StoredResource {
     /// Since when it has been waiting for its first status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub awaited_since: Option<Timestamp>,
+    /// Since when it has shown no sign of its health, after trouble.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown_since: Option<Timestamp>,
+    /// It is a ClusterOperator that is progressing for reasons of its own, so it is not new after a restart.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub progressing: bool,
     /// When the workloads last finished a rollout, while a timer depends on that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rolled_out_at: Option<Timestamp>,
@@ -69,4 +75,6 @@ pub(crate) enum RunResult {
     Unfinished,
     Succeeded,
     Failed,
+    /// It was seen to go before it had finished.
+    Deleted,
 }

@@ -37,14 +37,19 @@ impl Output {
         let (cx, title) = (&inputs.cx, wording::title(inputs.kind, key));
         let line = history.wording.as_ref().map(|wording| wording.shown.line()).unwrap_or_default();
         let mut message = format!("{title} {line}");
-        if seen.is_final() && seen.state == State::Failed {
+        if seen.is_final() && seen.state.failure().is_some() {
             let advice = runs::how_to_run_again(tracked.role.deployed.as_deref(), tracked.role.by_name);
             message = format!("{message}; {advice}");
         }
-        if seen.state.failure().is_some() || seen.is_unready() {
+        if seen.state.failure().is_some() || (seen.is_unready() && !history.trouble.is_retrying()) {
             history.failure_message.clone_from(&message);
         }
         let trouble = &history.trouble;
+        if let Some(end) =
+            trouble.unmentioned_until(cx).filter(|_| !history.changing && history.run.is_none())
+        {
+            return Self { next_step: Some(end), ..Self::default() };
+        }
         let pending =
             trouble.next_failure(seen, inputs.shared.rollouts, cx).filter(|_| trouble.failure.is_none());
         let mut findings = findings(tracked, history, seen, (&title, &message), pending.as_ref(), inputs);
@@ -62,7 +67,7 @@ impl Output {
         ];
         Self {
             findings,
-            memory: memory(tracked, history, inputs.shared.rollouts).map(Arc::new),
+            memory: memory(tracked, history, seen, inputs.shared.rollouts).map(Arc::new),
             not_judged: seen.state == State::NotJudged,
             is_awaiting: false,
             next_step: trouble
@@ -102,7 +107,8 @@ fn findings(
     let (cx, trouble) = (&inputs.cx, &history.trouble);
     let note = |message| Finding::new(Impact::Note, Reason::AsExpected, message);
     let progressing = Finding::new(Impact::Progressing, Reason::Deploying, message);
-    let is_deploying = history.changing && matches!(seen.state, State::Progressing | State::AwaitingStatus);
+    let is_on_its_way = matches!(seen.state, State::Progressing | State::AwaitingStatus);
+    let is_deploying = history.changing && is_on_its_way && !trouble.is_retrying();
     let mut findings = Vec::from_iter((seen.state == State::Noted).then(|| note(message)));
     if !tracked.role.critical {
         if is_deploying && trouble.failure.is_none() {
@@ -113,7 +119,8 @@ fn findings(
         return findings;
     }
 
-    let mut holds = (is_deploying || seen.state.failure().is_some()).then(|| message.to_owned());
+    let must_hold = is_deploying || seen.state.failure().is_some() || seen.state == State::AwaitingStatus;
+    let mut holds = must_hold.then(|| message.to_owned());
     if let Some(failure) = &trouble.failure {
         let recovery =
             trouble.recovery(cx).filter(|proof| proof.recovering_from <= cx.now && !seen.is_unready());
@@ -147,13 +154,15 @@ fn findings(
     findings
 }
 
-fn memory(tracked: &Tracked, history: &History, rollouts: Rollouts) -> Option<Memory> {
+fn memory(tracked: &Tracked, history: &History, seen: &Observation, rollouts: Rollouts) -> Option<Memory> {
     let trouble = &history.trouble;
     let is_published = trouble.failure.is_some();
     let has_timer = history.awaited_since.is_some() || (!is_published && trouble.failing.is_some());
     let resource = StoredResource {
         changing: history.changing,
         awaited_since: history.awaited_since,
+        unknown_since: history.unknown_since,
+        progressing: seen.state == State::Progressing && !seen.is_unready(),
         rolled_out_at: if let (Rollouts::Ended(at), true) = (rollouts, has_timer) { at } else { None },
         failing: trouble.failing.map(|failing| failing.stored(is_published)),
         // A moment of progressing that is over is not worth the write that would later take it out.

@@ -5,34 +5,30 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::access::{WHOLE_KIND, area_key, is_area};
 use super::expected::{KindPlan, Served};
 use super::findings::Output;
 use super::live_read::ReadState;
 use super::members::Members;
-use super::object::{Seen, is_job};
+use super::object::{Listing, Seen, is_job};
 use super::observation::{Observation, Obstacle, State};
-use super::tracked::{Role, Tracked, unreadable};
+use super::tracked::{Role, Tracked};
 use super::tracker::Shared;
 use super::wording;
 use crate::health::Lookup;
 use crate::status::SourceReport;
 
-/// The key under which the kind's own failure to be read is tracked.
-pub(super) const WHOLE_KIND: &str = "";
-
 #[derive(Debug)]
 pub(super) struct KindTracker {
     pub plan: Arc<KindPlan>,
     pub served: Served,
-    /// Why the objects below may be out of date. Their findings stand meanwhile, and their timers can't end.
-    pub obstacle: Option<Obstacle>,
-    /// Whether the objects have been listed since the start.
-    pub has_synced: bool,
+    /// The areas that can't be read, by their keys. See `access.rs`.
+    pub obstacles: BTreeMap<Box<str>, Obstacle>,
     pub members: Members,
-    /// The objects, the selectors that match too few, and [`WHOLE_KIND`] while there is an obstacle.
+    /// The objects, the selectors that match too few, and the areas that can't be read.
     pub tracked: BTreeMap<Box<str>, Tracked>,
     /// The keys of those that have a history. Reports and deadlines visit no others.
-    active: BTreeSet<Box<str>>,
+    pub active: BTreeSet<Box<str>>,
     /// The objects whose verdicts depend on others.
     dependents: BTreeMap<Box<str>, Vec<Lookup>>,
     pub read: ReadState,
@@ -48,8 +44,7 @@ impl KindTracker {
         Self {
             plan,
             served: Served::default(),
-            obstacle: Some(Obstacle::Listing),
-            has_synced: false,
+            obstacles: [(WHOLE_KIND.into(), Obstacle::Listing)].into(),
             members: Members::default(),
             active: tracked.keys().cloned().collect(),
             tracked,
@@ -60,30 +55,33 @@ impl KindTracker {
     }
 
     /// Starts over from everything that the watches show, keeping each object's history.
-    pub fn sync(
-        &mut self,
-        served: Served,
-        objects: BTreeMap<Arc<str>, Seen>,
-        shared: &Shared,
-        now: Timestamp,
-    ) {
-        (self.served, self.obstacle, self.has_changed) = (served, None, true);
+    pub fn sync(&mut self, listing: Listing, shared: &Shared, now: Timestamp) {
+        let Listing { served, objects, unseen_namespaces } = listing;
+        (self.served, self.has_changed) = (served, true);
         self.members = Members::new(&self.plan.expected, served);
-        let mut before = std::mem::take(&mut self.tracked);
-        self.active.clear();
-        self.dependents.clear();
+        let mut obstacles = std::mem::take(&mut self.obstacles);
+        for area in unseen_namespaces.iter().map(|namespace| area_key(Some(namespace))) {
+            self.obstacles.insert(area.clone(), obstacles.remove(&area).unwrap_or(Obstacle::Listing));
+        }
+        let (unseen, mut before): (BTreeMap<_, _>, BTreeMap<_, _>) = std::mem::take(&mut self.tracked)
+            .into_iter()
+            .partition(|(key, _)| self.obstacle_over(key).is_some());
+        self.active.retain(|key| unseen.contains_key(key));
+        self.dependents.retain(|key, _| unseen.contains_key(key));
+        self.tracked = unseen;
         for (key, seen) in objects {
             self.members.count(&key, None, seen.present());
             self.place(&key, before.remove(&*key), &seen, shared, now);
         }
-        let absent = self.members.named.keys().filter(|key| !self.tracked.contains_key(*key));
+        let absent =
+            self.members.named.keys().filter(|key| !self.tracked.contains_key(*key) && self.can_see(key));
         for key in absent.cloned().collect::<Vec<_>>() {
             self.place(&key, before.remove(&key), &Seen::Gone(None), shared, now);
         }
-        for key in self.members.selectors.keys().cloned().collect::<Vec<_>>() {
+        for key in self.members.selectors.keys().filter(|key| self.can_see(key)).cloned().collect::<Vec<_>>()
+        {
             self.place_selector(&key, before.remove(&key), None, shared, now);
         }
-        self.has_synced = true;
     }
 
     /// Records a change to the object `key`.
@@ -106,45 +104,12 @@ impl KindTracker {
         self.place(key, earlier, seen, shared, now);
     }
 
-    /// Records why the objects can't be seen, until the next [`Self::sync`].
-    pub fn lose_sight(&mut self, obstacle: Obstacle, shared: &Shared, now: Timestamp) {
-        for key in &self.active {
-            if let Some(tracked) = self.tracked.get_mut(key).filter(|_| &**key != WHOLE_KIND) {
-                tracked.history().unseen_since.get_or_insert(now);
-            }
-        }
-        self.has_changed |= self.obstacle.as_ref() != Some(&obstacle);
-        let mut whole = self.tracked.remove(WHOLE_KIND).unwrap_or_else(|| Tracked::new(None));
-        let expected = || self.plan.expected.iter().filter(|expected| expected.critical);
-        whole.role = Role {
-            critical: expected().next().is_some(),
-            in_config: expected().any(|expected| expected.deployed.is_none()),
-            by_name: false,
-            deployed: expected().find_map(|expected| expected.deployed.clone().map(Box::new)),
-        };
-        let (role, was_unanswered) =
-            (whole.role.clone(), matches!(self.obstacle, Some(Obstacle::Unanswered(_))));
-        match unreadable(&obstacle, &role, whole.history()) {
-            Some(seen) => {
-                whole.history().fixed = Some(seen);
-                self.put(WHOLE_KIND, whole, shared, now);
-            }
-            // It was the whole API server that gave no answer.
-            None if was_unanswered && whole.history().trouble.failure.is_none() => {
-                self.active.remove(WHOLE_KIND);
-            }
-            // A new attempt is under way, and what the last one found stands.
-            None => drop(self.tracked.insert(WHOLE_KIND.into(), whole)),
-        }
-        self.obstacle = Some(obstacle);
-    }
-
     fn place(&mut self, key: &str, earlier: Option<Tracked>, seen: &Seen, shared: &Shared, now: Timestamp) {
         let Some(role) = self.members.role(key, seen.present()) else { return };
         let mut tracked = earlier.unwrap_or_else(|| self.start(key, shared));
         let stored = tracked.history.as_ref().and_then(|history| history.output.memory.clone());
         tracked.set_role(role, now);
-        let inputs = shared.inputs(&self.plan.kind, self.served, now);
+        let inputs = shared.inputs(&self.plan, self.served, now);
         tracked.set_seen(seen, stored.as_ref().map(|memory| &*memory.uid), &inputs);
         if self.served.namespaced && !key.contains('/') {
             let text = "is of a namespaced kind, and its entry in spec.resources has no namespace";
@@ -177,7 +142,7 @@ impl KindTracker {
     /// What has no history in this process or in the ledger.
     fn start(&self, key: &str, shared: &Shared) -> Tracked {
         let mut tracked = Tracked::new(None);
-        if let Some(stored) = shared.stored.as_ref().filter(|_| !self.has_synced) {
+        if let Some(stored) = &shared.stored {
             tracked.history().presumed = stored.presumed(&wording::title(&self.plan.kind, key));
         }
         tracked
@@ -191,13 +156,13 @@ impl KindTracker {
         Some(tracked)
     }
 
-    fn put(&mut self, key: &str, tracked: Tracked, shared: &Shared, now: Timestamp) {
+    pub fn put(&mut self, key: &str, tracked: Tracked, shared: &Shared, now: Timestamp) {
         self.tracked.insert(key.into(), tracked);
         self.step(key, shared, now);
     }
 
     pub fn step(&mut self, key: &str, shared: &Shared, now: Timestamp) {
-        let inputs = shared.inputs(&self.plan.kind, self.served, now);
+        let inputs = shared.inputs(&self.plan, self.served, now);
         let Some(tracked) = self.tracked.get_mut(key) else { return };
         self.has_changed |= tracked.step(key, &inputs);
         if tracked.history.is_none() {
@@ -216,8 +181,7 @@ impl KindTracker {
 
     /// Steps the objects whose verdicts depend on `lookup`.
     pub fn step_dependents(&mut self, lookup: &Lookup, shared: &Shared, now: Timestamp) {
-        let dependents =
-            self.dependents.iter().filter(|(_, it)| it.contains(lookup) && self.obstacle.is_none());
+        let dependents = self.dependents.iter().filter(|(key, it)| it.contains(lookup) && self.can_see(key));
         let keys: Vec<_> = dependents.map(|(key, _)| key.clone()).collect();
         keys.iter().for_each(|key| self.step(key, shared, now));
     }
@@ -230,40 +194,28 @@ impl KindTracker {
         self.active.iter().filter_map(|key| Some((&**key, &self.tracked.get(key)?.history.as_ref()?.output)))
     }
 
-    /// The active objects whose timers may end. Behind an obstacle that is only the kind's own failure.
+    /// The active objects whose timers may end.
     pub fn visible(&self) -> impl Iterator<Item = (&str, &Output)> {
-        self.outputs().filter(|(key, _)| match self.obstacle {
-            None => true,
-            Some(Obstacle::Listing) => false,
-            Some(_) => *key == WHOLE_KIND,
-        })
+        self.outputs().filter(|(key, _)| self.can_see(key))
     }
 
     /// Adds the kind's part to `report`, and to `not_judged` the objects that show no sign of their health.
     pub fn report(&self, report: &mut SourceReport, not_judged: &mut Vec<String>) {
-        let whole = self.tracked.get(WHOLE_KIND).and_then(|whole| whole.history.as_ref());
-        let has_failed = whole.is_some_and(|whole| whole.trouble.failure.is_some());
-        let is_only_noted = whole.and_then(|it| it.fixed.as_ref()).is_some_and(|it| it.state == State::Noted);
-        let is_undecided =
-            !has_failed && matches!(self.obstacle, Some(Obstacle::Listing | Obstacle::Unanswered(_)));
-        let is_critical = self.plan.expected.iter().any(|expected| expected.critical);
-        report.awaits_apply |= is_undecided && is_critical;
+        let kind = &self.plan.kind;
+        report.awaits_apply |= self.awaits_list();
         for (key, output) in self.outputs() {
-            let stands = match &self.obstacle {
-                // Requests that get no answer are mentioned only once they have outlasted a blip of the API server.
-                Some(Obstacle::Unanswered(_)) if key == WHOLE_KIND && !has_failed => continue,
-                _ if key == WHOLE_KIND => true,
-                // That the objects of a kind which does not exist are missing says nothing more.
-                Some(Obstacle::NotServed(_)) => !has_failed,
-                // Nothing would end a hold that is left from before the permission went.
-                _ => !is_only_noted || output.has_failed(),
-            };
-            report.findings.extend(output.findings.iter().filter(|_| stands).cloned());
-            report
-                .memory
-                .extend(output.memory.clone().map(|it| (wording::object_name(&self.plan.kind, key), it)));
-            report.awaits_apply |= output.is_awaiting && self.obstacle.is_none() && is_critical;
-            not_judged.extend(output.not_judged.then(|| wording::title(&self.plan.kind, key)));
+            if !self.is_withheld(key, output) {
+                report.findings.extend(output.findings.iter().cloned());
+            }
+            // An area's timer that is not shown would only cause writes.
+            if !(is_area(key) && self.is_withheld(key, output)) {
+                report
+                    .memory
+                    .extend(output.memory.clone().map(|memory| (wording::object_name(kind, key), memory)));
+            }
+            let is_critical = || self.tracked.get(key).is_some_and(|tracked| tracked.role.critical);
+            report.awaits_apply |= output.is_awaiting && self.can_see(key) && is_critical();
+            not_judged.extend(output.not_judged.then(|| wording::title(kind, key)));
         }
     }
 }

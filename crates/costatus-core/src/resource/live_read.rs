@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::access::is_area;
 use super::expected::Scope;
-use super::kind::{KindTracker, WHOLE_KIND};
+use super::kind::KindTracker;
 use super::object::Resource;
 use super::tracker::Shared;
 use super::trouble::Trouble;
@@ -27,11 +28,20 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub struct LiveRead {
     /// The kind.
     pub kind: GroupKind,
-    /// What to list. If there is nothing, the question is whether the kind can be read at all.
-    pub lists: Vec<(Scope, Pick)>,
+    /// What to find out.
+    pub question: Question,
     at: Timestamp,
     /// The objects and selectors whose timers are due.
     keys: Vec<Box<str>>,
+}
+
+/// What a [`LiveRead`] asks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Question {
+    /// Which objects these lists have.
+    Objects(Vec<(Scope, Pick)>),
+    /// Whether the kind can be read in that namespace, or else wherever it is expected.
+    Access(Option<String>),
 }
 
 /// The result of a [`LiveRead`].
@@ -39,9 +49,11 @@ pub struct LiveRead {
 pub enum Found {
     /// What the lists have, by key.
     Objects(BTreeMap<Arc<str>, Arc<Resource>>),
+    /// The kind can be read.
+    Readable,
     /// The kind can't be read, though the API server answers.
     Unreadable,
-    /// The API server does not answer.
+    /// The read failed, and the API server may be down.
     NoAnswer,
 }
 
@@ -67,7 +79,19 @@ impl KindTracker {
     pub fn start_live_read(&mut self, now: Timestamp) -> Option<LiveRead> {
         self.next_live_read(now).filter(|due| *due <= now)?;
         let due = self.visible().filter(|(_, output)| output.next_live_read.is_some_and(|due| due <= now));
-        let keys: Vec<Box<str>> = due.map(|(key, _)| key.into()).collect();
+        let (mut areas, keys): (Vec<Box<str>>, Vec<_>) =
+            due.map(|(key, _)| key.into()).partition(|key: &Box<str>| is_area(key));
+        let (question, keys) = if keys.is_empty() {
+            areas.truncate(1);
+            (Question::Access(areas.first()?.strip_suffix('/').map(str::to_owned)), areas)
+        } else {
+            (Question::Objects(self.lists_of(&keys)), keys)
+        };
+        self.read = ReadState::InFlight;
+        Some(LiveRead { kind: self.plan.kind.clone(), question, at: now, keys })
+    }
+
+    fn lists_of(&self, keys: &[Box<str>]) -> Vec<(Scope, Pick)> {
         let scopes = Scope::covering(&self.plan.expected, self.served);
         let list = |key: &str| {
             let (namespace, pick) = match (self.members.selectors.get(key), key.split_once('/')) {
@@ -75,7 +99,7 @@ impl KindTracker {
                     (selection.namespace.clone(), Pick::Labels(selection.selector.clone()))
                 }
                 (None, Some((namespace, name))) => (Some(namespace.to_owned()), Pick::Name(name.to_owned())),
-                (None, None) if self.served.namespaced || key == WHOLE_KIND => return None,
+                (None, None) if self.served.namespaced => return None,
                 (None, None) => (None, Pick::Name(key.to_owned())),
             };
             // It must see no more than the watch does, or the two could never agree.
@@ -88,32 +112,34 @@ impl KindTracker {
             let whole = scopes.iter().filter(|it| it.namespace.is_none() || needed.contains(&it.namespace));
             lists = whole.map(|scope| (scope.clone(), Pick::Labels(Selector::default()))).collect();
         }
-        self.read = ReadState::InFlight;
-        Some(LiveRead { kind: self.plan.kind.clone(), lists, at: now, keys })
+        lists
     }
 
     pub fn end_live_read(&mut self, read: &LiveRead, found: &Found, shared: &Shared, now: Timestamp) {
         let mut is_settled = read.keys.len() <= MOST_BY_NAME;
         for key in &read.keys {
-            let Some(tracked) = self.tracked.get_mut(key) else { continue };
-            let is_whole_kind = &**key == WHOLE_KIND;
-            if !is_whole_kind && self.obstacle.is_some() {
-                continue;
-            }
-            is_settled &= match (found, self.members.selectors.get(key)) {
-                (Found::Unreadable, _) if is_whole_kind => tracked.confirm(None, read.at),
-                (Found::NoAnswer, _) if is_whole_kind && tracked.history().trouble.failure.is_none() => {
-                    // An outage of the whole API server is no failure of this kind.
-                    tracked.history().trouble = Trouble::default();
-                    false
-                }
+            let can_see = self.can_see(key);
+            let Some(tracked) = self.tracked.get_mut(key).filter(|_| can_see) else { continue };
+            let agrees = match (found, self.members.selectors.get(key)) {
                 (Found::Objects(all), Some(selection)) => {
-                    let matches = all.iter().filter(|(key, object)| selection.counts(key, object)).count();
-                    matches < selection.min_count && tracked.confirm(None, read.at)
+                    all.iter().filter(|(key, object)| selection.counts(key, object)).count()
+                        < selection.min_count
                 }
-                (Found::Objects(all), None) if !is_whole_kind => tracked.confirm(all.get(&**key), read.at),
-                _ => false,
+                (Found::Objects(all), None) => match (tracked.seen.present(), all.get(&**key)) {
+                    (Some(watched), Some(live)) => watched.agrees_with(live),
+                    (watched, live) => watched.is_none() && live.is_none(),
+                },
+                (Found::Unreadable, _) => true,
+                (Found::Readable | Found::NoAnswer, _) => false,
             };
+            let history = tracked.history();
+            if agrees {
+                history.confirm(read.at);
+            } else if is_area(key) && matches!(found, Found::NoAnswer) && history.trouble.failure.is_none() {
+                // An outage of the whole API server is no failure of this kind.
+                history.trouble = Trouble::default();
+            }
+            is_settled &= agrees;
             self.step(key, shared, now);
         }
         self.read = if is_settled { ReadState::Idle } else { ReadState::NotBefore(after(now, PAUSE)) };

@@ -1,5 +1,6 @@
 //! What a watch keeps of an object: its verdict, and enough to tell it from its other versions.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::expected::Served;
 use crate::decode::decode_json;
 use crate::health::{Basis, GroupKind, Judgement, KindRules, Verdict, judge};
 use crate::metadata::Labels;
@@ -36,6 +38,17 @@ pub enum Seen {
     Present(Arc<Resource>),
     /// There is none. This is how the last one was when it was deleted, if that is known.
     Gone(Option<Arc<Resource>>),
+}
+
+/// All that the watches of one kind show.
+#[derive(Debug)]
+pub struct Listing {
+    /// What discovery says of the kind.
+    pub served: Served,
+    /// By `namespace/name`, or `name`.
+    pub objects: BTreeMap<Arc<str>, Seen>,
+    /// The namespaces whose watches are not live, and whose objects are left out.
+    pub unseen_namespaces: Vec<String>,
 }
 
 #[derive(Deserialize)]

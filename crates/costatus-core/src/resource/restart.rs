@@ -89,6 +89,7 @@ impl Stored {
             },
             changing: stored.changing,
             awaited_since: stored.awaited_since,
+            unknown_since: stored.unknown_since,
             run: stored.run.clone(),
             failure_message: message.unwrap_or_else(|| format!("{object} was failing before a restart")),
             unseen_since: Some(written_at),

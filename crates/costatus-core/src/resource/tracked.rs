@@ -1,20 +1,20 @@
-//! One expected object, or a selector that matches too few, or a kind that can't be read: all three have the same
+//! One expected object, or a selector that matches too few, or an area that can't be read: all three have the same
 //! timers. A healthy object has no history, so it costs little memory and no time in a report.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::access::unreadable;
 use super::expected::{Deployed, Served};
 use super::findings::Output;
 use super::object::{Resource, Seen, is_job};
-use super::observation::{Observation, Obstacle, State};
+use super::observation::{Observation, State};
 use super::tracker::Shared;
 use super::trouble::Trouble;
 use super::wording::{self, Wording};
 use super::{is_cluster_operator, runs};
-use crate::health::{Basis, GroupKind, Judgement, Lookup};
+use crate::health::{Basis, GroupKind, Judgement, KindRules, Lookup};
 use crate::ledger::resource::Run;
 use crate::time::after;
 use crate::timer::{Context, Gap, clamp};
@@ -40,6 +40,7 @@ pub(super) struct Role {
 #[derive(Clone, Copy)]
 pub(super) struct StepInputs<'a> {
     pub kind: &'a GroupKind,
+    pub rules: &'a KindRules,
     pub served: Served,
     pub shared: &'a Shared,
     pub cx: Context<'a>,
@@ -59,12 +60,16 @@ pub(super) struct History {
     pub trouble: Trouble,
     /// It is new, or its spec has changed, and it has not been healthy since.
     pub changing: bool,
+    /// Since when a new object has been waiting for its first status.
     pub awaited_since: Option<Timestamp>,
+    /// Since when an object of the bundle that was in trouble has shown no sign of its health.
+    pub unknown_since: Option<Timestamp>,
+    /// A result that outlives its Job.
     pub run: Option<Run>,
     pub wording: Option<Wording>,
     /// The last message about what is wrong. A failure keeps it while the object is only healthy for a moment.
     pub failure_message: String,
-    /// What a selector or a kind is, since it has no object.
+    /// What a selector or an area is, since it has no object.
     pub fixed: Option<Observation>,
     /// When to stop waiting for the watch to show our apply, and ask.
     pub awaits_apply: Option<Timestamp>,
@@ -112,7 +117,7 @@ impl Tracked {
         }
         // Without its result, a Job that has gone would be missing.
         if is_job(inputs.kind) && self.role.by_name {
-            self.history().run = Some(runs::of_job(object));
+            self.history().run = Some(runs::of_job(object, seen.present().is_some()));
         }
     }
 
@@ -145,7 +150,12 @@ impl Tracked {
     pub fn step(&mut self, key: &str, inputs: &StepInputs) -> bool {
         let mut history = self.history.take().unwrap_or_default();
         let now = inputs.cx.now;
-        clamp(history.awaited_since.iter_mut().chain(&mut self.spec_changed_at), now);
+        clamp(
+            [&mut history.awaited_since, &mut history.unknown_since, &mut self.spec_changed_at]
+                .into_iter()
+                .flatten(),
+            now,
+        );
         history.awaits_apply = (history.awaits_apply.filter(|_| !self.shows_apply()))
             .map(|due| due.min(after(now, APPLY_SHOWS_WITHIN)));
         let seen =
@@ -159,6 +169,7 @@ impl Tracked {
         };
         let has_changed = output.differs_from(&history.output);
         history.output = output;
+        // Every part of a history that matters shows in its findings, its ledger entry or its next step.
         self.history = (history.output != Output::default()).then_some(history);
         has_changed
     }
@@ -184,31 +195,25 @@ impl Tracked {
             return Some(Observation::new(State::Noted, format!("is not judged: {why}")));
         }
         let Some(object) = self.seen.present() else {
-            let job = is_job(kind)
-                .then(|| runs::of_absent_job(history.run.as_ref(), self.role.deployed.as_deref()));
+            let (last, deployed) = (history.run.as_ref(), self.role.deployed.as_deref());
+            let job = is_job(kind).then(|| runs::of_absent_job(last, deployed, inputs.rules));
             return Some(job.flatten().unwrap_or_else(|| Observation::new(State::Missing, "does not exist")));
         };
         let judgement = self.own_judgement(object);
         if let Some(lookup) = judgement.lookups().iter().find(|lookup| !shared.related.has(lookup)) {
             return unreadable(shared.obstacles.get(lookup)?, &self.role, history);
         }
-        let seen = Observation::of(judgement.resolve(&shared.related), || {
-            let end = history.awaited_until(inputs).filter(|_| !object.has_status);
-            match end {
-                Some(end) if inputs.cx.now < end => {
-                    Observation::new(State::AwaitingStatus, "has no status yet")
-                }
-                _ if self.role.in_config => wording::unknown(kind),
-                _ => Observation::new(State::NotJudged, ""),
-            }
-        });
+        let unknown = || history.observe_unknown(object, &self.role, inputs);
+        let seen = Observation::of(judgement.resolve(&shared.related), unknown);
         let is_cron_job = seen.basis == Some(Basis::CronJob);
         Some(if is_cron_job { runs::of_cron_job(&mut history.run, &object.uid, seen) } else { seen })
     }
 
     fn step_history(&mut self, seen: &Observation, history: &mut History, inputs: &StepInputs) {
         let (cx, now) = (&inputs.cx, inputs.cx.now);
-        history.awaited_since.take_if(|_| seen.state != State::AwaitingStatus);
+        if seen.state != State::AwaitingStatus {
+            (history.awaited_since, history.unknown_since) = (None, None);
+        }
         let follows_change = seen.basis == Some(Basis::Stale)
             || self.spec_changed_at.is_some_and(|at| now < after(at, cx.timeouts.error));
         history.changing = !seen.state.is_settled() && (history.changing || follows_change);
@@ -236,21 +241,6 @@ impl Tracked {
         history.wording.get_or_insert_with(|| Wording::new(seen.clone())).update(seen, now);
     }
 
-    /// Records that a live read, which began at `at`, has found `live`. Returns whether it agrees with the watch.
-    pub fn confirm(&mut self, live: Option<&Arc<Resource>>, at: Timestamp) -> bool {
-        let agrees = match (self.seen.present(), live) {
-            (Some(watched), Some(live)) => watched.agrees_with(live),
-            (watched, live) => watched.is_none() && live.is_none(),
-        };
-        if agrees {
-            let history = self.history();
-            history.confirmed_at = Some(at);
-            // The apply has been overtaken, by a deletion for example.
-            history.awaits_apply.take_if(|due| *due <= at);
-        }
-        agrees
-    }
-
     /// Goes on with the trouble of `other`, whose place it takes among a selector's members.
     pub fn take_over_from(&mut self, other: &Self) {
         if let Some(theirs) = &other.history
@@ -263,26 +253,46 @@ impl Tracked {
 }
 
 impl History {
+    /// Records that a live read, which began at `at`, agrees with the watch.
+    pub fn confirm(&mut self, at: Timestamp) {
+        self.confirmed_at = Some(at);
+        // If an apply has not shown by then it has been overtaken, by a deletion for example.
+        self.awaits_apply.take_if(|due| *due <= at);
+    }
+
     /// Until when a new object holds for its first status.
-    pub fn awaited_until(&self, inputs: &StepInputs) -> Option<Timestamp> {
+    fn first_status_due(&self, inputs: &StepInputs) -> Option<Timestamp> {
         let error = inputs.cx.timeouts.error;
         self.awaited_since.map(|since| after(since, error).max(inputs.shared.rollouts.end_plus(error)))
     }
-}
 
-/// What an object is that can't be judged because of `obstacle`. Roles from before resources were judged must not
-/// make a bundle fail, so a missing permission is then a note. It does not clear a failure.
-pub(super) fn unreadable(obstacle: &Obstacle, role: &Role, history: &History) -> Option<Observation> {
-    match obstacle {
-        Obstacle::Listing => None,
-        Obstacle::Denied(cause) if !role.in_config && history.trouble.failure.is_none() => {
-            Some(Observation::new(State::Noted, format!("is not judged: {cause}")))
+    /// When the wait for a sign of the object's health ends.
+    pub fn awaited_until(&self, inputs: &StepInputs) -> Option<Timestamp> {
+        self.first_status_due(inputs)
+            .or(self.unknown_since.map(|since| after(since, inputs.cx.timeouts.error)))
+    }
+
+    /// What an object is that shows no sign of its health.
+    fn observe_unknown(&mut self, object: &Resource, role: &Role, inputs: &StepInputs) -> Observation {
+        self.awaited_since.take_if(|_| object.has_status);
+        // A word that we don't know, after a failure or on the way to ready, may be the next try as well as success.
+        let is_failing = self.trouble.failing.is_some_and(|failing| failing.is_running());
+        let was_unready = self.trouble.unready.is_some_and(|unready| unready.is_running());
+        let had_trouble = is_failing || self.trouble.failure.is_some() || self.changing;
+        if was_unready && had_trouble && object.has_status && !role.in_config {
+            self.unknown_since.get_or_insert(inputs.cx.now);
         }
-        Obstacle::Unanswered(cause)
-        | Obstacle::Denied(cause)
-        | Obstacle::Refused(cause)
-        | Obstacle::NotServed(cause) => {
-            Some(Observation::new(State::Unreadable, format!("can't be judged: {cause}")))
+        match self.awaited_until(inputs) {
+            Some(end) if inputs.cx.now < end => {
+                let text = if object.has_status {
+                    "no longer shows a sign of its health"
+                } else {
+                    "has no status yet"
+                };
+                Observation::new(State::AwaitingStatus, text)
+            }
+            _ if role.in_config => wording::unknown(inputs.kind),
+            _ => Observation::new(State::NotJudged, ""),
         }
     }
 }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::expected::{ExpectedResources, KindPlan, Served};
 use super::kind::KindTracker;
 use super::live_read::{Found, LiveRead};
-use super::object::Seen;
+use super::object::{Listing, Seen};
 use super::observation::Obstacle;
 use super::restart::Stored;
 use super::tracked::StepInputs;
@@ -54,9 +54,9 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn inputs<'a>(&'a self, kind: &'a GroupKind, served: Served, now: Timestamp) -> StepInputs<'a> {
+    pub fn inputs<'a>(&'a self, plan: &'a KindPlan, served: Served, now: Timestamp) -> StepInputs<'a> {
         let cx = Context { now, timeouts: &self.timeouts, api_outages: &self.api_outages, releasing: false };
-        StepInputs { kind, served, shared: self, cx }
+        StepInputs { kind: &plan.kind, rules: &plan.rules, served, shared: self, cx }
     }
 
     /// Why the ClusterOperator `name` must not be judged. A failure would come back to us, and never end.
@@ -109,15 +109,9 @@ impl Tracker {
     }
 
     /// Starts one kind over from everything that its watches show.
-    pub fn sync(
-        &mut self,
-        kind: &GroupKind,
-        served: Served,
-        objects: BTreeMap<Arc<str>, Seen>,
-        now: Timestamp,
-    ) {
+    pub fn sync(&mut self, kind: &GroupKind, listing: Listing, now: Timestamp) {
         if let Some(kind) = self.kinds.get_mut(kind) {
-            kind.sync(served, objects, &self.shared, now);
+            kind.sync(listing, &self.shared, now);
         }
     }
 
@@ -128,10 +122,16 @@ impl Tracker {
         }
     }
 
-    /// Records why a kind's objects can't be seen, until its next [`Self::sync`].
-    pub fn lose_sight(&mut self, kind: &GroupKind, obstacle: Obstacle, now: Timestamp) {
+    /// Records why a kind's objects in `namespace`, or in all, can't be seen, until a [`Self::sync`] has them.
+    pub fn lose_sight(
+        &mut self,
+        kind: &GroupKind,
+        namespace: Option<&str>,
+        obstacle: Obstacle,
+        now: Timestamp,
+    ) {
         if let Some(kind) = self.kinds.get_mut(kind) {
-            kind.lose_sight(obstacle, &self.shared, now);
+            kind.lose_sight(namespace, obstacle, &self.shared, now);
         }
     }
 
@@ -235,7 +235,7 @@ impl Tracker {
                 .findings
                 .push(Finding::new(Impact::Note, Reason::AsExpected, message).about("(not judged)"));
         }
-        self.shared.stored.take_if(|_| self.kinds.values().all(|kind| kind.has_synced));
+        self.shared.stored.take_if(|_| self.kinds.values().all(KindTracker::is_checked));
         report.findings.extend(self.shared.stored.iter().flat_map(|stored| stored.unlisted_failures(now)));
         Some(report)
     }

@@ -15,6 +15,8 @@ use crate::ledger::resource::StoredStretches;
 use crate::time::{after, until};
 use crate::timer::{Context, Gap, Stopwatch, Timer, clamp};
 
+const LONGEST_UNMENTIONED: Duration = Duration::from_secs(30);
+
 /// What the component's workloads are doing. A failed object may be waiting for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rollouts {
@@ -73,13 +75,12 @@ impl Stretches {
         Self { since, time, ended: None, has_healed: false, relapsed: false, longest_pause: Duration::ZERO }
     }
 
-    /// Begins a stretch. Returns false if one is under way.
-    fn start(&mut self, now: Timestamp) -> bool {
-        let Some(ended) = self.ended.take() else { return false };
+    /// Begins a stretch. Does nothing if one is under way.
+    fn start(&mut self, now: Timestamp) {
+        let Some(ended) = self.ended.take() else { return };
         self.longest_pause = self.longest_pause.max(until(ended, now));
         self.relapsed |= std::mem::take(&mut self.has_healed);
         self.time.start(now);
-        true
     }
 
     /// Ends the stretch. It may have ended at any time in a gap, so none of the gap counts.
@@ -138,7 +139,8 @@ impl Trouble {
         if let (Some(gap), Some(since)) = (gap, seen.since.filter(|since| *since <= cx.now)) {
             self.all().for_each(|stretches| stretches.time.skip(gap.from, since, cx));
         }
-        let is_well = seen.state.failure().is_none() && !seen.is_unready();
+        let is_well =
+            seen.state.failure().is_none() && !seen.is_unready() && seen.state != State::AwaitingStatus;
         self.step_failing(seen, is_well, gap, cx);
         self.step_unready(seen, gap, cx);
         if is_well && (self.edited || seen.is_final()) {
@@ -149,9 +151,10 @@ impl Trouble {
 
     fn step_failing(&mut self, seen: &Observation, is_well: bool, gap: Option<Gap>, cx: &Context) {
         if seen.state.failure().is_none() {
-            self.failing.iter_mut().for_each(|failing| failing.stop(is_well, gap, cx));
-        } else if self.failing.as_mut().is_none_or(|failing| failing.start(cx.now)) {
-            self.failing.get_or_insert(Stretches::new(cx.now));
+            return self.failing.iter_mut().for_each(|failing| failing.stop(is_well, gap, cx));
+        }
+        if !self.failing.is_some_and(|failing| failing.is_running()) {
+            self.failing.get_or_insert(Stretches::new(cx.now)).start(cx.now);
             self.failure.iter_mut().for_each(|failure| failure.last_failed = cx.now);
             self.edited = false;
         }
@@ -182,10 +185,25 @@ impl Trouble {
         } else if !must_be_proved && (is_well || !is_about_verdict) {
             self.failure = None;
             // An object that has just appeared has the whole of `rollout`.
-            self.unready = self.unready.map(|it| if is_well { it } else { Stretches::new(cx.now) });
-        } else if is_stuck {
+            self.unready = self.unready.map(|it| if seen.is_unready() { Stretches::new(cx.now) } else { it });
+        } else if is_stuck && self.failing.is_none() {
             failure.reason = Reason::ResourceStuck;
         }
+    }
+
+    /// Whether the object has failed since its spec last changed, so that progress is only its next try.
+    pub fn is_retrying(&self) -> bool {
+        self.failing.is_some()
+            && !self.edited
+            && self.failure.as_ref().is_some_and(|it| it.reason == Reason::ResourceFailed)
+    }
+
+    /// Until when mere progress is left out of the status. A controller that says "reconciling" at each resync would
+    /// otherwise cause two writes each time.
+    pub fn unmentioned_until(&self, cx: &Context) -> Option<Timestamp> {
+        let brief = (cx.timeouts.rollout / 10).min(LONGEST_UNMENTIONED);
+        let end = self.unready?.time.timer(brief, cx)?.due;
+        (self.failing.is_none() && self.failure.is_none() && cx.now < end).then_some(end)
     }
 
     /// A new Job has taken the place of the one that the trouble was about.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::access::is_area;
 use super::observation::{Observation, State};
 use crate::health::GroupKind;
 use crate::text;
@@ -52,8 +53,9 @@ pub(super) fn object_name(kind: &GroupKind, key: &str) -> String {
     format!("{}{dot}{} {key}", kind.kind, kind.group)
 }
 
-/// How a message names it. The empty key stands for the whole kind.
+/// How a message names it. An area that can't be read has only its kind, as the cause names its namespace.
 pub(super) fn title(kind: &GroupKind, key: &str) -> String {
+    let key = if is_area(key) { "" } else { key };
     text::foreign(&format!("{} {key}", kind.kind), 512)
 }
 

@@ -236,10 +236,10 @@ impl SourceState {
         self.latest().into_iter().flat_map(|report| &report.findings).map(|finding| &*finding.object)
     }
 
-    /// Whether the last report has a workload that is rolling out.
-    pub fn has_rollout(&self) -> bool {
-        self.latest()
-            .is_some_and(|report| report.memory.values().any(|memory| memory.phase == Phase::Rolling))
+    /// When a rollout that is under way, by the last report, began or last made progress.
+    pub fn last_rollout_progress(&self) -> Option<Timestamp> {
+        let rolling = self.latest()?.memory.values().filter(|memory| memory.phase == Phase::Rolling);
+        rolling.map(|memory| memory.since).max()
     }
 
     /// Whether the source has said anything about `object` since the start, if only by leaving it out.

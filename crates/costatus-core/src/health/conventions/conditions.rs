@@ -19,6 +19,8 @@ pub fn read(object: &Object, signals: &mut Signals) {
 fn read_list(object: &Object, conditions: &[Condition], place: &str, signals: &mut Signals) {
     let is_summary = |condition: &Condition| is_in(short_type(condition), SUMMARY_TYPES);
     let is_up = conditions.iter().any(|it| is_summary(it) && it.status == Some(true));
+    // One lesser condition may be left behind for good, so only a whole list tells.
+    let is_all_outdated = conditions.iter().all(|it| object.has_outdated(it));
     // The signal must not change when a controller writes its list in another order.
     let mut conditions: Vec<_> = conditions.iter().collect();
     conditions.sort_by_key(|it| (!is_summary(it), &it.type_));
@@ -26,7 +28,12 @@ fn read_list(object: &Object, conditions: &[Condition], place: &str, signals: &m
         if is_in(short_type(condition), CORE_TYPES) && object.has_outdated(condition) {
             signals.add(Judgement::stale());
         } else if let Some(verdict) = verdict(condition, is_up) {
-            signals.add(condition.decides_in(place, verdict, Basis::Conventions));
+            let is_stale = verdict == Verdict::Healthy && is_all_outdated;
+            signals.add(if is_stale {
+                Judgement::stale()
+            } else {
+                condition.decides_in(place, verdict, Basis::Conventions)
+            });
         }
     }
 }
@@ -43,7 +50,10 @@ fn verdict(condition: &Condition, is_up: bool) -> Option<Verdict> {
     let is_true = condition.status == Some(true);
     let is_core = is_in(name, CORE_TYPES);
 
-    if !type_.starts_with(&["no"]) && (type_.affirms(BAD) || (type_.has(&["not"]) && type_.ends_in(GOOD))) {
+    // The last word says what a type is about: `FailureDomainsAvailable` is good news.
+    let is_bad = if type_.ends_in(GOOD) { type_.has(&["not"]) } else { type_.affirms(BAD) };
+
+    if is_bad && !type_.starts_with(&["no"]) {
         is_true.then_some(Verdict::Failed)
     } else if type_.ends_in(PAUSED) {
         (is_true && type_.affirms(PAUSED)).then_some(Verdict::Suspended)

@@ -22,17 +22,20 @@ pub const BUSY: &[&str] = &[
     "applying", "bootstrapping", "building", "configuring", "creating", "deleting", "deploying",
     "initializing", "installing", "migrating", "pending", "preparing", "progress", "progressing",
     "provisioning", "queued", "reconciling", "recovering", "resizing", "restarting", "restoring", "scaling",
-    "starting", "stopping", "terminating", "uninstalling", "updating", "upgrading", "waiting", "yellow",
+    "starting", "startup", "stopping", "terminating", "uninstalling", "updating", "upgrading", "waiting", "yellow",
 ];
 
 /// As a state, neither healthy nor failed. As a condition's type, it is often only advice.
-pub const WARNING: &[&str] = &["warn", "warning"];
+pub const WARNING: &[&str] = &["critical", "warn", "warning"];
 
 /// The good words that say only that work is over.
 pub const ENDED: &[&str] = &["complete", "completed"];
 
 /// Someone has stopped it.
 pub const PAUSED: &[&str] = &["paused", "suspended"];
+
+/// Beside a good word, they say that it has not been reached. Unlike a negation, they excuse no bad word.
+pub const SHORT_OF: &[&str] = &["cannot", "partial", "partially", "unable"];
 
 /// They turn a good word around.
 pub const NEGATIONS: &[&str] = &["no", "not"];

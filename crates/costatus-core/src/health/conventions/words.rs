@@ -1,6 +1,6 @@
 //! Text as words, so that `ReconcileError`, `RECONCILE_ERROR` and `reconcile error` read alike.
 
-use super::vocabulary::{GOOD, GOOD_STATE, NEGATIONS};
+use super::vocabulary::{GOOD, GOOD_STATE, NEGATIONS, SHORT_OF};
 
 pub struct Words<'a>(Vec<&'a str>);
 
@@ -50,9 +50,9 @@ impl<'a> Words<'a> {
         self.ends_in(GOOD) || self.ends_in(GOOD_STATE)
     }
 
-    /// Such as `NotReady` or `NoReplicasAvailable`.
+    /// Such as `NotReady`, `PartiallyReady` or `NoReplicasAvailable`.
     pub fn denies_good_state(&self) -> bool {
-        self.has(NEGATIONS) && self.has_good_state()
+        (self.has(NEGATIONS) || self.has(SHORT_OF)) && self.has_good_state()
     }
 }
 

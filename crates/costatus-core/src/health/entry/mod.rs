@@ -12,6 +12,7 @@ use super::object::Object;
 use super::{Basis, GroupKind, Judgement, Verdict};
 use crate::config::Violation;
 use crate::selector::is_dns_name;
+use crate::text;
 use path::Path;
 use test::Test;
 
@@ -26,6 +27,7 @@ pub(super) struct Entry {
 impl Entry {
     /// The entry at `place`. It is of no use if anything was added to `violations`.
     pub fn new(rule: &HealthRule, kind: &GroupKind, place: &str, violations: &mut Vec<Violation>) -> Self {
+        violations.extend(unknown_key(rule.unknown.keys(), place));
         violations.extend(
             misuse(rule, kind).map(|(field, problem)| Violation::new(place.to_owned() + field, problem)),
         );
@@ -66,6 +68,11 @@ impl Entry {
     pub fn message<'a>(&self, object: &Object<'a>) -> Option<Cow<'a, str>> {
         self.message_field.as_ref()?.find(object)?.scalar().filter(|message| !message.is_empty())
     }
+}
+
+fn unknown_key<'a>(mut keys: impl Iterator<Item = &'a String>, place: &str) -> Option<Violation> {
+    keys.next()
+        .map(|key| Violation::new(format!("{place}.{}", text::foreign(key, 64)), "there is no such field"))
 }
 
 /// What is wrong with the entry as a whole, and in which field.

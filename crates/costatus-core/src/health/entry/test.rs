@@ -31,6 +31,7 @@ pub(super) enum Comparison {
 
 impl Test {
     pub fn new(test: &HealthTest, place: &str) -> Result<Self, Violation> {
+        super::unknown_key(test.unknown.keys(), place).map_or(Ok(()), Err)?;
         match (&test.condition, &test.field) {
             (Some(type_), None) => Self::of_condition(type_, test, place),
             (None, Some(path)) => Self::of_field(path, test, place),

@@ -9,6 +9,8 @@ fn a_condition_is_read_by_the_words_of_its_type_and_reason() {
         ("Degraded=False", Unknown),
         ("TLSError=true Ready=True", Failed),
         ("BrokerNotReady=True", Failed),
+        ("FailureDomainsAvailable=True Ready=True", Healthy),
+        ("Ready=False/Startup", Progressing),
         ("NoErrors=True", Unknown),
         ("NotDegraded=True Ready=True", Healthy),
         ("ReconcilePaused=True Ready=True", Suspended),
@@ -50,6 +52,10 @@ fn a_state_is_read_by_its_words() {
         ("Paused", Suspended),
         ("Upgrade in progress", Progressing),
         ("NotReady", Progressing),
+        ("PartiallyReady", Progressing),
+        ("PartiallyFailed", Failed),
+        ("Unable to become ready", Progressing),
+        ("Critical", Progressing),
         ("HEALTH_WARN", Progressing),
         ("Cluster is running", Healthy),
         ("NoError", Unknown),
@@ -140,6 +146,7 @@ fn each_list_of_conditions_is_read_apart() {
 #[test]
 fn a_status_about_an_older_generation_is_stale() {
     let condition = |observed| json!([{"type": "Ready", "status": "True", "observedGeneration": observed}]);
+    let installed = json!({"type": "Installed", "status": "True", "observedGeneration": 4});
     for (status, is_stale) in [
         (json!({"observedGeneration": 4, "phase": "Ready"}), true),
         (json!({"observedGeneration": "4", "phase": "Ready"}), true),
@@ -147,6 +154,8 @@ fn a_status_about_an_older_generation_is_stale() {
         (json!({"observedGeneration": "0000004", "phase": "Ready"}), false),
         (json!({"conditions": condition(4)}), true),
         (json!({"conditions": condition(0)}), false),
+        (json!({"conditions": [installed]}), true),
+        (json!({"conditions": [installed, condition(5)[0]]}), false),
     ] {
         let judgement = judged(QUEUE, &json!({"metadata": {"generation": 5}, "status": status}));
         let expected = if is_stale { (Progressing, Basis::Stale) } else { (Healthy, Basis::Conventions) };

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use crate::Timeouts;
 use crate::config::validate_resources;
 use crate::decode::Decode;
-use crate::health::{GroupKind, Related};
+use crate::health::Related;
 use crate::resource::{
-    Deployed, Expected, ExpectedResources, Found, KindPlan, Obstacle, SOURCE, Seen, Served, Tracker,
+    Deployed, Expected, ExpectedResources, Found, KindPlan, Listing, LiveRead, Obstacle, Question, SOURCE,
+    Seen, Served, Tracker,
 };
 use crate::status::{AVAILABLE, DEGRADED, PROGRESSING, Target};
 use crate::testing::FakeManager;
@@ -86,6 +87,8 @@ pub struct Harness {
     obstacles: BTreeMap<String, Obstacle>,
     /// Why EndpointSlices and the like can't be read.
     pub related_obstacle: Option<Obstacle>,
+    /// Namespaces other than `ns` that can't be read.
+    pub denied_namespaces: Vec<String>,
     pub is_rolling: bool,
     pub server_answers: bool,
     pub live_reads: usize,
@@ -108,6 +111,7 @@ impl Harness {
             objects: BTreeMap::new(),
             obstacles: BTreeMap::new(),
             related_obstacle: None,
+            denied_namespaces: Vec::new(),
             is_rolling: false,
             server_answers: true,
             live_reads: 0,
@@ -156,11 +160,20 @@ impl Harness {
     fn list(&mut self, plan: &KindPlan) {
         let now = self.manager.now;
         if let Some(obstacle) = self.obstacles.get(&plan.kind.kind) {
-            return self.tracker.lose_sight(&plan.kind, obstacle.clone(), now);
+            return self.tracker.lose_sight(&plan.kind, None, obstacle.clone(), now);
         }
         let objects = self.listed(plan).into_iter().map(|(key, object)| (key, Seen::Present(object)));
         let served = Served { namespaced: plan.kind.kind != "ClusterOperator", ..SERVED };
-        self.tracker.sync(&plan.kind, served, objects.collect(), now);
+        let unseen_namespaces = self.denied_namespaces.clone();
+        self.tracker.sync(&plan.kind, Listing { served, objects: objects.collect(), unseen_namespaces }, now);
+        for namespace in &self.denied_namespaces {
+            self.tracker.lose_sight(
+                &plan.kind,
+                Some(namespace),
+                Obstacle::Denied(format!("no access to {namespace}")),
+                now,
+            );
+        }
     }
 
     fn key(kind: &str, name: &str) -> Arc<str> {
@@ -257,12 +270,12 @@ impl Harness {
         }
     }
 
-    fn read(&self, kind: &GroupKind) -> Found {
-        let plan = self.kinds.iter().find(|plan| plan.kind == *kind).unwrap();
-        match (self.server_answers, self.obstacles.contains_key(&kind.kind)) {
-            (false, _) => Found::NoAnswer,
-            (true, true) => Found::Unreadable,
-            (true, false) => Found::Objects(self.listed(plan)),
+    fn read(&self, read: &LiveRead) -> Found {
+        let plan = self.kinds.iter().find(|plan| plan.kind == read.kind).unwrap();
+        match read.question {
+            _ if !self.server_answers => Found::NoAnswer,
+            Question::Access(_) => Found::Unreadable,
+            Question::Objects(_) => Found::Objects(self.listed(plan)),
         }
     }
 
@@ -280,9 +293,9 @@ impl Harness {
                 now,
             );
         }
-        for read in self.tracker.advance(now) {
-            self.live_reads += 1;
-            self.tracker.live_read_done(&read, &self.read(&read.kind), now);
+        while let reads @ [_, ..] = &self.tracker.advance(now)[..] {
+            self.live_reads += reads.len();
+            reads.iter().for_each(|read| self.tracker.live_read_done(read, &self.read(read), now));
         }
         if let Some(report) = self.tracker.report(now) {
             self.manager.send(SOURCE, report);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::harness::{HEALTHY, Harness, deployed, entry, merged, named, seconds};
+use crate::health::Rules;
 use crate::resource::Expected;
 
 fn running() -> Value {
@@ -129,5 +130,30 @@ fn a_cron_job_has_failed_from_a_failed_run_until_one_succeeds() {
     h.restart();
     assert_eq!(h.degraded_history, [HEALTHY, "True ResourceFailed"]);
     h.put("CronJob", "a", &cron_job(3, 3, &[]));
+    assert_eq!(h.degraded(), HEALTHY);
+}
+
+#[test]
+fn a_job_that_is_seen_to_be_deleted_unfinished_is_missing() {
+    for expected in [named("Job", "a"), created()] {
+        let mut h = Harness::installing([expected]);
+        h.put("Job", "a", &running());
+        h.delete("Job", "a");
+        h.restart();
+        h.fails_after(120, "ResourceMissing");
+        assert!(h.failure().contains("was deleted before it finished; to run it again"), "{}", h.failure());
+        assert_eq!(h.version(), None);
+    }
+}
+
+#[test]
+fn ignore_also_covers_a_stored_failure() {
+    let mut h = Harness::installing([named("Job", "a")]);
+    h.put("Job", "a", &finished("Failed"));
+    h.delete("Job", "a");
+    h.fails_after(120, "ResourceFailed");
+    h.plan.health =
+        Rules::new(&[serde_json::from_value(json!({"group": "batch", "ignore": true})).unwrap()]).unwrap();
+    h.replan();
     assert_eq!(h.degraded(), HEALTHY);
 }

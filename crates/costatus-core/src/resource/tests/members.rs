@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::harness::{HEALTHY, Harness, deployed, entry, failed, merged, named, ready, seconds};
 use crate::decode::Decode;
-use crate::resource::{Dependencies, Expected, Scope, Served, in_a_circle_with};
+use crate::health::{GroupKind, Rules};
+use crate::resource::{Dependencies, Expected, KindPlan, Scope, Served, in_a_circle_with};
 
 fn labelled(object: Value) -> Value {
     merged(object, &json!({"metadata": {"labels": {"app": "x"}}}))
@@ -120,4 +121,24 @@ fn neither_its_own_cluster_operator_nor_one_in_a_circle_is_judged() {
         "{}",
         h.notes()
     );
+}
+
+#[test]
+fn only_the_metadata_is_asked_for_where_nothing_else_is_read() {
+    let health =
+        [serde_json::from_value(json!({"group": "example.com", "kind": "Topic", "ignore": true})).unwrap()];
+    let rules = Rules::new(&health).unwrap();
+    let of_core = |kind, expected| Expected { kind: GroupKind::new("", kind), ..expected };
+    for (expected, metadata_only) in [
+        (named("Topic", "a"), true),
+        (named("Queue", "a"), false),
+        (of_core("Secret", named("Queue", "a")), true),
+        (of_core("ConfigMap", named("Queue", "a")), false),
+        (of_core("ConfigMap", deployed("Queue", "a")), true),
+        (deployed("Service", "a"), false),
+    ] {
+        let kind = expected.kind.clone();
+        let plan = KindPlan { rules: rules.for_kind(&kind), kind, expected: vec![expected] };
+        assert_eq!(plan.reads_only_metadata(), metadata_only, "{plan:?}");
+    }
 }

@@ -214,8 +214,36 @@ fn retries_between_failed_and_progressing_hide_nothing() {
         h.stays(&failed(), 1);
         h.stays(&progressing(), 29);
     }
-    assert_eq!(h.degraded_history[..2], [HEALTHY, "True ResourceStuck"]);
-    assert!(h.degraded_history[1..].iter().all(|it| it.starts_with("True")), "{:?}", h.degraded_history);
+    assert_eq!(h.degraded_history, [HEALTHY, "True ResourceStuck", "True ResourceFailed"]);
+}
+
+#[test]
+fn retries_of_a_published_failure_keep_its_words_and_cause_no_write() {
+    let mut h = Harness::installing([named("Queue", "a")]);
+    h.stays(&saying("no disk"), 200);
+    let writes = h.writes;
+    for _ in 0..100 {
+        h.stays(&saying("no disk"), 20);
+        h.stays(&progressing(), 20);
+    }
+    assert!(h.failure().ends_with("no disk") && h.writes == writes, "{} {}", h.failure(), h.writes - writes);
+}
+
+#[test]
+fn a_word_that_is_not_known_ends_no_trouble_at_once() {
+    let phase = |phase: &str| json!({"status": {"phase": phase}});
+    let mut h = Harness::installing([deployed("Queue", "a")]);
+    h.stays(&phase("Pending"), 10);
+    h.stays(&phase("Validating"), 100);
+    for _ in 0..10 {
+        h.stays(&phase("Failed"), 30);
+        h.stays(&phase("Retrying"), 30);
+    }
+    h.restart();
+    h.advance(seconds(89));
+    assert_eq!((h.version(), &h.degraded_history[1..]), (None, &["True ResourceFailed".to_owned()][..]));
+    h.advance(seconds(1));
+    assert_eq!((h.version(), h.degraded().as_str()), (Some("1"), HEALTHY));
 }
 
 #[test]
@@ -225,7 +253,7 @@ fn a_moment_of_progress_at_each_resync_never_adds_up() {
         h.stays(&progressing(), 10);
         h.stays(&ready(), 50);
     }
-    assert!(h.has_never_been_degraded());
+    assert!(h.has_never_been_degraded() && h.writes == 0, "{}", h.writes);
 }
 
 #[test]
@@ -282,6 +310,8 @@ fn a_cluster_operator_is_never_stuck_and_its_failure_ends_with_its_own() {
     );
     h.put("ClusterOperator", "a", &with("False", "True"));
     h.advance(seconds(7200));
+    h.restart();
+    assert!(!h.is_progressing());
     h.put("ClusterOperator", "a", &with("True", "True"));
     h.fails_after(120, "ResourceFailed");
     h.put("ClusterOperator", "a", &with("False", "True"));

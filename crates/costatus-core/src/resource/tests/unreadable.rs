@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::harness::{HEALTHY, Harness, deployed, failed, named, ready, seconds};
-use crate::resource::Obstacle;
+use crate::resource::{Expected, Obstacle};
 
 fn denied() -> Obstacle {
     Obstacle::Denied("missing permission: grant it".into())
@@ -122,4 +122,26 @@ fn a_named_service_follows_its_endpoints() {
 fn a_service_of_the_bundle_needs_no_endpoints_to_be_watched() {
     let h = Harness::installed(deployed("Service", "a"), &json!({"spec": {"type": "ClusterIP"}}));
     assert!(h.tracker.lookups().is_empty());
+}
+
+#[test]
+fn a_namespace_that_cannot_be_read_hides_no_other() {
+    let elsewhere = |expected| Expected { namespace: Some("closed".into()), ..expected };
+    for (other, lines) in [
+        (Expected { critical: false, ..named("Queue", "b") }, 1),
+        (deployed("Queue", "b"), 1),
+        (named("Queue", "b"), 2),
+    ] {
+        let mut h = Harness::installing([deployed("Queue", "a"), elsewhere(other)]);
+        h.denied_namespaces.push("closed".into());
+        h.replan();
+        h.put("Queue", "a", &failed());
+        h.advance(seconds(130));
+        h.restart();
+        assert!(h.failure().contains("Queue ns/a has failed"), "{}", h.failure());
+        assert_eq!(h.failure().lines().count(), lines, "{}", h.failure());
+        h.put("Queue", "a", &ready());
+        h.advance(seconds(130));
+        assert_eq!(h.version().is_some(), lines == 1);
+    }
 }

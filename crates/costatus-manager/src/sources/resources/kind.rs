@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use costatus_core::plan::MANAGED_LABEL;
-use costatus_core::resource::{KindPlan, Obstacle, Resource, Scope, Seen, Served, Tracker, is_job};
+use costatus_core::resource::{KindPlan, Listing, Obstacle, Resource, Scope, Seen, Served, Tracker, is_job};
 use costatus_kube::discovery::Kind;
 use costatus_kube::{
     ApiError, Backoff, Decoded, Decoder, Failure, Health, Query, Subscription, Wake, Watches,
@@ -132,7 +132,7 @@ impl KindWatch {
         Discovery { answer, _task: AbortOnDropHandle::new(task) }
     }
 
-    /// Gives the tracker what has changed. Returns what keeps the kind from being seen, if anything.
+    /// Gives the tracker what has changed. Returns what keeps the kind, or its namespaces, from being seen.
     /// `other` is an obstacle beside the kind's own watches.
     pub fn deliver(
         &mut self,
@@ -140,48 +140,59 @@ impl KindWatch {
         other: Option<Obstacle>,
         server: ApiServer,
         now: Timestamp,
-    ) -> Option<Obstacle> {
-        let (mut changed, mut obstacles) = (Vec::new(), Vec::from_iter(other));
-        obstacles.extend(match &self.served {
+    ) -> Vec<Obstacle> {
+        let mut of_whole_kind = other.max(match &self.served {
             None => Some(Obstacle::Listing),
             Some(answer) => {
                 answer.as_ref().err().and_then(|error| obstacle(Health::Failed(error.clone()), server))
             }
         });
-        for subscription in self.subscriptions.values_mut() {
+        let (mut changed, mut of_namespaces) = (Vec::new(), BTreeMap::new());
+        for (scope, subscription) in &mut self.subscriptions {
             let changes = subscription.poll();
             self.is_synced &= !changes.relisted;
-            obstacles.extend(obstacle(changes.health, server));
             let deleted: BTreeMap<_, _> = subscription.deleted().into_iter().collect();
             changed.extend(changes.keys.into_iter().map(|key| {
                 let gone = || Seen::Gone(deleted.get(&*key).cloned());
                 (subscription.get(&key).map_or_else(gone, present), key)
             }));
+            match (obstacle(changes.health, server), &scope.namespace) {
+                (Some(obstacle), Some(namespace)) => drop(of_namespaces.insert(namespace.clone(), obstacle)),
+                (obstacle, _) => of_whole_kind = of_whole_kind.max(obstacle),
+            }
         }
-        // A refusal says more than a lost connection, and must not hide behind one.
-        let worst = obstacles.into_iter().max();
-        if let Some(obstacle) = worst.clone() {
+        let kind = &self.plan.kind;
+        if let Some(obstacle) = of_whole_kind {
             self.is_synced = false;
-            tracker.lose_sight(&self.plan.kind, obstacle, now);
-        } else if std::mem::replace(&mut self.is_synced, true) {
-            changed.into_iter().for_each(|(seen, key)| tracker.observe(&self.plan.kind, &key, &seen, now));
-        } else {
-            self.backoff.reset();
-            tracker.sync(&self.plan.kind, self.served().map(facts).unwrap_or_default(), self.objects(), now);
+            tracker.lose_sight(kind, None, obstacle.clone(), now);
+            return vec![obstacle];
         }
-        worst
+        if std::mem::replace(&mut self.is_synced, true) {
+            changed.iter().for_each(|(seen, key)| tracker.observe(kind, key, seen, now));
+        } else {
+            tracker.sync(kind, self.listing(of_namespaces.keys().cloned().collect()), now);
+        }
+        if of_namespaces.is_empty() {
+            self.backoff.reset();
+        }
+        for (namespace, obstacle) in &of_namespaces {
+            tracker.lose_sight(kind, Some(namespace), obstacle.clone(), now);
+        }
+        of_namespaces.into_values().collect()
     }
 
-    fn objects(&self) -> BTreeMap<Arc<str>, Seen> {
+    fn listing(&self, unseen_namespaces: Vec<String>) -> Listing {
+        let is_live =
+            |scope: &Scope| scope.namespace.as_ref().is_none_or(|it| !unseen_namespaces.contains(it));
         let mut objects = BTreeMap::new();
-        for subscription in self.subscriptions.values() {
+        for (_, subscription) in self.subscriptions.iter().filter(|(scope, _)| is_live(scope)) {
             // In this order, so that an object that is deleted between the two calls is in one of them.
             let existing = subscription.objects();
             objects
                 .extend(subscription.deleted().into_iter().map(|(key, last)| (key, Seen::Gone(Some(last)))));
             objects.extend(existing.into_iter().map(|(key, object)| (key, present(object))));
         }
-        objects
+        Listing { served: self.served().map(facts).unwrap_or_default(), objects, unseen_namespaces }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use costatus_core::plan::MANAGED_LABEL;
-use costatus_core::resource::{Found, KindPlan, LiveRead, Resource, Scope};
+use costatus_core::resource::{Found, KindPlan, LiveRead, Question, Resource, Scope};
 use costatus_core::workload::Pick;
 use costatus_kube::discovery::{self, Kind};
 use costatus_kube::{ApiError, Failure, call, decode_json};
@@ -43,9 +43,13 @@ pub(super) async fn live_read(
     served: Option<&Kind>,
     read: &LiveRead,
 ) -> Found {
-    if let Some(served) = served.filter(|_| !read.lists.is_empty()) {
-        return objects(client, plan, served, &read.lists).await.map_or(Found::NoAnswer, Found::Objects);
-    }
+    let namespace = match (&read.question, served) {
+        (Question::Objects(lists), Some(served)) => {
+            return objects(client, plan, served, lists).await.map_or(Found::NoAnswer, Found::Objects);
+        }
+        (Question::Objects(_), None) => return Found::NoAnswer,
+        (Question::Access(namespace), _) => namespace.as_ref(),
+    };
     // An aggregated API or a conversion webhook may be down by itself. The API server is asked before and after, so
     // that the start or the end of its own outage does not pass for that.
     let server_answers =
@@ -53,17 +57,20 @@ pub(super) async fn live_read(
     if !server_answers().await {
         return Found::NoAnswer;
     }
-    match try_kind(client, plan).await {
-        Ok(()) => Found::Objects(BTreeMap::new()),
+    match try_kind(client, plan, namespace).await {
+        Ok(()) => Found::Readable,
         Err(error) if error.failure != Failure::Unreachable || server_answers().await => Found::Unreadable,
         Err(_) => Found::NoAnswer,
     }
 }
 
 /// Fails if the kind can't be discovered, listed or watched now.
-async fn try_kind(client: &Client, plan: &KindPlan) -> Result<(), ApiError> {
+async fn try_kind(client: &Client, plan: &KindPlan, namespace: Option<&String>) -> Result<(), ApiError> {
     let served = discover(client, plan).await?;
-    for scope in Scope::covering(&plan.expected, super::kind::facts(&served)) {
+    let scopes = Scope::covering(&plan.expected, super::kind::facts(&served));
+    for scope in
+        scopes.into_iter().filter(|scope| namespace.is_none() || scope.namespace.as_ref() == namespace)
+    {
         let params = within(&scope, ListParams::default().limit(1));
         let mut pages = Pages::new(&served.resource, scope.namespace.as_deref(), params);
         pages.metadata_only = plan.reads_only_metadata();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use costatus_core::health::GroupKind;
 use costatus_core::resource::{Found, LiveRead, Obstacle, Tracker, is_cluster_operator};
 use costatus_core::status::{SourceReport, SourceState};
-use costatus_core::time::until;
+use costatus_core::time::{after, until};
 use costatus_core::workload::source_name;
 use costatus_kube::{ApiOutages, Wake, Watches, lock, wait_for_wake};
 use futures::future::BoxFuture;
@@ -80,6 +80,8 @@ struct Reconciler {
     /// Until when the first report waits for lists. `None` before the first plan, and in the past after that report.
     first_report_due: Option<Instant>,
     quiet_until: Instant,
+    /// When the workloads' rollouts will be hung, which nothing need publish.
+    rolling_until: Option<Timestamp>,
 }
 
 impl Reconciler {
@@ -97,6 +99,7 @@ impl Reconciler {
             api_outages: costatus_kube::outages_before(watches).fork(),
             first_report_due: None,
             quiet_until: Instant::now(),
+            rolling_until: None,
         }
     }
 
@@ -122,7 +125,8 @@ impl Reconciler {
             self.send(report, reporter);
             reporter.record_reconcile(started.elapsed(), obstacles.iter().all(|it| *it == Obstacle::Listing));
         }
-        self.tracker.deadline(now).map(|deadline| until(now, deadline).min(LONGEST_WAIT))
+        let deadline = self.tracker.deadline(now).into_iter().chain(self.rolling_until).min();
+        deadline.map(|deadline| until(now, deadline).min(LONGEST_WAIT))
     }
 
     /// Gives the tracker a new plan, if there is one. Returns `None` until there has been one.
@@ -150,14 +154,15 @@ impl Reconciler {
     /// Brings the tracker up to date with the watches. Returns what keeps kinds from being seen.
     fn catch_up(&mut self, now: Timestamp) -> Vec<Obstacle> {
         let Self { shared, watches, wake, tracker, .. } = self;
-        let (is_rolling, server) = {
+        let (rolling_until, server) = {
             let inputs = lock(&shared.inputs);
             (
-                is_rolling(&inputs),
+                rolling_until(&inputs),
                 inputs.merge.contact_since.map_or(ApiServer::IsDown, |_| ApiServer::Answers),
             )
         };
-        tracker.set_rolling(is_rolling, now);
+        tracker.set_rolling(rolling_until.map(|end| now < end), now);
+        self.rolling_until = rolling_until.filter(|end| now < *end && !self.kinds.is_empty());
         let mut obstacles = Vec::new();
         for (kind, watch) in &mut self.kinds {
             watch.follow(watches, wake);
@@ -198,9 +203,12 @@ impl Reconciler {
     }
 }
 
-/// Whether any workload is rolling out. `None` until their sources have reported.
-fn is_rolling(inputs: &Inputs) -> Option<bool> {
+/// Until when the workloads count as rolling out: a rollout that has made no progress for `rollout` is hung, and nothing
+/// waits for it. `None` until their sources have reported.
+fn rolling_until(inputs: &Inputs) -> Option<Timestamp> {
     let sources =
         || inputs.workload_sources.keys().filter_map(|kind| inputs.merge.sources.get(&source_name(*kind)));
-    sources().all(SourceState::has_reported).then(|| sources().any(SourceState::has_rollout))
+    let last_progress = sources().filter_map(SourceState::last_rollout_progress).max();
+    let end = last_progress.map_or(Timestamp::MIN, |progress| after(progress, inputs.timeouts.rollout));
+    sources().all(SourceState::has_reported).then_some(end)
 }

@@ -1,13 +1,15 @@
 //! The valid OperatorConfigs in the files, and what they say about other objects.
 
-use costatus_api::OperatorConfigSpec;
+use costatus_api::{HealthRule, OperatorConfigSpec};
 use costatus_bundle::files::Document;
 use costatus_core::config::{CheckedConfig, validate_config};
 use costatus_core::health::{GroupKind, KindRules, Rules};
 use costatus_core::resource::Expected;
+use costatus_core::text;
 use costatus_core::workload::Pick;
 
 use super::own_checks::classify;
+use super::results::CheckedObject;
 use crate::read::decode::{self, CONFIG};
 
 pub struct Configs(Vec<Config>);
@@ -44,6 +46,29 @@ impl Configs {
 
     pub fn have_health_for(&self, kind: &GroupKind) -> bool {
         self.rules_for(kind).next().is_some()
+    }
+
+    /// Names the `health` entries that apply to none of `objects`, as one with a misspelt group or kind does.
+    pub fn unused_health(&self, objects: &[CheckedObject]) -> Option<String> {
+        let applies = |rule: &HealthRule, object: &CheckedObject| {
+            let group = object
+                .group
+                .as_deref()
+                .or((object.kind == "ClusterOperator").then_some("config.openshift.io"));
+            group == Some(&rule.group) && rule.kind.as_ref().is_none_or(|kind| *kind == object.kind)
+        };
+        let mut unused = Vec::new();
+        for Config { name, spec, .. } in self.iter() {
+            let idle = spec
+                .health
+                .iter()
+                .enumerate()
+                .filter(|(_, rule)| !objects.iter().any(|it| applies(rule, it)));
+            unused.extend(idle.map(|(at, _)| format!("spec.health[{at}] of {name}")));
+        }
+        let places = text::list(&unused, 10);
+        (!unused.is_empty())
+            .then(|| format!("Whether these entries work, as no object here is of their kind: {places}."))
     }
 
     /// Whether no config needs more than the metadata of `kind`.

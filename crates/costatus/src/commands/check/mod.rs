@@ -56,7 +56,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<Outcome> {
         let documents = read::documents(&self.filename)?;
-        let (results, source) = if let Some(subjects) = self.subjects()? {
+        let (mut results, source) = if let Some(subjects) = self.subjects()? {
             (live::check(connection, &subjects, &documents).await?, "One read")
         } else {
             (files::check(&documents)?, "These files")
@@ -65,6 +65,7 @@ impl Args {
             !results.objects.is_empty(),
             "the files have no OperatorConfig, Network or workload, and no object with a status"
         );
+        results.cannot_tell.extend(configs::Configs::among(&documents).unused_health(&results.objects));
         match self.output {
             Some(format) => output::print(format.render(&results)?)?,
             None => output::print(screen::screen(&results, source))?,
