@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library soak bench bench-library microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-add-ons soak bench bench-library microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -46,6 +46,12 @@ record-compat: build
 check-library: tools
 	CARGO="$(CARGO)" hack/check-features.sh
 	$(CARGO) test --locked --workspace --test e2e -- --ignored library::
+
+# Published manifests as bundles. See "Real add-ons" in docs/development.md.
+COSTATUS_ADD_ONS ?= ../shared/add-ons
+check-add-ons: build
+	COSTATUS_ADD_ONS="$(abspath $(COSTATUS_ADD_ONS))" \
+		$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) add_ons::$(FILTER)
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)

@@ -1,5 +1,6 @@
 //! End-to-end tests: the built binary against a real API server. One test binary keeps linking quick.
 
+mod add_ons;
 mod bundles;
 mod compat;
 mod configs;
