@@ -30,6 +30,7 @@ mod node;
 mod operator;
 mod process;
 mod proxy;
+mod queues;
 mod services;
 pub mod soak;
 pub mod story;

@@ -80,6 +80,7 @@ impl Soak<'_> {
                 // After the restart, neither etcd nor the watch cache has what the watches would resume from.
                 wait_for("the journal", PATIENCE, || self.journal.catch_up()).await?;
                 self.workloads.catch_up().await?;
+                self.resources.catch_up().await?;
                 self.cluster.compact_etcd().await?;
                 self.cluster.restart_api_server().await?;
             }
@@ -104,8 +105,9 @@ impl Soak<'_> {
         Ok(())
     }
 
-    async fn note_refusals(&self) -> Result<()> {
+    async fn note_refusals(&mut self) -> Result<()> {
         self.journal.note(Event::Refusals).await?;
+        self.resources.note_refusals().await?;
         self.workloads.note_refusals().await
     }
 

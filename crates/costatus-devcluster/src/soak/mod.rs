@@ -3,13 +3,14 @@
 //! Each round makes one change among a few faults, and then waits for the right status. The checker orders
 //! everything by etcd revision and reads no clock, so a slow machine cannot make it raise a false alarm.
 //!
-//! The same replicas also judge the misbehaving `workloads`, which have a checker of their own.
+//! The same replicas also judge the misbehaving `workloads` and `resources`, which have checkers of their own.
 
 mod checker;
 mod faults;
 mod journal;
 mod plan;
 mod report;
+mod resources;
 mod setup;
 mod workloads;
 mod world;
@@ -22,6 +23,7 @@ use self::checker::Event;
 use self::journal::Journal;
 use self::plan::{Plan, Round};
 pub use self::report::Report;
+use self::resources::Resources;
 use self::setup::{LEASE, Soak};
 use self::workloads::Workloads;
 use self::world::World;
@@ -48,9 +50,18 @@ pub async fn run(operator: &Launch, duration: Duration, seed: u64, audience: Aud
     ];
     let journal = Journal::start(&cluster).await?;
     let workloads = audience.waiting("the workloads", Workloads::install(&cluster, seed)).await?;
+    let resources = audience.waiting("the resources", Resources::install(&cluster)).await?;
     let random = fastrand::Rng::with_seed(seed);
-    let mut soak =
-        Soak { cluster: &cluster, proxy, replicas, journal, world: World::default(), workloads, random };
+    let mut soak = Soak {
+        cluster: &cluster,
+        proxy,
+        replicas,
+        journal,
+        world: World::default(),
+        workloads,
+        resources,
+        random,
+    };
     audience.say(&format!("Soaking for {duration:?} with seed {seed}"));
     soak.rounds(duration, seed, audience).await.map_err(|error| {
         let error = anyhow!("seed {seed}: {error:#}\nThe last events:\n{}", soak.journal.tail(25));
@@ -72,6 +83,7 @@ impl Soak<'_> {
         }
         report.versions = self.journal.check()?;
         self.workloads.add_to(&mut report)?;
+        self.resources.add_to(&mut report);
         report.duration = start.elapsed();
         Ok(report)
     }
@@ -79,12 +91,15 @@ impl Soak<'_> {
     /// Returns the time from the end of the last fault, or of the change, to the right status.
     async fn round(&mut self, round: &Round, report: &mut Report) -> Result<Duration> {
         let number = report.recoveries.len();
+        self.resources.before_round(number).await?;
         self.workloads.before_round(number).await?;
+        self.resources.before_faults(number).await?;
         for (position, fault) in round.faults.iter().enumerate() {
             if position == round.change_before {
                 self.world.begin(round.change, self.cluster, &self.journal).await?;
             }
             self.workloads.churn().await?;
+            self.resources.churn().await?;
             self.journal.note(Event::Remark(fault.name())).await?;
             self.inject(*fault).await?;
             *report.faults.entry(fault.name()).or_default() += 1;
@@ -93,6 +108,7 @@ impl Soak<'_> {
         self.world.finish(round.change, self.cluster).await?;
         let recovery = self.settle().await?;
         self.workloads.after_round(number).await?;
+        self.resources.after_round(number).await?;
         Ok(recovery)
     }
 

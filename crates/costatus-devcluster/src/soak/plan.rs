@@ -7,6 +7,11 @@ use super::checker::{Cause, Tampering};
 use super::faults::Fault;
 use super::world::{Change, World};
 
+/// The troubles of workloads and resources start before the first round of each cycle.
+pub(super) const ROUNDS_PER_CYCLE: usize = 10;
+/// The last of the opening rounds, so that even the shortest soak has a repair.
+pub(super) const REPAIR_ROUND: usize = 6;
+
 const FAULTS_PER_ROUND: usize = 5;
 
 /// Faults are dealt from shuffled decks, so that even a short run meets every kind. Slow ones are rare.

@@ -18,6 +18,10 @@ pub struct Report {
     pub troubles: usize,
     /// How many scalings, rollouts, deleted pods and reboots raised nothing.
     pub harmless_changes: usize,
+    /// How many failed, stalled and deleted custom resources were raised and then cleared.
+    pub resource_troubles: usize,
+    /// How many changes of custom resources left their health as it was.
+    pub harmless_resource_changes: usize,
     /// How many versions of the ClusterOperators the operator wrote. Each was checked.
     pub versions: usize,
     /// For each round, the time from the end of its faults and rollouts to the right status.
@@ -49,6 +53,16 @@ impl fmt::Display for Report {
         }
         writeln!(f, "Troubles of workloads raised and cleared: {}, with no flap", self.troubles)?;
         writeln!(f, "Harmless changes of workloads: {}, with no false alarm", self.harmless_changes)?;
+        writeln!(
+            f,
+            "Troubles of resources raised and cleared: {}, with no early version",
+            self.resource_troubles
+        )?;
+        writeln!(
+            f,
+            "Harmless changes of resources: {}, with no false alarm",
+            self.harmless_resource_changes
+        )?;
         writeln!(f, "Versions of the ClusterOperators checked: {}, with no lie", self.versions)?;
         let mut times = self.recoveries.clone();
         times.sort();

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::journal::Journal;
+use super::resources::Resources;
 use super::workloads::Workloads;
 use super::world::World;
 use crate::{Cluster, Operator, Proxy};
@@ -16,5 +17,6 @@ pub(super) struct Soak<'a> {
     pub(super) journal: Journal,
     pub(super) world: World,
     pub(super) workloads: Workloads<'a>,
+    pub(super) resources: Resources<'a>,
     pub(super) random: fastrand::Rng,
 }

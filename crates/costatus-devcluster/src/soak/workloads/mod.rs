@@ -22,12 +22,8 @@ use self::checker::{Alarm, Event};
 use self::journal::{Journal, Story};
 use self::subjects::{Churn, DYING_NODE, EDGE, NAMESPACE, REBOOTING_NODES, Role, SUBJECTS, Subject, Trouble};
 use super::Report;
+use super::plan::{REPAIR_ROUND, ROUNDS_PER_CYCLE};
 use crate::{Behaviour, Cluster, PATIENCE};
-
-/// The troubles start before the first round of each cycle.
-const ROUNDS_PER_CYCLE: usize = 10;
-/// The last of the opening rounds, so that even the shortest soak has a repair.
-const REPAIR_ROUND: usize = 6;
 
 pub(super) struct Workloads<'a> {
     cluster: &'a Cluster,
