@@ -37,12 +37,18 @@ enum Command {
         /// The numbers of workloads
         #[arg(long, value_delimiter = ',', default_value = "10,1000,5000")]
         sizes: Vec<usize>,
-        /// Leave out recovery, the 200 configs, the unrelated objects and the crash loops
+        /// The number of custom resources
+        #[arg(long, default_value_t = 10_000)]
+        resources: usize,
+        /// Leave out recovery, the 200 configs, the unrelated objects, the custom resources and the crash loops
         #[arg(long)]
         sizes_only: bool,
         /// Measure only the cost of crash loops
         #[arg(long, conflicts_with_all = ["sizes", "sizes_only"])]
         crash_loops_only: bool,
+        /// Measure only the cost of custom resources
+        #[arg(long, conflicts_with_all = ["sizes", "sizes_only", "crash_loops_only"])]
+        resources_only: bool,
         #[command(flatten)]
         operator: OperatorCommand,
     },
@@ -129,13 +135,14 @@ async fn perform(command: Command, folders: &[PathBuf]) -> Result<()> {
             story::play(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
             OUT.say("\nEvery step checked out.");
         }
-        Command::Bench { sizes, sizes_only, crash_loops_only, operator } => {
-            let parts = match (sizes_only, crash_loops_only) {
-                (true, _) => bench::Parts::Sizes,
-                (_, true) => bench::Parts::CrashLoops,
+        Command::Bench { sizes, resources, sizes_only, crash_loops_only, resources_only, operator } => {
+            let parts = match (sizes_only, crash_loops_only, resources_only) {
+                (true, _, _) => bench::Parts::Sizes,
+                (_, true, _) => bench::Parts::CrashLoops,
+                (_, _, true) => bench::Parts::Resources,
                 _ => bench::Parts::All,
             };
-            bench::run(operator.resolve()?, &sizes, parts, OUT).await?
+            bench::run(operator.resolve()?, &sizes, resources, parts, OUT).await?
         }
         Command::Soak { duration, seed, operator } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());

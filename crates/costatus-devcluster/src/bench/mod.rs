@@ -6,6 +6,7 @@ mod crash_loops;
 mod fleet;
 mod probe;
 mod recovery;
+mod resources;
 mod scale;
 mod setup;
 
@@ -32,14 +33,25 @@ pub enum Parts {
     Sizes,
     /// The cost of crash loops.
     CrashLoops,
+    /// One config over many custom resources.
+    Resources,
 }
 
 /// Measures the operator, and prints the figures as it goes.
-pub async fn run(command: Vec<OsString>, sizes: &[usize], parts: Parts, out: Audience) -> Result<()> {
-    if parts != Parts::CrashLoops {
+pub async fn run(
+    command: Vec<OsString>,
+    sizes: &[usize],
+    resources: usize,
+    parts: Parts,
+    out: Audience,
+) -> Result<()> {
+    if matches!(parts, Parts::All | Parts::Sizes) {
         Bench::start(&command, Options::api_only(), out).await?.healthy_fleets(sizes, parts).await?;
     }
-    if parts != Parts::Sizes {
+    if matches!(parts, Parts::All | Parts::Resources) {
+        Bench::start(&command, Options::api_only(), out).await?.resources(resources.max(1)).await?;
+    }
+    if matches!(parts, Parts::All | Parts::CrashLoops) {
         let bench = Bench::start(&command, Options::default(), out).await?;
         bench.steady_crash_loop().await?;
         bench.many_crash_loops().await?;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::fleet::send;
@@ -19,6 +19,17 @@ fn against(ours: Duration, base: Duration, what: &str) -> String {
     format!("{ours:.1?}, {:.2} x {what} ({base:.1?})", ours.div_duration_f64(base))
 }
 
+/// A merge patch from `old` to `new`. It must name what is to go, or the floor's status would only grow.
+fn replacing(old: &Value, mut new: Value) -> Value {
+    if let (Some(old), Some(new)) = (old.as_object(), new.as_object_mut()) {
+        for (key, old) in old {
+            let value = new.entry(key).or_insert(Value::Null);
+            *value = replacing(old, value.take());
+        }
+    }
+    new
+}
+
 impl Bench {
     pub(super) async fn at_scale(&self, fleet: &Fleet, floor: &Fleet) -> Result<()> {
         let (cluster, name) = (&self.cluster, &fleet.namespace);
@@ -28,7 +39,10 @@ impl Bench {
         healthy(cluster, name).await?;
         let mut watch = Watch::open(cluster, name).await?;
         self.starts(fleet, &mut operator, &mut watch).await?;
-        let floor = self.changes(fleet, floor, &mut watch).await?;
+        let change = async |rolling| fleet.set_rolling(0, rolling).await;
+        let floor = self
+            .changes(name, &mut watch, change, async |rolling| floor.set_rolling(0, rolling).await)
+            .await?;
 
         sleep(SETTLE).await;
         let mark = cluster.audit_mark().await?;
@@ -62,18 +76,22 @@ impl Bench {
         Ok(())
     }
 
-    /// Returns the floor.
-    async fn changes(&self, fleet: &Fleet, floor: &Fleet, watch: &mut Watch) -> Result<Duration> {
-        let (cluster, client, twin) =
-            (&self.cluster, self.cluster.client()?, format!("floor-{}", fleet.size));
+    /// Returns the floor. `change` makes the ClusterOperator `name` Progressing, or not. `unwatched_change` is the
+    /// floor's first write.
+    pub(super) async fn changes(
+        &self,
+        name: &str,
+        watch: &mut Watch,
+        change: impl AsyncFn(bool) -> Result<()>,
+        unwatched_change: impl AsyncFn(bool) -> Result<()>,
+    ) -> Result<Duration> {
+        let (cluster, client, twin) = (&self.cluster, self.cluster.client()?, format!("floor-{name}"));
         let mut statuses = Vec::new();
         for rolling in [true, false] {
-            watch.time(rolling, fleet.set_rolling(0, rolling)).await?;
-            statuses.push(json!({"status": stored_status(cluster, &fleet.namespace).await?}));
+            watch.time(rolling, change(rolling)).await?;
+            statuses.push(json!({"status": stored_status(cluster, name).await?}));
         }
-        // A merge patch must name what is to go, or the floor's status would only grow.
-        statuses[1]["status"]["extension"]["costatus"]["sources"]["DaemonSets"] =
-            json!({"findings": null, "workloads": null});
+        statuses[1] = replacing(&statuses[0], statuses[1].clone());
         let object = json!({"apiVersion": "config.openshift.io/v1", "kind": "ClusterOperator", "metadata": {"name": twin}, "spec": {}});
         send(&client, "POST", OPERATORS, &object).await?;
         let (mut twin_watch, path) =
@@ -84,15 +102,16 @@ impl Bench {
         let (mut ours, mut floors) = (Vec::new(), Vec::new());
         for round in 0..CHANGES {
             let rolling = round % 2 == 0;
-            ours.push(watch.time(rolling, fleet.set_rolling(0, rolling)).await?);
+            ours.push(watch.time(rolling, change(rolling)).await?);
             sleep(GAP).await;
             let bare = async {
-                floor.set_rolling(0, rolling).await?;
+                unwatched_change(rolling).await?;
                 send(&client, "PATCH", &path, &statuses[usize::from(!rolling)]).await.map(drop)
             };
             floors.push(twin_watch.time(rolling, bare).await?);
             sleep(GAP).await;
         }
+        send(&client, "DELETE", &format!("{OPERATORS}/{twin}"), &Value::Null).await?;
         let floor = median(floors);
         self.row("change -> event, median", &against(median(ours), floor, "the floor"));
         let all = requests(cluster, mark).await?;
