@@ -2,10 +2,12 @@
 
 mod cluster_operator;
 mod condition;
+mod health_rule;
 mod network;
 mod object_status;
 mod operator_config;
 mod readiness_gate;
+mod resource_ref;
 mod schema;
 mod status_mirror;
 
@@ -13,6 +15,7 @@ pub use cluster_operator::{
     ClusterOperator, ClusterOperatorSpec, ClusterOperatorStatus, OperandVersion, RelatedObject,
 };
 pub use condition::{Condition, ConditionStatus, OperatorCondition};
+pub use health_rule::{HealthRule, HealthTest, HealthValue};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use network::{ClusterNetworkEntry, Network, NetworkSpec};
@@ -24,6 +27,7 @@ pub use operator_config::{
 pub use readiness_gate::{
     BUILT_IN_POD_CONDITIONS, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus, WaitFor,
 };
+pub use resource_ref::ResourceRef;
 pub use status_mirror::{
     MirrorChildren, MirrorField, MirrorParent, StatusMirror, StatusMirrorSpec, StatusMirrorStatus,
 };
@@ -32,7 +36,7 @@ pub use status_mirror::{
 pub const OWNER_ANNOTATION: &str = "costatus.dev/owner";
 /// Annotation on an OperatorConfig that allows the one unsafe change which its token names.
 pub const ALLOW_UNSAFE_ANNOTATION: &str = "costatus.dev/allow-unsafe-change";
-/// Annotation that marks a bundle's workload as one that can't degrade its component.
+/// Annotation that marks a bundle's object as one that can't degrade its component.
 pub const NON_CRITICAL_ANNOTATION: &str = "costatus.dev/non-critical";
 
 /// The CRDs in the `costatus.dev` group.
