@@ -63,9 +63,10 @@ async fn metrics_server_is_degraded_until_its_api_has_a_backend() -> Result<()> 
     let _operator = env.operator().await?;
     deploy(&env, "metrics-server-0.9.0", "0.9.0").await?;
 
-    let status = env.until("the dead API", |status| blames(status, API_SERVICE)).await?;
+    // Until the pod is ready, the cause is `MissingEndpoints`.
+    let has_cause = |status: &Status| status.message("Degraded").contains("FailedDiscoveryCheck");
+    let status = env.until("the dead API", |status| blames(status, API_SERVICE) && has_cause(status)).await?;
     assert_eq!(status.reason("Degraded"), "ResourceFailed");
-    assert!(status.message("Degraded").contains("FailedDiscoveryCheck"), "{status}");
     env.always(0, "held", |status| status.version().is_none() && !status.is("Available")).await?;
 
     env.cluster.services().start_stand_in("kube-system", "metrics-server").await?;
@@ -80,9 +81,11 @@ async fn an_upgrade_of_metrics_server_is_held_while_its_api_is_dead() -> Result<
     add_bundle(&env, "metrics-server-0.9.0", "components.yaml")?;
     env.cluster.services().start_stand_in("kube-system", "metrics-server").await?;
     let _operator = env.operator().await?;
-    deploy(&env, "metrics-server-0.8.0", "0.8.0").await?;
+    // The APIService is down until its pod is ready, and on a busy machine for some seconds more.
+    env.config("version: 0.8.0, bundle: {name: metrics-server-0.8.0}, timeouts: {error: 20s}").await?;
     healthy_at(&env, "0.8.0").await?;
     env.always(0, "free of alarms", |status| !status.is("Degraded")).await?;
+    deploy(&env, "metrics-server-0.8.0", "0.8.0").await?;
 
     env.cluster.services().stop_stand_in("kube-system", "metrics-server").await?;
     env.until("the dead API", |status| blames(status, API_SERVICE)).await?;

@@ -15,7 +15,10 @@ async fn only_our_own_stale_objects_are_pruned_and_only_after_the_rollout() -> R
     let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: NAME}\n\
                  spec:\n  storageClassName: NAME\n  accessModes: [ReadWriteOnce]\n  resources:\n    requests: {storage: 1Gi}";
     let class = "provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer";
-    env.apply(&format!("{{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {{name: NAME}}, {class}}}")).await?;
+    env.apply(&format!(
+        "{{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {{name: NAME}}, {class}}}"
+    ))
+    .await?;
     let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: NAME-old}";
     env.write(
         "b/old.yaml.j2",
