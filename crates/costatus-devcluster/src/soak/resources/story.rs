@@ -58,7 +58,15 @@ impl Story {
         self.lines.push(format!("{:>7.1} {line}", now.as_secs_f64()));
         self.checker.take(now, event).map_err(|error| {
             let recent = &self.lines[self.lines.len().saturating_sub(CONTEXT)..];
-            anyhow!("{}: {error}\n{}", self.object, recent.join("\n"))
+            // A restart goes on from the ledger, so it often has the cause.
+            let statuses = self.history.since(self.checked.saturating_sub(3));
+            let ledgers: Vec<_> = statuses.iter().map(|status| status.extension.to_string()).collect();
+            anyhow!(
+                "{}: {error}\n{}\nThe last ledgers:\n{}",
+                self.object,
+                recent.join("\n"),
+                ledgers.join("\n")
+            )
         })
     }
 }
