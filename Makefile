@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-add-ons soak bench bench-library microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-corpus check-add-ons soak bench bench-library microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -52,6 +52,12 @@ COSTATUS_ADD_ONS ?= ../shared/add-ons
 check-add-ons: build
 	COSTATUS_ADD_ONS="$(abspath $(COSTATUS_ADD_ONS))" \
 		$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) add_ons::$(FILTER)
+
+# Scores `check` on real objects that others have labelled. See "How well it does" in docs/health.md.
+COSTATUS_HEALTH_CORPUS ?= ../shared/health-corpus/objects.jsonl
+check-corpus: build
+	COSTATUS_HEALTH_CORPUS="$(abspath $(COSTATUS_HEALTH_CORPUS))" \
+		$(CARGO) test --locked --workspace --test e2e -- --ignored --nocapture read::corpus::
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)
