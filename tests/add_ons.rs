@@ -90,7 +90,7 @@ async fn an_upgrade_of_metrics_server_is_held_while_its_api_is_dead() -> Result<
     env.cluster.services().stop_stand_in("kube-system", "metrics-server").await?;
     env.until("the dead API", |status| blames(status, API_SERVICE)).await?;
     let (mark, image) = (env.history.mark(), "registry.k8s.io/metrics-server/metrics-server:v0.9.0");
-    let rolls_out = |status: &Status| status.message("Progressing").contains("Deployment kube-system/");
+    let rolls_out = |status: &Status| status.message("Progressing").contains("metrics-server is rolling out");
     env.cluster.kubelet().hold(image);
     deploy(&env, "metrics-server-0.9.0", "0.9.0").await?;
     env.until("the rollout", rolls_out).await?;
