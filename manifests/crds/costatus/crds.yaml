@@ -145,6 +145,7 @@ spec:
                             minProperties: 1
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       maxItems: 32
                       type: array
                     group:
@@ -231,11 +232,13 @@ spec:
                             minProperties: 1
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       maxItems: 32
                       type: array
                   required:
                   - group
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 200
                 type: array
               managementState:

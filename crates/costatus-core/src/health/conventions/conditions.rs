@@ -50,11 +50,11 @@ fn verdict(condition: &Condition, is_up: bool) -> Option<Verdict> {
     let is_true = condition.status == Some(true);
     let is_core = is_in(name, CORE_TYPES);
 
-    // The last word says what a type is about: `FailureDomainsAvailable` is good news.
-    let is_bad = if type_.ends_in(GOOD) { type_.has(&["not"]) } else { type_.affirms(BAD) };
+    let is_denial = type_.has(&["not"]) && type_.ends_in(GOOD);
 
-    if is_bad && !type_.starts_with(&["no"]) {
-        is_true.then_some(Verdict::Failed)
+    if !type_.starts_with(&["no"]) && (type_.affirms(BAD) || is_denial) {
+        // A type with both a bad and a good word, such as `FailureDomainsAvailable`, may mean either.
+        (is_true && (is_denial || !type_.ends_in(GOOD))).then_some(Verdict::Failed)
     } else if type_.ends_in(PAUSED) {
         (is_true && type_.affirms(PAUSED)).then_some(Verdict::Suspended)
     } else if type_.ends_in(BUSY) {
