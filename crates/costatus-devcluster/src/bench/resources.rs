@@ -58,7 +58,7 @@ impl Bench {
         self.out.say("  Beside the floor of a workload:");
         self.changes(name, &mut watch, change, async |rolling| workloads.set_rolling(0, rolling).await)
             .await?;
-        self.out.say("  Beside the same floor with the resource's patch, which is slower than a workload's:");
+        self.out.say("  Beside a floor that patches a resource instead:");
         self.changes(name, &mut watch, change, async |progressing| twin.set_progressing(progressing).await)
             .await?;
 
