@@ -53,7 +53,7 @@ impl KindTracker {
     pub fn lose_sight(
         &mut self,
         namespace: Option<&str>,
-        obstacle: Obstacle,
+        obstacle: &Obstacle,
         shared: &Shared,
         now: Timestamp,
     ) {
@@ -62,10 +62,10 @@ impl KindTracker {
             self.tracked.get_mut(key).map(|tracked| tracked.history().unseen_since.get_or_insert(now));
         }
         let before = self.obstacles.insert(area.clone(), obstacle.clone());
-        self.has_changed |= before.as_ref() != Some(&obstacle);
+        self.has_changed |= before.as_ref() != Some(obstacle);
         let mut tracked = self.tracked.remove(&area).unwrap_or_else(|| Tracked::new(None));
         let role = self.role_of_area(&area);
-        let seen = unreadable(&obstacle, &role, tracked.history());
+        let seen = unreadable(obstacle, &role, tracked.history());
         let has_failed = tracked.history().trouble.failure.is_some();
         tracked.role = role;
         if seen.is_some() {

@@ -79,8 +79,8 @@ impl KindTracker {
     pub fn start_live_read(&mut self, now: Timestamp) -> Option<LiveRead> {
         self.next_live_read(now).filter(|due| *due <= now)?;
         let due = self.visible().filter(|(_, output)| output.next_live_read.is_some_and(|due| due <= now));
-        let (mut areas, keys): (Vec<Box<str>>, Vec<_>) =
-            due.map(|(key, _)| key.into()).partition(|key: &Box<str>| is_area(key));
+        let (mut areas, keys) =
+            due.map(|(key, _)| Box::from(key)).partition::<Vec<Box<str>>, _>(|key| is_area(key));
         let (question, keys) = if keys.is_empty() {
             areas.truncate(1);
             (Question::Access(areas.first()?.strip_suffix('/').map(str::to_owned)), areas)

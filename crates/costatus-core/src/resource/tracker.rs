@@ -127,7 +127,7 @@ impl Tracker {
         &mut self,
         kind: &GroupKind,
         namespace: Option<&str>,
-        obstacle: Obstacle,
+        obstacle: &Obstacle,
         now: Timestamp,
     ) {
         if let Some(kind) = self.kinds.get_mut(kind) {

@@ -160,7 +160,7 @@ impl Harness {
     fn list(&mut self, plan: &KindPlan) {
         let now = self.manager.now;
         if let Some(obstacle) = self.obstacles.get(&plan.kind.kind) {
-            return self.tracker.lose_sight(&plan.kind, None, obstacle.clone(), now);
+            return self.tracker.lose_sight(&plan.kind, None, obstacle, now);
         }
         let objects = self.listed(plan).into_iter().map(|(key, object)| (key, Seen::Present(object)));
         let served = Served { namespaced: plan.kind.kind != "ClusterOperator", ..SERVED };
@@ -170,7 +170,7 @@ impl Harness {
             self.tracker.lose_sight(
                 &plan.kind,
                 Some(namespace),
-                Obstacle::Denied(format!("no access to {namespace}")),
+                &Obstacle::Denied(format!("no access to {namespace}")),
                 now,
             );
         }

@@ -164,7 +164,7 @@ impl KindWatch {
         let kind = &self.plan.kind;
         if let Some(obstacle) = of_whole_kind {
             self.is_synced = false;
-            tracker.lose_sight(kind, None, obstacle.clone(), now);
+            tracker.lose_sight(kind, None, &obstacle, now);
             return vec![obstacle];
         }
         if std::mem::replace(&mut self.is_synced, true) {
@@ -176,7 +176,7 @@ impl KindWatch {
             self.backoff.reset();
         }
         for (namespace, obstacle) in &of_namespaces {
-            tracker.lose_sight(kind, Some(namespace), obstacle.clone(), now);
+            tracker.lose_sight(kind, Some(namespace), obstacle, now);
         }
         of_namespaces.into_values().collect()
     }
