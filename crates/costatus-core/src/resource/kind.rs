@@ -63,9 +63,9 @@ impl KindTracker {
         for area in unseen_namespaces.iter().map(|namespace| area_key(Some(namespace))) {
             self.obstacles.insert(area.clone(), obstacles.remove(&area).unwrap_or(Obstacle::Listing));
         }
-        let (unseen, mut before): (BTreeMap<_, _>, BTreeMap<_, _>) = std::mem::take(&mut self.tracked)
-            .into_iter()
-            .partition(|(key, _)| self.obstacle_over(key).is_some());
+        let mut before = std::mem::take(&mut self.tracked);
+        let unseen: BTreeMap<_, _> =
+            before.extract_if(.., |key, _| self.obstacle_over(key).is_some()).collect();
         self.active.retain(|key| unseen.contains_key(key));
         self.dependents.retain(|key, _| unseen.contains_key(key));
         self.tracked = unseen;

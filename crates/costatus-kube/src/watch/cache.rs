@@ -182,8 +182,12 @@ impl<T> Cache<T> {
         inner.is_listing = true;
     }
 
-    pub fn add_to_list(&self, key: Arc<str>, object: Decoded<T>) {
-        lock(&self.0).writer.apply_watcher_event(&Event::InitApply(Entry { key, object: Some(object) }));
+    pub fn add_to_list(&self, key: Arc<str>, object: Decoded<T>, is_same: fn(&T, &T) -> bool) {
+        let mut inner = lock(&self.0);
+        let is_unchanged = |old: &Arc<Entry<T>>| matches!((&old.object, &object), (Some(Ok(old)), Ok(new)) if is_same(old, new));
+        let unchanged = inner.store.get(&ObjectRef::new(&key)).filter(is_unchanged);
+        let entry = unchanged.map_or(Entry { key, object: Some(object) }, Arc::unwrap_or_clone);
+        inner.writer.apply_watcher_event(&Event::InitApply(entry));
     }
 
     /// A watcher starts a watch only once its list is whole, so that list can now be shown.

@@ -114,7 +114,9 @@ async fn list_and_watch<T: Send + Sync, const METADATA_ONLY: bool>(
     loop {
         match events.next().await {
             Some(Ok(Event::Init)) => cache.begin_list(),
-            Some(Ok(Event::InitApply(object))) => cache.add_to_list(object.key(), decode(&object)),
+            Some(Ok(Event::InitApply(object))) => {
+                cache.add_to_list(object.key(), decode(&object), decoder.is_same)
+            }
             // The list is shown once its watch has been accepted. Otherwise a role that allows list but not
             // watch would look healthy after each retry.
             Some(Ok(Event::InitDone)) => listed_at = Some(Instant::now()),
