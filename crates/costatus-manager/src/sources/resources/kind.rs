@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::read::discover;
+use super::read::{PAGE, discover};
 
 pub(super) struct KindWatch {
     pub plan: Arc<KindPlan>,
@@ -112,7 +112,7 @@ impl KindWatch {
         for scope in scopes {
             let (namespace, labels) =
                 (scope.namespace.clone(), scope.only_applied.then(|| MANAGED_LABEL.into()));
-            let query = Query { namespace, labels, ..Query::all(served.resource.clone()) };
+            let query = Query { namespace, labels, page_size: PAGE, ..Query::all(served.resource.clone()) };
             let subscribe = || Subscription::with_decoder(watches, query, decoder(&self.plan), wake);
             self.subscriptions.entry(scope).or_insert_with(subscribe);
         }

@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 use crate::sources::list::{Pages, params_of};
 
 /// A page is in memory whole, and a custom resource may be large.
-const PAGE: u32 = 100;
+pub(super) const PAGE: u32 = 50;
 
 /// The kind at the version that the plan asks for, or else at the preferred one.
 pub(super) async fn discover(client: &Client, plan: &KindPlan) -> Result<Kind, ApiError> {
