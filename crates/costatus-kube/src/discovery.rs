@@ -7,6 +7,7 @@
 
 use std::time::Duration;
 
+use costatus_core::health::GroupKind;
 use costatus_core::plan::{DiscoveredKinds, RenderedObject, ServedKind};
 use costatus_core::selector::is_dns_name;
 use kube::Client;
@@ -130,6 +131,21 @@ pub async fn find_in_any_version(client: &Client, group: &str, kind: &str) -> Re
         }
     }
     Ok(None)
+}
+
+/// A kind at `version` if that serves it, and else at the most preferred version that does.
+pub async fn find_preferring(
+    client: &Client,
+    kind: &GroupKind,
+    version: Option<&str>,
+) -> Result<Option<Kind>, Error> {
+    let GroupKind { group, kind } = kind;
+    if let Some(version) = version
+        && let Some(found) = find(client, &GroupVersionKind::gvk(group, version, kind)).await?
+    {
+        return Ok(Some(found));
+    }
+    find_in_any_version(client, group, kind).await
 }
 
 /// `kube::discovery::group` would list every group of the cluster, and then read every version of this one.

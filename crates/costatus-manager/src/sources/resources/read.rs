@@ -9,7 +9,7 @@ use costatus_core::workload::Pick;
 use costatus_kube::discovery::{self, Kind};
 use costatus_kube::{ApiError, Failure, call, decode_json};
 use kube::api::{DynamicObject, ListParams, WatchParams};
-use kube::core::{GroupVersion, GroupVersionKind, Request};
+use kube::core::{GroupVersion, Request};
 use kube::{Client, Resource as _};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -22,14 +22,8 @@ pub(super) const PAGE: u32 = 50;
 
 /// The kind at the version that the plan asks for, or else at the preferred one.
 pub(super) async fn discover(client: &Client, plan: &KindPlan) -> Result<Kind, ApiError> {
-    let (group, kind) = (&plan.kind.group, &plan.kind.kind);
-    if let Some(version) = plan.version()
-        && let Some(found) = discovery::find(client, &GroupVersionKind::gvk(group, version, kind)).await?
-    {
-        return Ok(found);
-    }
-    discovery::find_in_any_version(client, group, kind).await?.ok_or_else(|| {
-        let group = if group.is_empty() { "the core group" } else { group };
+    discovery::find_preferring(client, &plan.kind, plan.version()).await?.ok_or_else(|| {
+        let group = if plan.kind.group.is_empty() { "the core group" } else { &plan.kind.group };
         let message =
             format!("the cluster does not serve that kind in {group}; install its CRD, or correct the entry");
         ApiError { failure: Failure::NotFound, message }

@@ -12,7 +12,7 @@ use costatus_core::resource::Expected;
 use costatus_core::workload::Pick;
 use costatus_kube::discovery::{self, Kind};
 use k8s_openapi::api::core::v1::Pod;
-use kube::core::{ApiResource, GroupVersionKind};
+use kube::core::ApiResource;
 
 use super::configs::{Configs, name_of};
 use super::own_checks::{self, CLUSTER_OPERATOR, POD, classify};
@@ -162,7 +162,8 @@ impl Live {
                 .push(format!("The health of ClusterOperator {config}: it is the config's own."));
             return Ok(None);
         }
-        let Some(served) = self.discover(entry).await? else {
+        let served = discovery::find_preferring(&self.cluster.client, &entry.kind, entry.version.as_deref());
+        let Some(served) = served.await? else {
             return Ok(Some("the cluster does not serve its kind".into()));
         };
         let query =
@@ -185,18 +186,6 @@ impl Live {
             Pick::Name(_) => "it does not exist".into(),
             Pick::Labels(_) => format!("the selector matches {count}, and minCount is {}", entry.min_count),
         }))
-    }
-
-    /// The entry's kind at its version, or else at the preferred one.
-    async fn discover(&self, entry: &Expected) -> Result<Option<Kind>, discovery::Error> {
-        let (client, GroupKind { group, kind }) = (&self.cluster.client, &entry.kind);
-        if let Some(version) = &entry.version
-            && let Some(served) =
-                discovery::find(client, &GroupVersionKind::gvk(group, version, kind)).await?
-        {
-            return Ok(Some(served));
-        }
-        discovery::find_in_any_version(client, group, kind).await
     }
 
     fn query<'a>(&self, served: &'a Kind, kind: &GroupKind, namespace: Option<&'a str>) -> Query<'a> {
