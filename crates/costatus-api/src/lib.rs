@@ -21,8 +21,8 @@ use kube::CustomResourceExt;
 pub use network::{ClusterNetworkEntry, Network, NetworkSpec};
 pub use object_status::ObjectStatus;
 pub use operator_config::{
-    BundleRef, ClusterConfigKind, ClusterConfigRef, ManagementState, OperatorConfig, OperatorConfigSpec,
-    OperatorConfigStatus, TimeoutsSpec, WorkloadKind, WorkloadRef,
+    BundleRef, ClusterConfigKind, ClusterConfigRef, IgnoredFields, ManagementState, OperatorConfig,
+    OperatorConfigSpec, OperatorConfigStatus, TimeoutsSpec, WorkloadKind, WorkloadRef,
 };
 pub use readiness_gate::{
     BUILT_IN_POD_CONDITIONS, ReadinessGate, ReadinessGateSpec, ReadinessGateStatus, WaitFor,

@@ -112,6 +112,30 @@ pub struct BundleRef {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::schema::any_object")]
     pub values: Option<serde_json::Map<String, serde_json::Value>>,
+    /// The namespace of the objects that name none. Changing it is an unsafe change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(DNS_LABEL))]
+    pub namespace: Option<String>,
+    /// Fields that are set when an object is created, and then left to others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 200))]
+    pub ignore: Vec<IgnoredFields>,
+}
+
+/// Fields of a bundle's objects that are set at creation, and then left to others.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct IgnoredFields {
+    /// The kind of the objects.
+    #[schemars(length(min = 1, max = 63))]
+    pub kind: String,
+    /// The name of the object. Without it, the entry is for every object of the kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub name: Option<String>,
+    /// Paths, such as `spec.replicas`, `data["tls.crt"]` or `webhooks[].clientConfig.caBundle`.
+    #[schemars(length(min = 1, max = 64), inner(length(max = 512)))]
+    pub fields: Vec<String>,
 }
 
 /// One workload by name, or all that a selector matches.

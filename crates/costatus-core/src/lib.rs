@@ -8,6 +8,7 @@ pub mod controller;
 pub mod decode;
 pub mod dropped;
 mod episode;
+mod fields;
 mod finding;
 pub mod gate;
 pub mod health;

@@ -45,10 +45,46 @@ spec:
                 description: The manifests to deploy.
                 nullable: true
                 properties:
+                  ignore:
+                    description: Fields that are set when an object is created, and then left to others.
+                    items:
+                      description: Fields of a bundle's objects that are set at creation, and then left to others.
+                      properties:
+                        fields:
+                          description: Paths, such as `spec.replicas`, `data["tls.crt"]` or `webhooks[].clientConfig.caBundle`.
+                          items:
+                            maxLength: 512
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        kind:
+                          description: The kind of the objects.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The name of the object. Without it, the entry is for every object of the kind.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - fields
+                      - kind
+                      type: object
+                    maxItems: 200
+                    type: array
                   name:
                     description: A folder directly under the operator's --bundles folder.
                     maxLength: 253
                     pattern: "^[A-Za-z0-9][-A-Za-z0-9_.]*$"
+                    type: string
+                  namespace:
+                    description: The namespace of the objects that name none. Changing it is an unsafe change.
+                    maxLength: 63
+                    nullable: true
+                    pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                     type: string
                   values:
                     description: What the bundle's templates see as `values`, laid over the bundle's defaults.

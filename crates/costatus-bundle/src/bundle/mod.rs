@@ -76,6 +76,19 @@ impl Bundle {
         &self.digest
     }
 
+    /// The version that bundle.yaml gives the files.
+    pub fn version(&self) -> Option<&str> {
+        self.settings.version.as_deref()
+    }
+
+    /// The paths of the files that have nothing in them but comments and document markers.
+    pub fn empty_files(&self) -> Vec<String> {
+        let says_nothing = |line: &str| line.is_empty() || line == "---" || line.starts_with('#');
+        let empty =
+            self.content.files.iter().filter(|file| file.text.lines().map(str::trim).all(says_nothing));
+        empty.map(|file| file.name.clone()).collect()
+    }
+
     /// The dotted paths of the values that must not change once applied.
     pub fn immutable(&self) -> &[String] {
         &self.settings.immutable

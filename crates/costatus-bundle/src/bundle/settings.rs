@@ -1,5 +1,6 @@
-//! `bundle.yaml`: default values, and the values that must not change.
+//! `bundle.yaml`: the files' version, default values, and the values that must not change.
 
+use costatus_core::config::check_version;
 use serde_json::{Map, Value};
 
 use super::Error;
@@ -8,6 +9,7 @@ use crate::files::{self, describe};
 
 #[derive(Default)]
 pub(super) struct Settings {
+    pub version: Option<String>,
     pub defaults: Map<String, Value>,
     pub immutable: Vec<String>,
 }
@@ -33,17 +35,31 @@ impl Settings {
 
     fn set(&mut self, key: &str, value: Value) -> Result<(), String> {
         match (key, value) {
-            ("defaults" | "immutable", Value::Null) => {}
+            ("version" | "defaults" | "immutable", Value::Null) => {}
+            ("version", given) => self.version = Some(version(given)?),
             ("defaults", Value::Object(defaults)) => self.defaults = defaults,
             ("defaults", other) => return Err(format!("defaults is {}, not a mapping", describe(&other))),
             ("immutable", Value::Array(paths)) => {
                 self.immutable = paths.iter().map(path).collect::<Result<_, _>>()?;
             }
             ("immutable", other) => return Err(format!("immutable is {}, not a list", describe(&other))),
-            _ => return Err(format!("unknown field {key:?}; the fields are defaults and immutable")),
+            _ => {
+                return Err(format!("unknown field {key:?}; the fields are version, defaults and immutable"));
+            }
         }
         Ok(())
     }
+}
+
+fn version(value: Value) -> Result<String, String> {
+    let text = match value {
+        Value::String(text) => text,
+        Value::Number(number) if number.is_u64() => number.to_string(),
+        // YAML reads 1.10 as the number 1.1.
+        other => return Err(format!("version is {}, not text; put it in quotes", describe(&other))),
+    };
+    check_version(&text).map_err(|problem| format!("version {problem}"))?;
+    Ok(text)
 }
 
 /// A path that matches nothing would protect nothing, so the likely slips are refused.

@@ -15,19 +15,21 @@ use serde_json::{Map, Value};
 use crate::bundle::{Bundle, Inputs};
 use crate::files::Error;
 
-/// Renders a valid spec from the bundles in `folder`. `release_version` is the version if the spec gives none.
+/// Renders a valid spec from the bundles in `folder`. `release_version` is the version if neither gives one.
 pub fn config(
     folder: &Path,
     spec: &OperatorConfigSpec,
     cluster: Option<&NetworkSpec>,
     release_version: Option<&str>,
 ) -> Result<Rendered, Error> {
-    let version = target_version(spec, release_version);
+    let version = target_version(spec, None, release_version);
     let mut accepted =
         Accepted { spec: spec.clone(), cluster: cluster.cloned(), version, ..Accepted::default() };
     let Some(wanted) = &mut accepted.spec.bundle else { return Ok(without_objects(accepted)) };
     let bundle = Bundle::load(folder, &wanted.name)?;
     wanted.values = Some(bundle.values(&wanted.values.take().unwrap_or_default()));
+    accepted.version = target_version(spec, bundle.version(), release_version);
+    accepted.bundle_version = bundle.version().map(str::to_owned);
     accepted.bundle_digest = Some(bundle.digest().to_owned());
     accepted.immutable = bundle.immutable().to_vec();
     render(&bundle, accepted)
@@ -53,7 +55,7 @@ pub fn accepted(
 }
 
 fn without_objects(accepted: Accepted) -> Rendered {
-    Rendered { recordable: accepted.clone(), accepted, objects: Vec::new() }
+    Rendered::new(accepted.clone(), accepted, Vec::new())
 }
 
 fn render(bundle: &Bundle, accepted: Accepted) -> Result<Rendered, Error> {
@@ -65,5 +67,15 @@ fn render(bundle: &Bundle, accepted: Accepted) -> Result<Rendered, Error> {
     let objects = documents
         .map(|document| object::from_document(document, &mut secret_texts))
         .collect::<Result<_, _>>()?;
-    Ok(Rendered { recordable: accepted.withholding(&secret_texts), accepted, objects })
+    let recordable = accepted.withholding(&secret_texts);
+    let rendered =
+        Rendered { empty_files: bundle.empty_files(), ..Rendered::new(accepted, recordable, objects) };
+    // An empty result would prune every operand.
+    if let (true, Some(wanted)) = (rendered.objects.is_empty(), &rendered.accepted.spec.bundle) {
+        return Err(Error::in_file(
+            &wanted.name,
+            "the bundle renders only Helm hooks that are never applied",
+        ));
+    }
+    Ok(rendered)
 }

@@ -1,6 +1,6 @@
 //! From one document of a bundle to the object that the planner takes.
 
-use costatus_core::config::ObjectId;
+use costatus_core::config::{ObjectId, is_path_segment};
 use costatus_core::plan::{Location, RenderedObject};
 
 use super::secret::fold_string_data;
@@ -19,8 +19,9 @@ pub(super) fn from_document(
         name: identity.name.to_owned(),
     };
     let version = identity.api_version.rsplit('/').next().unwrap_or_default().to_owned();
-    let url_parts = [&*id.name, id.namespace.as_deref().unwrap_or_default(), &id.group, &version];
-    if let Some(part) = url_parts.into_iter().find(|part| !is_plain_path_segment(part)) {
+    let api_parts = [id.namespace.as_deref().unwrap_or_default(), &id.group, &version];
+    let odd_name = Some(&*id.name).filter(|name| !is_path_segment(name));
+    if let Some(part) = odd_name.or(api_parts.into_iter().find(|part| !is_plain_path_segment(part))) {
         return Err(document
             .origin
             .error(format!("{part:?} can't be part of an object's name or apiVersion")));
@@ -33,7 +34,7 @@ pub(super) fn from_document(
     Ok(RenderedObject::new(id, version, location, document.object))
 }
 
-/// Whether `part` can go into a URL without naming some other object or endpoint.
+/// Whether `part` can go into a URL as it is, without naming some other object or endpoint.
 fn is_plain_path_segment(part: &str) -> bool {
     !matches!(part, "." | "..") && part.chars().all(|c| c.is_ascii_graphic() && !"/%?#".contains(c))
 }

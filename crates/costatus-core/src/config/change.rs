@@ -26,6 +26,9 @@ pub struct Accepted {
     /// The digest of the bundle's files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bundle_digest: Option<String>,
+    /// The version that bundle.yaml gives the files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bundle_version: Option<String>,
     /// The paths of the values that the bundle says must not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub immutable: Vec<String>,
@@ -70,7 +73,7 @@ impl Accepted {
     /// that a token left on the config can't allow the same change a second time.
     pub fn unsafe_change(&self, next: &Self, sequence: u64) -> Option<UnsafeChange> {
         // With no bundle nothing was deployed that a change could break.
-        self.spec.bundle.as_ref()?;
+        let deployed = self.spec.bundle.as_ref()?;
         let mut violations = match (&self.cluster, &next.cluster) {
             (Some(old), Some(new)) => network_changes(old, new),
             // Or dropping it and adding it back would get any change through.
@@ -79,6 +82,14 @@ impl Accepted {
             }
             _ => Vec::new(),
         };
+        // A config that had no namespace had no object that needed one, so adding it moves nothing.
+        if let (Some(old), Some(next)) = (&deployed.namespace, &next.spec.bundle)
+            && next.namespace.as_ref() != Some(old)
+        {
+            let problem =
+                format!("can't change from {old} to {}", next.namespace.as_deref().unwrap_or("none"));
+            violations.push(Violation::new("spec.bundle.namespace", problem));
+        }
         let mut evidence = Vec::new();
         let paths: BTreeSet<_> =
             self.immutable.iter().chain(&next.immutable).filter(|_| next.spec.bundle.is_some()).collect();
@@ -224,6 +235,18 @@ mod tests {
         ] {
             assert_eq!(refused(old, new).first().map(String::as_str), Some(field), "{new:?}");
         }
+    }
+
+    #[test]
+    fn the_bundles_namespace_may_be_added_and_not_changed() {
+        let within = |namespace: Option<&str>| {
+            let spec = json!({"bundle": {"name": "b", "namespace": namespace}});
+            Accepted { spec: serde_json::from_value(spec).unwrap(), ..Accepted::default() }
+        };
+        let token = |old, new| within(old).unsafe_change(&within(new), 0).map(|change| change.token);
+        assert_eq!((token(None, Some("a")), token(Some("a"), Some("a"))), (None, None));
+        assert!(token(Some("a"), Some("b")).is_some() && token(Some("a"), None).is_some());
+        assert_ne!(token(Some("a"), Some("b")), token(Some("a"), Some("c")));
     }
 
     #[test]

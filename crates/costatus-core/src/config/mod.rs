@@ -1,5 +1,6 @@
 //! Rules about configs: what is valid, what is safe to change, and what other programs say.
 
+mod bundle;
 mod change;
 mod config_map;
 mod external;
@@ -11,14 +12,15 @@ mod references;
 mod violation;
 mod withheld;
 
+pub(crate) use bundle::ignored_fields;
 pub use change::{Accepted, UnsafeChange};
 pub use config_map::{RECORD_LABEL, UnreadableRecord};
 pub use external::{OTHER_SOURCES, external_reports};
 pub use network::validate_network;
 pub use object_id::{ObjectId, Stage};
-pub use operator::{CheckedConfig, validate_config};
+pub use operator::{CheckedConfig, check_version, validate_config};
 pub use record::{Item, PruneError, Record};
-pub use references::validate_resources;
+pub use references::{is_path_segment, validate_resources};
 pub use violation::Violation;
 
 /// The source that validates the cluster config.

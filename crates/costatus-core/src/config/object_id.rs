@@ -5,6 +5,8 @@ use std::fmt;
 use costatus_api::WorkloadKind;
 use serde::{Deserialize, Serialize};
 
+use crate::health::GroupKind;
+
 /// Names an object, whatever its API version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
@@ -25,6 +27,8 @@ pub struct ObjectId {
 pub enum Stage {
     /// What other objects can't exist without.
     NamespacesAndCrds,
+    /// Kubernetes deletes a token Secret whose ServiceAccount does not exist.
+    ServiceAccounts,
     /// Every kind that no other stage names.
     Other,
     /// RoleBindings and ClusterRoleBindings.
@@ -63,27 +67,28 @@ impl ObjectId {
         self.group == "batch" && self.kind == "Job"
     }
 
+    /// Whether it is a Namespace, which several configs may have.
+    pub fn is_namespace(&self) -> bool {
+        self.group.is_empty() && self.kind == "Namespace"
+    }
+
     /// Objects are pruned in falling stages. Custom resources go first, while their controller can still
     /// remove its finalizers.
     pub fn prune_stage(&self) -> Stage {
-        if self.group.contains('.') && !self.group.ends_with(".k8s.io") {
-            Stage::CustomResources
-        } else {
-            self.stage()
-        }
+        if GroupKind::is_built_in_group(&self.group) { self.stage() } else { Stage::CustomResources }
     }
 
     /// Whether deleting it would take other people's data with it.
     pub fn is_never_pruned(&self) -> bool {
-        self.is_crd()
-            || (self.group.is_empty() && matches!(self.kind.as_str(), "Namespace" | "PersistentVolumeClaim"))
+        let is_storage = matches!(self.kind.as_str(), "PersistentVolume" | "PersistentVolumeClaim");
+        self.is_crd() || self.is_namespace() || (self.group.is_empty() && is_storage)
     }
 
     /// Objects are applied in rising stages, so that each finds what it needs.
     pub fn stage(&self) -> Stage {
         match (self.group.as_str(), self.kind.as_str()) {
-            ("", "Namespace") => Stage::NamespacesAndCrds,
-            _ if self.is_crd() => Stage::NamespacesAndCrds,
+            _ if self.is_namespace() || self.is_crd() => Stage::NamespacesAndCrds,
+            ("", "ServiceAccount") => Stage::ServiceAccounts,
             ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Stage::RoleBindings,
             ("apps" | "batch", _) | ("", "Pod" | "ReplicationController") => Stage::Workloads,
             ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Stage::Webhooks,

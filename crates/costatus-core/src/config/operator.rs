@@ -2,6 +2,7 @@
 
 use costatus_api::{ManagementState, OperatorConfigSpec, WorkloadKind, WorkloadRef};
 
+use super::bundle::validate_bundle;
 use super::references::{check_namespace, pick, validate_resources};
 use super::violation::Violation;
 use crate::health::Rules;
@@ -32,17 +33,8 @@ pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<V
     if is_empty && spec.management_state != ManagementState::Removed {
         found.push(Violation::new("spec", "set bundle, workloads or resources"));
     }
-    let odd = |version: &&String| {
-        version.is_empty()
-            || version.len() > 128
-            || version.trim() != *version
-            || version.contains(char::is_control)
-    };
-    if let Some(version) = spec.version.as_ref().filter(odd) {
-        found.push(Violation::new(
-            "spec.version",
-            format!("{version:?} must be 1 to 128 printable characters, with no space at either end"),
-        ));
+    if let Some(Err(problem)) = spec.version.as_deref().map(check_version) {
+        found.push(Violation::new("spec.version", problem));
     }
     if let Some(reference) =
         spec.cluster_config.as_ref().filter(|reference| !is_dns_name(&reference.name, 253))
@@ -52,16 +44,7 @@ pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<V
             format!("{:?} is not a valid name", reference.name),
         ));
     }
-    let folder = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    if let Some(bundle) = spec.bundle.as_ref().filter(|bundle| !folder(&bundle.name)) {
-        found.push(Violation::new(
-            "spec.bundle.name",
-            format!("{:?} is not the plain name of a folder", bundle.name),
-        ));
-    }
+    found.extend(spec.bundle.iter().flat_map(validate_bundle));
     for (at, workload) in spec.workloads.iter().enumerate() {
         match expected(workload) {
             Ok(expected) => checked.workloads.push((workload.kind, expected)),
@@ -88,6 +71,16 @@ pub fn validate_config(spec: &OperatorConfigSpec) -> Result<CheckedConfig, Vec<V
         }
     }
     if found.is_empty() { Ok(checked) } else { Err(found) }
+}
+
+/// Says what is wrong with a version, if anything.
+pub fn check_version(version: &str) -> Result<(), String> {
+    let is_printable = version.trim() == version && !version.contains(char::is_control);
+    if is_printable && (1..=128).contains(&version.len()) {
+        Ok(())
+    } else {
+        Err(format!("{version:?} must be 1 to 128 printable characters, with no space at either end"))
+    }
 }
 
 fn expected(workload: &WorkloadRef) -> Result<Expected, Violation> {

@@ -45,6 +45,9 @@ pub struct Item {
     /// It can't degrade the component.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub non_critical: bool,
+    /// Its manifest has an annotation that forbids deleting it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub keep: bool,
     /// Its UID after our last apply. Empty until there has been one.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub uid: String,
@@ -66,6 +69,12 @@ impl Item {
     /// Whether an apply of the object is on record. If not, the object has only been listed.
     pub fn was_applied(&self) -> bool {
         !self.uid.is_empty()
+    }
+
+    /// Whether the object is let go, and not deleted, once it is stale. An annotation on the live object can have
+    /// the same effect.
+    pub fn is_never_deleted(&self) -> bool {
+        self.keep || self.id.is_never_pruned()
     }
 }
 

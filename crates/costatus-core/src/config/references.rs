@@ -66,7 +66,7 @@ fn expected(resource: &ResourceRef) -> Result<Expected, Violation> {
 }
 
 /// The one rule that the names of all kinds share. Those of roles and APIServices are not DNS names.
-fn is_path_segment(name: &str) -> bool {
+pub fn is_path_segment(name: &str) -> bool {
     !["", ".", ".."].contains(&name)
         && name.len() <= 253
         && name.trim() == name

@@ -63,6 +63,11 @@ impl GroupKind {
         Self { group: group.to_owned(), kind: kind.to_owned() }
     }
 
+    /// Whether kube-apiserver itself serves the group, with no CRD or APIService.
+    pub(crate) fn is_built_in_group(group: &str) -> bool {
+        BUILT_IN_GROUPS.contains(&group)
+    }
+
     pub(super) fn is_workload(&self) -> bool {
         self.group == "apps" && WorkloadKind::named(&self.kind).is_some()
     }

@@ -48,6 +48,7 @@ impl<'a> Apply<'a> {
         item.id.clone_from(&placed.id);
         item.resource.clone_from(&placed.resource.plural);
         item.non_critical = placed.object.non_critical;
+        item.keep = placed.object.annotations.keep;
         item.stale = false;
         item.prune_error = None;
         // An apply that landed unrecorded is made again, or an old generation would pass for the new one.

@@ -66,7 +66,7 @@ pub(super) fn target(config: &CurrentConfig, record: &Record, release_version: O
         return Target::None;
     };
     let version = match config.spec() {
-        Some(spec) => target_version(spec, release_version),
+        Some(spec) => target_version(spec, in_force.bundle_version.as_deref(), release_version),
         None => in_force.version.clone(),
     };
     match version {

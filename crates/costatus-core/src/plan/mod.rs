@@ -16,6 +16,7 @@
 //! | 5. Report | What must the status say? | [`Plan::expectations`], [`Plan::findings`] | tells the StatusManager |
 
 mod acceptance;
+mod annotations;
 mod apply;
 mod current;
 mod enforcement;
@@ -29,6 +30,7 @@ mod lifecycle;
 mod metadata;
 mod placement;
 mod planner;
+mod pod_spec;
 mod prune;
 mod refusal;
 mod rendered;

@@ -41,7 +41,7 @@ impl Placement<'_> {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlacementError {
     /// An object of a namespaced kind has no namespace.
-    #[error("{0}: {1} has no namespace; set metadata.namespace")]
+    #[error("{0}: {1} has no namespace; set metadata.namespace, or spec.bundle.namespace in the config")]
     NoNamespace(Location, ObjectId),
     /// Two objects of a cluster-scoped kind differ only in their namespace.
     #[error("{0}: {1} is in the bundle twice")]

@@ -1,14 +1,18 @@
 //! A config once its bundle has been rendered: the objects that it wants.
 
 use std::fmt;
+use std::sync::Arc;
 
-use costatus_api::{NON_CRITICAL_ANNOTATION, OWNER_ANNOTATION, OperatorConfigSpec};
+use costatus_api::{BundleRef, NON_CRITICAL_ANNOTATION, OWNER_ANNOTATION, OperatorConfigSpec};
 use kube_core::GroupVersionKind;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::annotations::{Annotations, is_only_for_other_hooks};
 use super::metadata::{DIGEST_ANNOTATION, MANAGED_LABEL, owner_annotation};
-use crate::config::{Accepted, ObjectId};
+use super::pod_spec::drop_overridden_variables;
+use crate::config::{Accepted, ObjectId, Stage, ignored_fields};
+use crate::fields::FieldPath;
 use crate::text;
 
 /// Metadata that the server sets, which a saved manifest often still has.
@@ -22,9 +26,15 @@ const SERVER_SET: [&str; 7] = [
     "deletionTimestamp",
 ];
 
-/// The version that `spec` is to reach, unless that comes from the workloads' labels.
-pub fn target_version(spec: &OperatorConfigSpec, release_version: Option<&str>) -> Option<String> {
-    spec.version.as_deref().or(release_version.filter(|_| spec.bundle.is_some())).map(str::to_owned)
+/// The version that `spec` is to reach, unless that comes from the workloads' labels. `bundle_version` is the one
+/// in bundle.yaml, and `release_version` the operator's own.
+pub fn target_version(
+    spec: &OperatorConfigSpec,
+    bundle_version: Option<&str>,
+    release_version: Option<&str>,
+) -> Option<String> {
+    let of_bundle = bundle_version.or(release_version).filter(|_| spec.bundle.is_some());
+    spec.version.as_deref().or(of_bundle).map(str::to_owned)
 }
 
 /// A config that has been rendered.
@@ -34,8 +44,24 @@ pub struct Rendered {
     pub accepted: Accepted,
     /// The same, without the values that ended up in a Secret.
     pub recordable: Accepted,
-    /// The objects, in the order of the bundle.
+    /// The objects to apply, in the order of the bundle.
     pub objects: Vec<RenderedObject>,
+    /// The objects that are not applied, because Helm would create them only for a delete, a rollback or a test.
+    pub skipped_hooks: Vec<ObjectId>,
+    /// The manifest files that hold nothing, by their paths in the bundle.
+    pub empty_files: Vec<String>,
+}
+
+impl Rendered {
+    /// Takes in all the `objects` of a bundle, and gives each what `spec.bundle` says about it.
+    pub fn new(accepted: Accepted, recordable: Accepted, mut objects: Vec<RenderedObject>) -> Self {
+        if let Some(bundle) = &accepted.spec.bundle {
+            objects.iter_mut().for_each(|object| object.configure(bundle));
+        }
+        let skipped_hooks =
+            objects.extract_if(.., |object| object.is_skipped_hook).map(|hook| hook.id).collect();
+        Self { accepted, recordable, objects, skipped_hooks, empty_files: Vec::new() }
+    }
 }
 
 /// Where in a bundle an object starts.
@@ -64,13 +90,17 @@ pub struct RenderedObject {
     /// Where it came from.
     pub location: Location,
     pub(super) non_critical: bool,
+    pub(super) annotations: Annotations,
+    is_skipped_hook: bool,
+    /// The fields that are set at creation, and then left to others.
+    pub(super) ignored: Vec<FieldPath>,
     /// The object is a Job that Kubernetes deletes once it has finished.
     pub(super) expires: bool,
     /// Live objects and records hold this digest, so a release that computed it differently would apply everything.
     pub(super) digest: String,
     pub(super) defines: Option<DefinedKind>,
     /// Text takes a fifth of the memory of a tree, and it is needed only when something differs.
-    json: String,
+    json: Arc<str>,
 }
 
 /// The kind that a CRD defines.
@@ -95,17 +125,52 @@ impl RenderedObject {
             // A controller fills in the rules of an aggregated ClusterRole, and applying them would start a fight.
             manifest.remove("rules");
         }
+        drop_overridden_variables(&id, &mut manifest);
         let metadata = child(&mut manifest, "metadata");
         metadata.retain(|key, _| !SERVER_SET.contains(&key.as_str()));
-        let non_critical = metadata
-            .get("annotations")
-            .and_then(|annotations| annotations.get(NON_CRITICAL_ANNOTATION))
-            .is_some_and(|flag| flag == "true");
+        let annotation = |key: &str| metadata.get("annotations")?.get(key)?.as_str();
+        let non_critical = annotation(NON_CRITICAL_ANNOTATION) == Some("true");
+        let (annotations, is_skipped_hook) =
+            (Annotations::read(annotation), is_only_for_other_hooks(annotation));
         let spec = manifest.get("spec");
         let defines = spec.filter(|_| id.is_crd()).and_then(|spec| DefinedKind::deserialize(spec).ok());
         let expires = id.is_job() && spec.is_some_and(|spec| spec.get("ttlSecondsAfterFinished").is_some());
         let json = Value::Object(manifest).to_string();
-        Self { id, version, location, non_critical, expires, digest: text::digest(&json), defines, json }
+        Self {
+            id,
+            version,
+            location,
+            non_critical,
+            annotations,
+            is_skipped_hook,
+            ignored: Vec::new(),
+            expires,
+            digest: text::digest(&json),
+            defines,
+            json: json.into(),
+        }
+    }
+
+    fn configure(&mut self, bundle: &BundleRef) {
+        if self.id.namespace.is_none() {
+            self.id.namespace.clone_from(&bundle.namespace);
+        }
+        self.ignored = ignored_fields(bundle, &self.id);
+        if !self.ignored.is_empty() {
+            // A field that is ignored from now on, or no longer, changes what we own, and so takes an apply.
+            self.digest = text::digest(format!("{} {}", self.digest, text::list(&self.ignored, usize::MAX)));
+        }
+    }
+
+    /// Whether the object is let go, and not deleted, once the bundle drops it.
+    pub fn is_never_deleted(&self) -> bool {
+        self.annotations.keep || self.id.is_never_pruned()
+    }
+
+    /// Whether the object is deleted and created again when a field of it can't be changed.
+    pub fn may_be_replaced(&self) -> bool {
+        let holds_no_state = self.id.is_job() || self.id.stage() == Stage::RoleBindings;
+        (holds_no_state || self.annotations.replace) && !self.is_never_deleted()
     }
 
     /// The object's group, version and kind.

@@ -3,11 +3,9 @@
 use std::fmt;
 
 use crate::config::Violation;
+use crate::fields::{FieldPath, Step};
 use crate::health::json::Json;
 use crate::health::object::Object;
-
-/// Each key costs one more pass over what is below it.
-const MOST_KEYS: usize = 16;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Path {
@@ -34,28 +32,11 @@ impl fmt::Display for Path {
 }
 
 fn keys(path: &str) -> Result<Vec<String>, &'static str> {
-    const SHAPE: &str = "must be keys joined by dots, such as status.phase";
-    const QUOTING: &str = r#"brackets hold a quoted key, as in data["tls.crt"]; a list can't be indexed"#;
-    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '/');
-
-    let (mut keys, mut rest) = (Vec::new(), path);
-    loop {
-        let (key, after) = if let Some(inside) = rest.strip_prefix('[') {
-            inside.strip_prefix('"').and_then(|quoted| quoted.split_once("\"]")).ok_or(QUOTING)?
-        } else {
-            let plain = if keys.is_empty() { rest } else { rest.strip_prefix('.').ok_or(SHAPE)? };
-            plain.split_at(plain.find(|c| !is_plain(c)).unwrap_or(plain.len()))
-        };
-        if key.is_empty() || key.contains('"') {
-            return Err(SHAPE);
+    let key = |step| match step {
+        Step::Key(key) => Ok(key),
+        Step::EachItem => {
+            Err(r#"brackets hold a quoted key, as in data["tls.crt"]; a list can't be indexed"#)
         }
-        keys.push(key.to_owned());
-        if keys.len() > MOST_KEYS {
-            return Err("may have at most 16 keys");
-        }
-        if after.is_empty() {
-            return Ok(keys);
-        }
-        rest = after;
-    }
+    };
+    path.parse::<FieldPath>()?.0.into_iter().map(key).collect()
 }

@@ -84,7 +84,7 @@ pub fn render(spec: &OperatorConfigSpec, cluster: Option<&NetworkSpec>) -> Resul
     let accepted = Accepted {
         spec: spec.clone(),
         cluster: cluster.cloned(),
-        version: target_version(spec, None),
+        version: target_version(spec, None, None),
         immutable: spec.bundle.iter().map(|_| "port".to_owned()).collect(),
         ..Accepted::default()
     };
@@ -96,7 +96,8 @@ pub fn render(spec: &OperatorConfigSpec, cluster: Option<&NetworkSpec>) -> Resul
         let (name, content) = text.split_once('=').unwrap_or((text, ""));
         object(id(name), &json!({content: 0}))
     });
-    Ok(Rendered { objects: objects.collect(), recordable: accepted.clone(), accepted })
+    let objects = objects.collect();
+    Ok(Rendered::new(accepted.clone(), accepted, objects))
 }
 
 #[derive(Debug, Default)]
