@@ -3,11 +3,20 @@
 mod applying;
 mod changes;
 mod faults;
+mod handovers;
+mod hanging;
+mod ignoring;
 mod logging;
+mod losses;
+mod obstacles;
 mod pruning;
+mod replacing;
+mod takeovers;
+mod versions;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use costatus_devcluster::{AuditMark, PATIENCE, wait_for};
+use serde::Deserialize;
 
 use crate::support::{TestEnv, workload};
 
@@ -47,4 +56,93 @@ async fn written(env: &TestEnv, mark: AuditMark) -> Result<Vec<String>> {
         .into_iter()
         .filter(|request| request.is_write() && request.namespace == env.name);
     Ok(writes.map(|write| write.name).collect())
+}
+
+/// The Deployment `web`. `spec` is more of its spec, and `pod` the inside of its pod spec, both in YAML's flow style.
+/// `IMAGE` stands for an image that runs.
+fn web(env: &TestEnv, spec: &str, pod: &str) -> String {
+    let labels = "{app: web}";
+    let template =
+        format!("{{metadata: {{labels: {labels}}}, spec: {{{pod}}}}}").replace("IMAGE", &env.image("1"));
+    format!(
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: web, namespace: NAME}}\n\
+         spec: {{selector: {{matchLabels: {labels}}}, template: {template}, {spec}}}\n"
+    )
+}
+
+/// Installs `yaml` as an admin would, with these further flags of `kubectl apply`.
+async fn kubectl_apply(env: &TestEnv, flags: &[&str], yaml: &str) -> Result<()> {
+    let args = [&["apply", "-f", "-"], flags].concat();
+    env.cluster.kubectl_with_stdin(&args, &env.fill(yaml)).await?.ok().map(drop)
+}
+
+/// Has the config deploy the folder `version` as that version.
+async fn deploy(env: &TestEnv, version: &str) -> Result<()> {
+    env.config(&spec_of(version)).await
+}
+
+fn spec_of(version: &str) -> String {
+    format!("version: '{version}', bundle: {{name: '{version}'}}, timeouts: {{error: 2s}}")
+}
+
+/// Like [`deploy`], and waits until that version is reported.
+async fn reach(env: &TestEnv, version: &str) -> Result<()> {
+    deploy(env, version).await?;
+    env.until(&format!("version {version}"), |status| status.version() == Some(version)).await.map(drop)
+}
+
+/// What `costatus diff -o json` prints.
+#[derive(Debug, Deserialize)]
+struct Forecast {
+    result: String,
+    ok: bool,
+    objects: Vec<ObjectForecast>,
+}
+
+#[derive(Debug, Deserialize)]
+struct ObjectForecast {
+    action: String,
+    name: String,
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    diff: String,
+}
+
+impl Forecast {
+    fn of(&self, name: &str) -> Result<&ObjectForecast> {
+        self.objects
+            .iter()
+            .find(|object| object.name == name)
+            .with_context(|| format!("no {name} in {self:?}"))
+    }
+}
+
+impl ObjectForecast {
+    /// The lines that the diff removes, without their indentation.
+    fn removed(&self) -> Vec<&str> {
+        self.diff.lines().skip(2).filter_map(|line| line.strip_prefix('-')).map(str::trim).collect()
+    }
+}
+
+/// Runs `costatus diff` with these further `flags` for the config `name` with this `spec`.
+async fn diff(env: &TestEnv, name: &str, spec: &str, flags: &str) -> Result<String> {
+    let config = format!(
+        "{{apiVersion: costatus.dev/v1, kind: OperatorConfig, metadata: {{name: {name}}}, spec: {{{spec}}}}}"
+    );
+    env.write("proposed.yaml", &config)?;
+    let bundles = env.bundles().display();
+    let line = format!("diff {name} -n NAME-operator --bundles {bundles} -f {bundles}/proposed.yaml {flags}");
+    let output = env.costatus(line.trim_end()).await?;
+    ensure!(output.code != Some(2), "{}", output.stderr);
+    Ok(output.stdout)
+}
+
+/// What [`deploy`] would do.
+async fn forecast(env: &TestEnv, version: &str) -> Result<Forecast> {
+    Ok(serde_json::from_str(&diff(env, "NAME", &spec_of(version), "-o json").await?)?)
+}
+
+async fn uid(env: &TestEnv, object: &str) -> Result<String> {
+    env.kubectl(&format!("get {object} -o jsonpath={{.metadata.uid}}")).await
 }

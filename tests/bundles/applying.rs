@@ -178,7 +178,7 @@ async fn objects_follow_their_namespace_and_crd() -> Result<()> {
 #[tokio::test]
 async fn each_object_that_fails_is_named_in_its_own_config_only() -> Result<()> {
     let env = TestEnv::new("named").await?;
-    env.write("b/shared.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-new}}")?;
+    env.write("b/shared.yaml", &config_map("shared", "x"))?;
     let _operator = env.operator().await?;
     env.config("version: '1', bundle: {name: b}").await?;
     env.healthy().await?;
@@ -189,7 +189,7 @@ async fn each_object_that_fails_is_named_in_its_own_config_only() -> Result<()> 
         "other/kind.yaml",
         "{apiVersion: nowhere.example.com/v1, kind: Unserved, metadata: {name: u}}",
     )?;
-    env.write("other/shared.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-new}}")?;
+    env.write("other/shared.yaml", &config_map("shared", "x"))?;
     env.config_named("NAME-other", "version: '1', bundle: {name: other}, timeouts: {error: 1s}").await?;
     let other = env.cluster.history("named-other").await?;
     let three = |status: &Status| {
@@ -197,7 +197,7 @@ async fn each_object_that_fails_is_named_in_its_own_config_only() -> Result<()> 
     };
     let status = other.wait_until("three failures", costatus_devcluster::PATIENCE, three).await?;
     for cause in
-        ["named/Bad_Name: ", "Namespace named-new: it belongs to config/named;", "does not serve Unserved"]
+        ["named/Bad_Name: ", "ConfigMap named/shared: it belongs to config/named;", "does not serve Unserved"]
     {
         assert!(status.message("Degraded").contains(cause), "{status}");
     }

@@ -98,6 +98,8 @@ pub struct Finding {
     pub(crate) reason: Reason,
     pub(crate) message: String,
     pub(crate) timing: Timing,
+    /// It repeats the result of an earlier attempt while the next is under way, so it proves nothing new.
+    pub(crate) awaits_retry: bool,
     pub(crate) holds_version: bool,
     pub(crate) pruning: Pruning,
     /// It holds back the first Available, and so the first version.
@@ -154,6 +156,7 @@ impl Finding {
             reason,
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
+            awaits_retry: false,
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
             pruning: Pruning::Waits,
             holds_install: impact == Impact::Startup,

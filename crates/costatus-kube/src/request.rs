@@ -62,10 +62,7 @@ pub async fn call_within<T>(
     namespace: Option<&str>,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, ApiError> {
-    with_deadline(deadline, request).await.map_err(|error| {
-        let (failure, cause) = error.classify(verb);
-        ApiError::new(failure, verb, resource, namespace, &cause)
-    })
+    with_deadline(deadline, request).await.map_err(|error| error.to_api_error(verb, resource, namespace))
 }
 
 /// The first half of [`call`], for a caller that needs the server's whole answer or words its own message.
@@ -90,6 +87,12 @@ pub enum RequestError {
 }
 
 impl RequestError {
+    /// The second half of [`call`].
+    pub fn to_api_error(&self, verb: &str, resource: &ApiResource, namespace: Option<&str>) -> ApiError {
+        let (failure, cause) = self.classify(verb);
+        ApiError::new(failure, verb, resource, namespace, &cause)
+    }
+
     /// The kind of failure, and its cause in words.
     pub(crate) fn classify(&self, verb: &str) -> (Failure, String) {
         match self {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use costatus_apply::Renderings;
 use costatus_kube::Watches;
 use kube::Client;
 use tokio::sync::Semaphore;
@@ -17,6 +18,8 @@ pub(crate) struct Context {
     pub client: Client,
     pub watches: Watches,
     pub bundles: BundleWatch,
+    /// For a prune, which must know what the other configs render.
+    pub renderings: Renderings,
     pub settings: Arc<Settings>,
     pub metrics: Arc<Metrics>,
     pub event_permits: Arc<Semaphore>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::{ClusterOperator, OperatorConfig};
+use costatus_apply::Renderings;
 use costatus_kube::{Backoff, Failure, Watches, call};
 use costatus_manager::Election;
 use kube::api::{DynamicObject, ListParams};
@@ -44,6 +45,7 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
             client: watches.client().clone(),
             watches,
             bundles: BundleWatch::start(settings.bundles.clone()),
+            renderings: Renderings::new(settings.bundles.clone(), settings.release_version.clone()),
             settings: settings.clone(),
             metrics: metrics.clone(),
         })

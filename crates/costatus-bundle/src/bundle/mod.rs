@@ -9,7 +9,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde_json::{Map, Value};
@@ -81,12 +81,17 @@ impl Bundle {
         self.settings.version.as_deref()
     }
 
-    /// The paths of the files that have nothing in them but comments and document markers.
-    pub fn empty_files(&self) -> Vec<String> {
+    /// The paths of the files that hold nothing, given the `documents` that the bundle has rendered. A template
+    /// that renders nothing because of an `{% if %}` is not among them.
+    pub fn empty_files(&self, documents: &[Document]) -> Vec<String> {
+        let with_objects: HashSet<_> = documents.iter().map(|document| &document.origin.file).collect();
         let says_nothing = |line: &str| line.is_empty() || line == "---" || line.starts_with('#');
-        let empty =
-            self.content.files.iter().filter(|file| file.text.lines().map(str::trim).all(says_nothing));
-        empty.map(|file| file.name.clone()).collect()
+        let is_empty = |file: &&File| match file.role {
+            Role::Manifest => !with_objects.contains(&self.content.label(&file.name)),
+            Role::Template | Role::Settings => file.text.lines().map(str::trim).all(says_nothing),
+            Role::Partial => file.text.trim().is_empty(),
+        };
+        self.content.files.iter().filter(is_empty).map(|file| file.name.clone()).collect()
     }
 
     /// The dotted paths of the values that must not change once applied.

@@ -63,13 +63,14 @@ fn render(bundle: &Bundle, accepted: Accepted) -> Result<Rendered, Error> {
     let values = accepted.values().cloned().unwrap_or_default();
     let inputs = Inputs { values: &values, cluster: cluster.as_ref(), version: accepted.version.as_deref() };
     let mut secret_texts = Vec::new();
-    let documents = bundle.render(&inputs)?.into_iter();
+    let documents = bundle.render(&inputs)?;
+    let empty_files = bundle.empty_files(&documents);
     let objects = documents
+        .into_iter()
         .map(|document| object::from_document(document, &mut secret_texts))
         .collect::<Result<_, _>>()?;
     let recordable = accepted.withholding(&secret_texts);
-    let rendered =
-        Rendered { empty_files: bundle.empty_files(), ..Rendered::new(accepted, recordable, objects) };
+    let rendered = Rendered { empty_files, ..Rendered::new(accepted, recordable, objects) };
     // An empty result would prune every operand.
     if let (true, Some(wanted)) = (rendered.objects.is_empty(), &rendered.accepted.spec.bundle) {
         return Err(Error::in_file(

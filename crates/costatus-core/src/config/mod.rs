@@ -19,7 +19,7 @@ pub use external::{OTHER_SOURCES, external_reports};
 pub use network::validate_network;
 pub use object_id::{ObjectId, Stage};
 pub use operator::{CheckedConfig, check_version, validate_config};
-pub use record::{Item, PruneError, Record};
+pub use record::{Item, LeftBehind, PruneError, Record};
 pub use references::{is_path_segment, validate_resources};
 pub use violation::Violation;
 

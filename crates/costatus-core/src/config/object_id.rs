@@ -47,6 +47,13 @@ impl ObjectId {
         self.group == other.group && self.kind == other.kind
     }
 
+    /// Whether this name from a bundle is that of the object `placed`, which has a namespace only if its kind has them.
+    pub fn is_placed_as(&self, placed: &Self) -> bool {
+        self.has_kind_of(placed)
+            && self.name == placed.name
+            && (placed.namespace.is_none() || self.namespace == placed.namespace)
+    }
+
     /// Its kind, if it is a workload.
     pub fn workload_kind(&self) -> Option<WorkloadKind> {
         WorkloadKind::named(&self.kind).filter(|_| self.group == "apps")

@@ -28,6 +28,34 @@ pub struct Record {
     /// Every object that may exist because of us. Each is listed before it is first applied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inventory: Vec<Item>,
+    /// The bundle's files that were empty with no object missing. Any other empty file may have lost its objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub empty_files: Vec<String>,
+    /// What has been let go, and not deleted, since the config last changed.
+    #[serde(default, skip_serializing_if = "LeftBehind::is_empty")]
+    pub left_behind: LeftBehind,
+}
+
+/// Objects that the bundle has dropped, and that still exist.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftBehind {
+    /// The first few, as the status names them.
+    pub named: Vec<String>,
+    /// How many more there are.
+    pub more: usize,
+}
+
+impl LeftBehind {
+    const MOST_NAMED: usize = 8;
+
+    /// Whether nothing was left.
+    pub fn is_empty(&self) -> bool {
+        self.named.is_empty()
+    }
+
+    pub(crate) fn add(&mut self, id: &ObjectId) {
+        if self.named.len() < Self::MOST_NAMED { self.named.push(id.to_string()) } else { self.more += 1 }
+    }
 }
 
 /// One object of the inventory.
@@ -121,6 +149,11 @@ impl Record {
     /// The items that wait to be pruned.
     pub fn stale_items(&self) -> impl Iterator<Item = &Item> {
         self.inventory.iter().filter(|item| item.stale)
+    }
+
+    /// Whether the object waits to be pruned, so that another config may take it.
+    pub fn has_dropped(&self, id: &ObjectId) -> bool {
+        self.stale_items().any(|item| item.id == *id)
     }
 
     /// Reads the stored form.

@@ -5,7 +5,7 @@ use costatus_api::{ManagementState, NetworkSpec, OperatorConfigSpec};
 use super::current::CurrentConfig;
 use super::refusal::Refusal;
 use super::rendered::Rendered;
-use crate::config::{Accepted, Record, UnsafeChange};
+use crate::config::{Accepted, LeftBehind, Record, UnsafeChange};
 
 /// What it takes to accept or refuse a valid config.
 #[derive(Debug)]
@@ -115,6 +115,9 @@ impl ConfigChange {
     pub(super) fn write_to(self, record: &mut Record) {
         if matches!(self.safety, Safety::Allowed(_)) {
             record.unsafe_changes += 1;
+        }
+        if !self.changed_fields.is_empty() {
+            record.left_behind = LeftBehind::default();
         }
         record.accept(self.recorded);
     }

@@ -1,6 +1,6 @@
 //! What is done about the objects of the config in force: applied, left alone or removed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use costatus_api::ManagementState;
 
@@ -24,7 +24,7 @@ pub(super) enum Enforcement {
     Suspended(Suspension),
     /// The objects can't be placed.
     Unplaceable(Box<PlacementError>),
-    /// Every object has been applied, found right, or has failed.
+    /// Every object has been applied, has been found right, has failed or is pending.
     Applied(ApplyResults),
 }
 
@@ -43,9 +43,13 @@ pub enum Suspension {
 }
 
 /// What an apply of every object has shown.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct ApplyResults {
     pub failures: Vec<ApplyFailure>,
+    /// The objects whose requests have not ended, or have not begun.
+    pub pending: BTreeSet<ObjectId>,
+    /// The keys that takeovers have left in Secrets and ConfigMaps.
+    pub kept_keys: BTreeMap<ObjectId, Box<[String]>>,
     /// The generation at which each workload was found intact. An autoscaler moves it too, so it is not stored.
     pub checked_generations: BTreeMap<ObjectId, i64>,
 }
@@ -67,6 +71,11 @@ impl Enforcement {
             Self::Applied(results) => &results.failures,
             _ => &[],
         }
+    }
+
+    /// Whether the object's requests have not ended, or have not begun.
+    pub fn is_pending(&self, id: &ObjectId) -> bool {
+        matches!(self, Self::Applied(results) if results.pending.contains(id))
     }
 
     /// The items that an earlier prune failed on. They are no failure while nothing is to be pruned.
@@ -105,6 +114,7 @@ pub(super) fn forget_uninstalled(record: &mut Record) {
         return;
     }
     record.dropped = None;
+    record.empty_files.clear();
     if record.is_removing()
         && let Some(Accepted { mut spec, .. }) = record.accepted.take()
     {

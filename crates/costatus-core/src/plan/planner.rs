@@ -1,6 +1,7 @@
 //! The plan of one reconcile, from the acceptance to the report. Its methods are in the order of their use.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::acceptance::ConfigChange;
 use super::apply::{Apply, ApplyOutcome};
@@ -8,13 +9,14 @@ use super::current::CurrentConfig;
 use super::enforcement::{self, ApplyResults, Enforcement, Suspension};
 use super::expectations::{self, DeployedWorkload, Expectations};
 use super::failure::ApplyFailure;
-use super::findings::findings;
+use super::findings::{Remarks, findings};
 use super::history::History;
 use super::placement::{Placement, PlacementError};
 use super::prune::{
     self, PruneOutcome, PrunePrecondition, PruneQueue, PruneWait, Prunes, PublishedRevisions,
 };
 use super::refusal::Refusal;
+use super::rendered::Rendered;
 use super::resources::{self, Manifest};
 use crate::config::{Accepted, Item, ObjectId, Record};
 use crate::resource::ExpectedResources;
@@ -35,6 +37,7 @@ pub struct Plan<'a> {
     prune_unfinished: bool,
     /// What the bundle says of its objects beyond the record. Empty unless it has been rendered and placed.
     manifests: BTreeMap<ObjectId, Manifest>,
+    remarks: Remarks,
 }
 
 impl<'a> Plan<'a> {
@@ -56,7 +59,16 @@ impl<'a> Plan<'a> {
         enforcement::forget_uninstalled(&mut record);
         let enforcement = Enforcement::decide(config, &record);
         let manifests = BTreeMap::new();
-        Self { config, network_name, record, refusal, enforcement, prune_unfinished: false, manifests }
+        Self {
+            config,
+            network_name,
+            record,
+            refusal,
+            enforcement,
+            prune_unfinished: false,
+            manifests,
+            remarks: Remarks::default(),
+        }
     }
 
     /// The record to store.
@@ -82,39 +94,61 @@ impl<'a> Plan<'a> {
     /// Lists the objects in the inventory, marks the rest of it stale, and gives the applies in their order.
     ///
     /// Store [the record](Self::record) before the first apply, so that a kill at any point leaks nothing.
-    pub fn applies<'p>(&mut self, placement: &'p Placement<'p>) -> Vec<Apply<'p>> {
-        let listed = std::mem::take(&mut self.record.inventory);
-        let mut items: BTreeMap<_, _> = listed.into_iter().map(|item| (item.id.clone(), item)).collect();
-        for item in items.values_mut() {
-            // An object whose kind is not served at the moment is still wanted.
-            item.stale = !placement.unplaced.iter().any(|object| object.id == item.id);
-        }
+    pub fn applies(&mut self, rendered: &Rendered, placement: &Placement) -> Vec<Apply> {
         self.manifests =
             placement.placed.iter().map(|placed| (placed.id.clone(), Manifest::of(placed))).collect();
+        self.remarks.skipped_hooks.clone_from(&rendered.skipped_hooks);
+        self.mark_stale(rendered, placement);
+        let listed = std::mem::take(&mut self.record.inventory);
+        let mut items: BTreeMap<_, _> = listed.into_iter().map(|item| (item.id.clone(), item)).collect();
+        let config = Arc::from(self.config.name.as_str());
         let placed = placement.placed.iter();
         let applies = placed
-            .map(|placed| Apply::listed_as(placed, items.entry(placed.id.clone()).or_default()))
+            .map(|placed| Apply::listed_as(&config, placed, items.entry(placed.id.clone()).or_default()))
             .collect();
         self.record.inventory = items.into_values().collect();
         applies
     }
 
-    /// Notes how each of the [applies](Self::applies) ended. `failures` are those that no outcome tells of: unplaced
-    /// objects, fights and refused watches.
+    /// Marks the items that the bundle no longer renders, unless a file has become empty as they went missing. Such
+    /// a file is more often being written, or its generator has failed, than meant to be empty.
+    fn mark_stale(&mut self, rendered: &Rendered, placement: &Placement) {
+        // An object whose kind is not served at the moment is still wanted.
+        let is_wanted = |item: &Item| {
+            self.manifests.contains_key(&item.id)
+                || placement.unplaced.iter().any(|it| it.id.is_placed_as(&item.id))
+        };
+        let Record { inventory, empty_files, .. } = &mut self.record;
+        let missing = inventory.iter().filter(|item| !item.stale && !is_wanted(item));
+        let missing: Vec<_> = missing.map(|item| item.id.clone()).collect();
+        let is_emptied = |file: &String| !missing.is_empty() && !empty_files.contains(file);
+        let (emptied, harmless): (Vec<_>, _) = rendered.empty_files.iter().cloned().partition(is_emptied);
+        *empty_files = harmless;
+        for item in inventory {
+            item.stale = !is_wanted(item) && (item.stale || emptied.is_empty());
+        }
+        self.remarks.emptied = (!emptied.is_empty()).then_some((emptied, missing));
+    }
+
+    /// Notes how each of the [applies](Self::applies) was left. `failures` are those of unplaced objects, of refused
+    /// watches, and [those that the outcomes amount to](History::failures).
     pub fn record_applies(&mut self, outcomes: Vec<(&Apply, ApplyOutcome)>, failures: Vec<ApplyFailure>) {
-        let mut results = ApplyResults { failures, checked_generations: BTreeMap::new() };
+        let mut results = ApplyResults { failures, ..ApplyResults::default() };
         for (apply, outcome) in outcomes {
-            let id = &apply.placed.id;
+            let id = &apply.id;
             if let Some(generation) = apply.checked_generation(&outcome) {
                 results.checked_generations.insert(id.clone(), generation);
             }
+            if let Some(live) = outcome.live().filter(|live| !live.kept_keys.is_empty()) {
+                results.kept_keys.insert(id.clone(), live.kept_keys.clone());
+            }
             match outcome {
-                ApplyOutcome::Unchanged { .. } => {}
-                ApplyOutcome::Failed(cause) => results.failures.push(ApplyFailure::of_object(id, cause)),
-                ApplyOutcome::Written(written) => {
+                ApplyOutcome::Unchanged(_) | ApplyOutcome::Expired | ApplyOutcome::Failed(_) => {}
+                ApplyOutcome::Pending => drop(results.pending.insert(id.clone())),
+                ApplyOutcome::Written { live, .. } => {
                     // `applies` has sorted the inventory.
                     if let Ok(at) = self.record.inventory.binary_search_by(|item| item.id.cmp(id)) {
-                        apply.record_write(written, &mut self.record.inventory[at]);
+                        apply.record_write(&live, &mut self.record.inventory[at]);
                     }
                 }
             }
@@ -130,6 +164,16 @@ impl<'a> Plan<'a> {
     /// Whether some object could not be applied or can't be watched.
     pub fn has_apply_failures(&self) -> bool {
         !self.enforcement.failures().is_empty()
+    }
+
+    /// Whether the requests of some object have not ended, or have not begun.
+    pub fn is_applying(&self) -> bool {
+        matches!(&self.enforcement, Enforcement::Applied(results) if !results.pending.is_empty())
+    }
+
+    /// What the status says about the bundle, whatever becomes of its objects.
+    pub fn remarks(&self) -> Vec<String> {
+        self.remarks.about_the_bundle(&self.record).into_iter().map(|finding| finding.message).collect()
     }
 
     /// The objects that are pruned if all else goes well, in the order of the inventory.
@@ -149,6 +193,7 @@ impl<'a> Plan<'a> {
         let precondition = match &self.enforcement {
             _ if self.has_apply_failures() => return wait(PruneWait::ApplyFailed),
             _ if self.record.stale_items().next().is_none() => return Prunes::Nothing,
+            _ if self.is_applying() => return wait(PruneWait::Applying),
             Enforcement::Remove => PrunePrecondition::Answered(revision),
             Enforcement::Applied(_) if self.refusal.is_some() => return wait(PruneWait::ConfigRefused),
             Enforcement::Applied(_) => PrunePrecondition::RolledOut(revision),
@@ -164,6 +209,15 @@ impl<'a> Plan<'a> {
     /// Notes how the stale objects that were pruned or rechecked were left.
     pub fn record_prunes(&mut self, outcomes: &BTreeMap<ObjectId, PruneOutcome>) {
         prune::record_outcomes(&mut self.record, outcomes);
+        for (id, outcome) in outcomes {
+            match outcome {
+                PruneOutcome::AwaitsHeir(config) => {
+                    drop(self.remarks.heirs.insert(id.clone(), config.clone()))
+                }
+                PruneOutcome::Pending => drop(self.remarks.pending_prunes.insert(id.clone())),
+                _ => {}
+            }
+        }
         enforcement::forget_uninstalled(&mut self.record);
         self.prune_unfinished = self.record.stale_items().next().is_some();
     }
@@ -190,7 +244,10 @@ impl<'a> Plan<'a> {
 
     /// The workloads that must roll out to reach the target, and the objects to name as related.
     pub fn expectations(&self, history: &History) -> Expectations {
-        let deployed = expectations::deployed_workloads(&self.record).map(|workload| {
+        // A workload whose turn has not come is not missing.
+        let is_due =
+            |it: &DeployedWorkload| it.item.was_applied() || !self.enforcement.is_pending(&it.item.id);
+        let deployed = expectations::deployed_workloads(&self.record).filter(is_due).map(|workload| {
             let DeployedWorkload { item, kind, expected } = workload;
             (kind, Expected { applied: self.applied(item, history), ..expected })
         });
@@ -214,7 +271,9 @@ impl<'a> Plan<'a> {
     fn applied(&self, item: &Item, history: &History) -> Option<Applied> {
         let Enforcement::Applied(results) = &self.enforcement else { return None };
         let subject = item.id.to_string();
-        if results.failures.iter().any(|failure| failure.subject == subject) {
+        if results.pending.contains(&item.id)
+            || results.failures.iter().any(|failure| failure.subject == subject)
+        {
             return None;
         }
         let generation = item.generation.max(results.checked_generations.get(&item.id).copied())?;
@@ -224,11 +283,11 @@ impl<'a> Plan<'a> {
 
     /// The OperatorConfig source's findings.
     pub fn findings(&self) -> Vec<Finding> {
-        findings(self.config, &self.record, self.refusal.as_ref(), &self.enforcement)
+        findings(self.config, &self.record, self.refusal.as_ref(), &self.enforcement, &self.remarks)
     }
 
     /// Whether to reconcile again after a backoff, even if no input changes.
     pub fn needs_retry(&self) -> bool {
-        self.has_apply_failures() || self.prune_unfinished
+        self.has_apply_failures() || self.is_applying() || self.prune_unfinished
     }
 }

@@ -3,7 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::capacity::drop_causes_that_do_not_fit;
 use super::failure::Cause;
+use super::handover::Heir;
+use super::history::Attempt;
 use super::metadata::LiveMetadata;
 use crate::config::{Item, ObjectId, PruneError, Record, Stage};
 use crate::text;
@@ -44,6 +47,8 @@ impl PrunePrecondition {
 pub enum PruneWait {
     /// Some object could not be applied.
     ApplyFailed,
+    /// Some object is still being applied.
+    Applying,
     /// The objects were not applied: the config is Unmanaged or deleted, or repair is suspended.
     NotApplied,
     /// The current config is refused, and may want the stale objects.
@@ -85,25 +90,36 @@ impl Prunes {
 }
 
 /// The next thing to do about one stale object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PruneStep<'a> {
-    /// The object is gone, or is no longer this config's.
-    Forget,
-    /// The object's kind is never deleted. Take our label and annotations off it.
+    /// No request is needed, or none would help.
+    Done(PruneOutcome),
+    /// Take our label and annotations off the object, and leave it behind.
     Release(&'a LiveMetadata),
-    /// The object has been deleted, and a finalizer holds it.
-    AwaitFinalizers,
     /// Delete the object, unless it has changed since this was read.
     Delete(&'a LiveMetadata),
 }
 
-/// What the config called `config` must do about a stale object, given a fresh read of it.
-pub fn prune_step<'a>(config: &str, id: &ObjectId, live: Option<&'a LiveMetadata>) -> PruneStep<'a> {
-    match live.filter(|live| live.is_owned_by(config)) {
-        None => PruneStep::Forget,
-        Some(live) if id.is_never_pruned() => PruneStep::Release(live),
-        Some(live) if live.terminating => PruneStep::AwaitFinalizers,
-        Some(live) => PruneStep::Delete(live),
+/// What the config called `config` must do about a stale object, given a fresh read of it. `heir` is another config
+/// that wants it.
+pub fn prune_step<'a>(
+    config: &str,
+    id: &ObjectId,
+    live: Option<&'a LiveMetadata>,
+    heir: Option<&Heir>,
+) -> PruneStep<'a> {
+    let Some(live) = live.filter(|live| live.is_applied_by(config)) else {
+        return PruneStep::Done(PruneOutcome::Gone);
+    };
+    let is_never_deleted = id.is_never_pruned() || live.annotations.keep;
+    match heir {
+        // The object stays ours until the heir has taken it. If the heir drops it first, it is still pruned.
+        Some(heir) if heir.takes_it && !is_never_deleted && !live.terminating => {
+            PruneStep::Done(PruneOutcome::AwaitsHeir(heir.config.clone()))
+        }
+        _ if is_never_deleted || (heir.is_some() && !live.terminating) => PruneStep::Release(live),
+        _ if live.terminating => PruneStep::Done(PruneOutcome::Terminating),
+        _ => PruneStep::Delete(live),
     }
 }
 
@@ -112,10 +128,16 @@ pub fn prune_step<'a>(config: &str, id: &ObjectId, live: Option<&'a LiveMetadata
 pub enum PruneOutcome {
     /// The object was seen to be gone, or to be no longer this config's.
     Gone,
+    /// The object still exists, and is no longer this config's.
+    LeftBehind,
+    /// The config with this name renders the object, and has not taken it yet.
+    AwaitsHeir(String),
     /// The object has been deleted, and is still there.
     Terminating,
     /// The object changed between the read and the write. That is no failure, and the next attempt reads it again.
     Conflict,
+    /// The object's requests have not ended.
+    Pending,
     /// A request failed.
     Failed(Cause),
 }
@@ -127,6 +149,8 @@ pub struct PruneQueue {
     kinds: VecDeque<Vec<ObjectId>>,
     /// The objects that were listed, and never applied as far as the record knows.
     never_applied: BTreeSet<ObjectId>,
+    /// The objects whose last prune failed.
+    failed_before: BTreeSet<ObjectId>,
     /// No stage below this one is pruned.
     lowest_stage: Stage,
     outcomes: BTreeMap<ObjectId, PruneOutcome>,
@@ -137,16 +161,26 @@ impl PruneQueue {
         let mut stale: Vec<_> = stale.collect();
         stale.sort_by_key(|item| (Reverse(item.id.prune_stage()), &item.id));
         let kinds = stale.chunk_by(|a, b| a.id.has_kind_of(&b.id));
+        let those = |test: fn(&Item) -> bool| {
+            stale.iter().filter(|item| test(item)).map(|item| item.id.clone()).collect()
+        };
         Self {
             kinds: kinds.map(|items| items.iter().map(|item| item.id.clone()).collect()).collect(),
-            never_applied: stale
-                .iter()
-                .filter(|item| !item.was_applied())
-                .map(|item| item.id.clone())
-                .collect(),
+            never_applied: those(|item| !item.was_applied()),
+            failed_before: those(|item| matches!(item.prune_error, Some(PruneError::Failed(_)))),
             lowest_stage: Stage::NamespacesAndCrds,
             outcomes: BTreeMap::new(),
         }
+    }
+
+    /// All the objects that are still in the queue.
+    pub fn objects(&self) -> Vec<ObjectId> {
+        self.kinds.iter().flatten().cloned().collect()
+    }
+
+    /// Why the object needs requests.
+    pub fn attempt(&self, id: &ObjectId) -> Attempt {
+        if self.failed_before.contains(id) { Attempt::Retry } else { Attempt::Change }
     }
 
     /// The objects to prune next, all of one kind. [`Self::note`] the outcome of each before asking again.
@@ -157,12 +191,14 @@ impl PruneQueue {
 
     /// Notes how an object was left.
     pub fn note(&mut self, id: ObjectId, outcome: PruneOutcome) {
+        let is_failing = matches!(outcome, PruneOutcome::Failed(_))
+            || (outcome == PruneOutcome::Pending && self.failed_before.contains(&id));
         let holds_up_below = match outcome {
-            PruneOutcome::Gone => None,
-            PruneOutcome::Terminating | PruneOutcome::Conflict => Some(id.prune_stage()),
-            PruneOutcome::Failed(_) if self.never_applied.contains(&id) => None,
+            PruneOutcome::Gone | PruneOutcome::LeftBehind | PruneOutcome::AwaitsHeir(_) => None,
+            _ if is_failing && self.never_applied.contains(&id) => None,
             // One of the bundle's own webhooks may be what refuses the delete.
-            PruneOutcome::Failed(_) => Some(id.prune_stage().min(Stage::Webhooks)),
+            _ if is_failing => Some(id.prune_stage().min(Stage::Webhooks)),
+            _ => Some(id.prune_stage()),
         };
         self.lowest_stage = holds_up_below.map_or(self.lowest_stage, |stage| stage.max(self.lowest_stage));
         self.outcomes.insert(id, outcome);
@@ -179,12 +215,18 @@ pub(super) fn record_outcomes(record: &mut Record, outcomes: &BTreeMap<ObjectId,
     record.inventory.retain_mut(|item| {
         match outcomes.get(&item.id) {
             Some(PruneOutcome::Gone) => return false,
+            Some(PruneOutcome::LeftBehind) => {
+                record.left_behind.add(&item.id);
+                return false;
+            }
+            Some(PruneOutcome::AwaitsHeir(_)) => item.prune_error = None,
             Some(PruneOutcome::Terminating) => item.prune_error = Some(PruneError::Terminating),
             Some(PruneOutcome::Failed(cause)) => {
                 item.prune_error = Some(PruneError::Failed(text::cut(cause.to_string(), MESSAGE_LIMIT)));
             }
-            Some(PruneOutcome::Conflict) | None => {}
+            Some(PruneOutcome::Conflict | PruneOutcome::Pending) | None => {}
         }
         true
     });
+    drop_causes_that_do_not_fit(record);
 }

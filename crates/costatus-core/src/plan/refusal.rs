@@ -20,7 +20,7 @@ pub enum Refusal {
     Invalid(Vec<Violation>),
     /// The spec names a Network that has never been valid.
     NoClusterConfig,
-    /// The bundle can't be rendered. The text names the file.
+    /// The bundle can't be rendered, or is too large. The text names the file or the limit.
     Unrenderable(String),
     /// The change is unsafe, and the config's annotation does not allow it.
     Unsafe {

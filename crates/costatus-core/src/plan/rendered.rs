@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use super::annotations::{Annotations, is_only_for_other_hooks};
 use super::metadata::{DIGEST_ANNOTATION, MANAGED_LABEL, owner_annotation};
 use super::pod_spec::drop_overridden_variables;
+use super::sharing::{share_annotation, share_annotation_value};
 use crate::config::{Accepted, ObjectId, Stage, ignored_fields};
 use crate::fields::FieldPath;
 use crate::text;
@@ -185,19 +186,51 @@ impl RenderedObject {
         namespace: Option<&str>,
         resource_version: Option<&str>,
     ) -> Map<String, Value> {
+        let mut object = self.unmarked(namespace);
+        Claim::Owner.mark(&mut object, config, &self.digest);
+        if let Some(version) = resource_version {
+            object["metadata"]["resourceVersion"] = version.into();
+        }
+        if let Value::Object(object) = object { object } else { Map::new() }
+    }
+
+    /// The manifest in `namespace`, without our label and annotations. Its metadata has mappings for them.
+    pub(super) fn unmarked(&self, namespace: Option<&str>) -> Value {
         let mut object: Map<String, Value> = serde_json::from_str(&self.json).unwrap_or_default();
         let metadata = child(&mut object, "metadata");
-        for (key, value) in [("namespace", namespace), ("resourceVersion", resource_version)] {
-            match value {
-                Some(value) => metadata.insert(key.into(), value.into()),
-                None => metadata.remove(key),
-            };
-        }
+        match namespace {
+            Some(namespace) => metadata.insert("namespace".into(), namespace.into()),
+            None => metadata.remove("namespace"),
+        };
+        child(metadata, "labels");
+        child(metadata, "annotations");
+        object.into()
+    }
+}
+
+/// How a config marks an object as one that it applies.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Claim {
+    Owner,
+    /// The object is a Namespace that another config applies too.
+    Share,
+}
+
+impl Claim {
+    /// Adds our label and annotations to a manifest.
+    pub fn mark(self, manifest: &mut Value, config: &str, digest: &str) {
+        let Some(metadata) = manifest.as_object_mut().map(|object| child(object, "metadata")) else { return };
         child(metadata, "labels").insert(MANAGED_LABEL.into(), "true".into());
         let annotations = child(metadata, "annotations");
-        annotations.insert(OWNER_ANNOTATION.into(), owner_annotation(config).into());
-        annotations.insert(DIGEST_ANNOTATION.into(), self.digest.clone().into());
-        object
+        match self {
+            Self::Owner => {
+                annotations.insert(OWNER_ANNOTATION.into(), owner_annotation(config).into());
+                annotations.insert(DIGEST_ANNOTATION.into(), digest.into());
+            }
+            Self::Share => {
+                annotations.insert(share_annotation(config), share_annotation_value(config, digest).into());
+            }
+        }
     }
 }
 

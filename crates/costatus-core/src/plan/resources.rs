@@ -43,7 +43,8 @@ pub(super) fn expected(
     let deployed = |item: &Item| {
         let (kind, manifest) = (GroupKind::new(&item.id.group, &item.id.kind), manifests.get(&item.id));
         // A Job may run and be cleaned up before the last apply has ended, so it is watched from before its own.
-        let is_about_to_run = item.id.is_job() && matches!(enforcement, Enforcement::Apply);
+        let is_about_to_run = item.id.is_job()
+            && (matches!(enforcement, Enforcement::Apply) || enforcement.is_pending(&item.id));
         // An object that can't be created, or created again, is an `ApplyError` already.
         let is_judged = if item.was_applied() {
             !(is_repaired && health.for_kind(&kind).only_has_to_exist_in_a_bundle())

@@ -76,7 +76,11 @@ impl Timers<'_> {
         stored: &SourceLedger,
     ) -> Entry {
         let by_clock = matches!(finding.timing, Timing::Grace(_)) && !self.draining;
-        let lasted_until = confirms.then_some(if by_clock { self.now } else { start.last_reported });
+        let lasted_until = (confirms && !finding.awaits_retry).then_some(if by_clock {
+            self.now
+        } else {
+            start.last_reported
+        });
         let before = stored.find(finding.impact, &finding.object);
         let counted = before.filter(|before| before.is_past_grace());
         let (since, due, counts) = match finding.timing {

@@ -1,120 +1,141 @@
 //! Carries out the applies of a plan: stage by stage, and several objects at once.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use costatus_core::config::ObjectId;
-use costatus_core::plan::{Apply, ApplyOutcome, ApplyStep, Cause, Placed};
-use costatus_kube::{ApiError, Failure};
-use dashmap::DashMap;
-use futures::{StreamExt, stream};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::{Api, Client};
-use kube_runtime::conditions::is_crd_established;
-use kube_runtime::wait::await_condition;
-use tokio::time::timeout;
+use costatus_apply::OtherConfigs;
+use costatus_core::plan::{Apply, ApplyOutcome, Attempt, History};
+use costatus_kube::{ApiError, Wake};
 
+use super::background::{Background, PATIENCE};
 use super::drift::DriftWatch;
-use super::objects::{ObjectApi, cause_of};
+use super::error::cause_of;
+use super::write::write;
+use crate::shared::Component;
 
-const AT_ONCE: usize = 8;
-/// A controller's updates of the status move the resourceVersion too, so a conflict is tried again at once.
-const MOST_ATTEMPTS: usize = 5;
-const ESTABLISHED_WITHIN: Duration = Duration::from_secs(10);
-
-/// One lock for each object that is being applied, so that two configs can't both find it without an owner.
-pub(crate) type ApplyLocks = Arc<DashMap<ObjectId, Arc<tokio::sync::Mutex<()>>>>;
+/// How the requests about one object ended.
+struct Ended {
+    /// That of the manifest, which may have changed since.
+    digest: String,
+    took: Duration,
+    /// The error means that the API server does not answer.
+    result: Result<ApplyOutcome, ApiError>,
+}
 
 /// Writes one config's objects.
 pub(crate) struct Applier<'a> {
-    pub client: &'a Client,
-    /// The config's name.
-    pub config: &'a str,
-    pub apply_locks: &'a ApplyLocks,
+    component: &'a Component,
+    background: Background<Ended>,
+    /// The API server did not answer the last request that ended. That stands until another has ended.
+    unanswered: Option<ApiError>,
 }
 
-impl Applier<'_> {
-    /// Carries out `applies`, and has `drift` watch their objects. The error means that the API server does not
-    /// answer. Even then, `outcomes` gains those of the applies that had ended.
+impl<'a> Applier<'a> {
+    pub fn new(component: &'a Component, wake: &Wake) -> Self {
+        Self { component, background: Background::new(wake.clone()), unanswered: None }
+    }
+
+    /// Starts a reconcile: what an earlier one has queued is written only if this one queues it again.
+    pub fn drop_queued(&mut self) {
+        self.background.drop_queued();
+    }
+
+    /// Whether an apply has ended that no reconcile has taken in.
+    pub fn poll_ended(&mut self) -> bool {
+        self.background.poll_ended()
+    }
+
+    /// Carries out `applies` as far as that is quick, and has `drift` watch their objects. The error means that the
+    /// API server does not answer. Even then, `outcomes` gains those of the applies that had ended.
     pub async fn apply_all<'p>(
-        &self,
-        applies: &'p [Apply<'p>],
+        &mut self,
+        applies: &'p [Apply],
+        history: &mut History,
         drift: &mut DriftWatch,
-        outcomes: &mut Vec<(&'p Apply<'p>, ApplyOutcome)>,
+        outcomes: &mut Vec<(&'p Apply, ApplyOutcome)>,
     ) -> Result<(), ApiError> {
+        let digests: HashMap<_, _> = applies.iter().map(|apply| (&apply.id, apply.digest())).collect();
+        self.background.retain(|id, ended| digests.get(id) == Some(&ended.digest.as_str()));
+        let late: Vec<_> = applies.iter().filter(|apply| self.background.has(&apply.id)).collect();
+        let context = &self.component.context;
+        let others = Arc::new(OtherConfigs::new(&context.client, &context.settings.namespace));
         drift.reset_to(applies);
-        for stage in applies.chunk_by(|a, b| a.placed.id.stage() == b.placed.id.stage()) {
-            drift.watch(stage).await;
-            let results =
-                stream::iter(0..stage.len()).map(|at| self.apply(&stage[at], drift)).buffered(AT_ONCE);
-            let mut results = results.zip(stream::iter(stage));
-            while let Some((result, apply)) = results.next().await {
-                let outcome = match result {
-                    Ok(outcome) => outcome,
-                    Err(error) => ApplyOutcome::Failed(cause_of(self.client, &apply.placed.id, error).await?),
-                };
+
+        let (mut patience, mut changes_wait) = (PATIENCE, false);
+        for stage in applies.chunk_by(|a, b| a.id.stage() == b.id.stage()) {
+            // The kind of a new object may not be served until an earlier stage has ended.
+            drift.watch(stage.iter().filter(|apply| !changes_wait || apply.is_on_record())).await;
+            let mut unsettled = Vec::new();
+            for apply in stage {
+                let cached = drift.cached(apply);
+                let settled = cached.as_ref().and_then(|cached| apply.outcome_from_cache(cached));
+                match settled.filter(|_| !self.background.has(&apply.id)) {
+                    Some(outcome) => outcomes.push((apply, outcome)),
+                    None => unsettled.push((apply, history.attempt(apply, cached.as_deref()))),
+                }
+            }
+            let is_due = |(_, attempt): &&(&Apply, Attempt)| !(changes_wait && *attempt == Attempt::Change);
+            self.start(unsettled.iter().filter(is_due).copied().collect(), &others);
+            self.background.wait_for(unsettled.iter().map(|(apply, _)| &apply.id), &mut patience).await;
+            for (apply, attempt) in unsettled {
+                let outcome = self.take_outcome(apply, history);
+                changes_wait |= outcome == ApplyOutcome::Pending && attempt == Attempt::Change;
                 outcomes.push((apply, outcome));
             }
-        }
-        for (apply, outcome) in outcomes {
-            if let Some(expected) = apply.expected_after(outcome) {
-                drift.expect(apply.placed, expected);
+            if let Some(error) = &self.unanswered
+                && outcomes.iter().any(|(_, outcome)| *outcome == ApplyOutcome::Pending)
+            {
+                return Err(error.clone());
             }
         }
+        self.unanswered = None;
+        for (apply, outcome) in outcomes {
+            if let Some(expected) = apply.expected_after(outcome) {
+                drift.expect(apply, expected);
+            }
+        }
+        // An edit that came between the end of such a task and this reconcile was not compared with anything.
+        late.into_iter().for_each(|apply| drift.check_again(apply));
         Ok(())
     }
 
-    async fn apply(&self, apply: &Apply<'_>, drift: &DriftWatch) -> Result<ApplyOutcome, ApiError> {
-        if let Some(outcome) = drift.cached(apply.placed).and_then(|cached| apply.outcome_from_cache(&cached))
-        {
-            return Ok(outcome);
-        }
-        let id = &apply.placed.id;
-        let lock = self.apply_locks.entry(id.clone()).or_default().clone();
-        let result = {
-            let _held = lock.lock().await;
-            self.attempt_until_settled(apply).await
-        };
-        drop(lock);
-        self.apply_locks.remove_if(id, |_, lock| Arc::strong_count(lock) == 1);
-        if id.is_crd() && matches!(result, Ok(ApplyOutcome::Written(_))) {
-            let crds = Api::<CustomResourceDefinition>::all(self.client.clone());
-            // If the CRD is never established, the applies of its objects fail and say so.
-            let _ = timeout(ESTABLISHED_WITHIN, await_condition(crds, &id.name, is_crd_established())).await;
-        }
-        result
-    }
-
-    async fn attempt_until_settled(&self, apply: &Apply<'_>) -> Result<ApplyOutcome, ApiError> {
-        let mut attempts = 0;
-        loop {
-            let result = self.attempt(apply).await;
-            attempts += 1;
-            let is_unsettled = match &result {
-                Ok(outcome) => *outcome == ApplyOutcome::Failed(Cause::BeingReplaced),
-                Err(error) => error.failure == Failure::Conflict,
-            };
-            if !is_unsettled || attempts == MOST_ATTEMPTS {
-                return result;
-            }
+    fn start(&mut self, mut due: Vec<(&Apply, Attempt)>, others: &Arc<OtherConfigs>) {
+        due.retain(|(apply, _)| !self.background.has(&apply.id));
+        let (mut retries, first): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|(_, it)| *it == Attempt::Retry);
+        // Or those at the end would never get their turn behind retries that hang.
+        fastrand::shuffle(&mut retries);
+        for (apply, attempt) in first.into_iter().chain(retries) {
+            let Component { context, apply_locks, .. } = self.component;
+            let (client, locks, others) = (context.client.clone(), apply_locks.clone(), others.clone());
+            let (id, apply) = (apply.id.clone(), apply.clone());
+            self.background.start(id, attempt, async move {
+                let started = Instant::now();
+                // The future is large, and thousands of tasks may be queued.
+                let result = match locks
+                    .holding(&apply.id, async { Box::pin(write(&client, &apply, &others)).await })
+                    .await
+                {
+                    Ok(outcome) => Ok(outcome),
+                    Err(error) => {
+                        Box::pin(cause_of(&client, &apply.id, error)).await.map(ApplyOutcome::Failed)
+                    }
+                };
+                Ended { digest: apply.digest().to_owned(), took: started.elapsed(), result }
+            });
         }
     }
 
-    /// Reads the object, and takes the one step that the planner gives for it.
-    async fn attempt(&self, apply: &Apply<'_>) -> Result<ApplyOutcome, ApiError> {
-        let Placed { object, id, resource, .. } = apply.placed;
-        let api = ObjectApi::of(self.client, resource, id);
-        let live = api.read().await?;
-        match apply.step(self.config, live.as_ref()) {
-            ApplyStep::Done(outcome) => Ok(outcome),
-            ApplyStep::Write { resource_version } => {
-                let manifest = object.manifest(self.config, id.namespace.as_deref(), resource_version);
-                api.apply(manifest).await.map(ApplyOutcome::Written)
+    /// An object whose request got no answer is pending.
+    fn take_outcome(&mut self, apply: &Apply, history: &mut History) -> ApplyOutcome {
+        match self.background.take(&apply.id).filter(|ended| ended.digest == apply.digest()) {
+            Some(Ended { result, took, .. }) => {
+                history.note_attempt(&apply.id, took);
+                self.unanswered = result.as_ref().err().cloned();
+                result.unwrap_or(ApplyOutcome::Pending)
             }
-            ApplyStep::DeleteFirst(live) => {
-                api.delete(live).await?;
-                Ok(ApplyOutcome::Failed(Cause::BeingReplaced))
-            }
+            None => ApplyOutcome::Pending,
         }
     }
 }

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use costatus_core::plan::{
-    Apply, ApplyFailure, Cause, ExpectedMetadata, LiveMetadata, MANAGED_LABEL, Placed,
-};
+use costatus_core::plan::{Apply, ApplyFailure, Cause, ExpectedMetadata, LiveMetadata, MANAGED_LABEL};
 use costatus_kube::{ApiError, Failure, Health, Query, Subscription, Wake, Watches, wait_for_wake};
 use tokio::time::Instant;
 
@@ -27,6 +25,8 @@ struct WatchedKind {
     subscription: Subscription<LiveMetadata>,
     /// By `namespace/name`, or `name`.
     expected: BTreeMap<String, ExpectedMetadata>,
+    /// The keys to compare at the next poll, whether or not the watch has an event for them.
+    to_check: Vec<String>,
     /// The refusal that has been reported. It stands until the watch is live, whatever other errors come between.
     refusal: Option<ApiError>,
 }
@@ -66,11 +66,16 @@ impl WatchedKind {
 
     /// Whether an object has been edited or deleted, or the watch has been refused or is no longer refused.
     fn poll_changed(&mut self) -> bool {
-        let changes = self.subscription.poll();
+        let (changes, to_check) = (self.subscription.poll(), std::mem::take(&mut self.to_check));
         match changes.health.into() {
             WatchState::Live if self.refusal.is_some() => true,
             WatchState::Live if changes.relisted => self.expected.keys().any(|key| self.has_drifted(key)),
-            WatchState::Live => changes.keys.iter().any(|key| self.has_drifted(key)),
+            WatchState::Live => changes
+                .keys
+                .iter()
+                .map(|key| &**key)
+                .chain(to_check.iter().map(String::as_str))
+                .any(|key| self.has_drifted(key)),
             WatchState::Refused(_) => self.refusal.is_none(),
             WatchState::Listing | WatchState::Unanswered(_) => false,
         }
@@ -139,7 +144,7 @@ impl DriftWatch {
 
     /// Stops the watches that `applies` do not need, and forgets what was expected of any object.
     pub(super) fn reset_to(&mut self, applies: &[Apply]) {
-        let needed: HashSet<_> = applies.iter().map(|apply| query(apply.placed)).collect();
+        let needed: HashSet<_> = applies.iter().map(query).collect();
         self.kinds.retain(|query, _| needed.contains(query));
         self.kinds.values_mut().for_each(|kind| kind.expected.clear());
         self.owes_report = false;
@@ -147,11 +152,12 @@ impl DriftWatch {
 
     /// Starts the watches that `applies` need, and waits for their lists. One list for each kind is cheaper than
     /// one read for each object.
-    pub(super) async fn watch(&mut self, applies: &[Apply<'_>]) {
+    pub(super) async fn watch(&mut self, applies: impl Iterator<Item = &Apply>) {
         for apply in applies {
-            self.kinds.entry(query(apply.placed)).or_insert_with_key(|query| WatchedKind {
+            self.kinds.entry(query(apply)).or_insert_with_key(|query| WatchedKind {
                 subscription: Subscription::new(&self.watches, query.clone(), &self.wake),
                 expected: BTreeMap::new(),
+                to_check: Vec::new(),
                 refusal: None,
             });
         }
@@ -166,24 +172,31 @@ impl DriftWatch {
     }
 
     /// The object's metadata, if a live watch has it.
-    pub(super) fn cached(&self, placed: &Placed) -> Option<Arc<LiveMetadata>> {
-        let kind = self.kinds.get(&query(placed))?;
-        kind.subscription.get(&placed.id.key()).filter(|_| matches!(kind.state(), WatchState::Live))?.ok()
+    pub(super) fn cached(&self, apply: &Apply) -> Option<Arc<LiveMetadata>> {
+        let kind = self.kinds.get(&query(apply))?;
+        kind.subscription.get(&apply.id.key()).filter(|_| matches!(kind.state(), WatchState::Live))?.ok()
     }
 
     /// From now on, the object has drifted if its metadata shows anything else.
-    pub(super) fn expect(&mut self, placed: &Placed, expected: ExpectedMetadata) {
-        if let Some(kind) = self.kinds.get_mut(&query(placed)) {
-            kind.expected.insert(placed.id.key(), expected);
+    pub(super) fn expect(&mut self, apply: &Apply, expected: ExpectedMetadata) {
+        if let Some(kind) = self.kinds.get_mut(&query(apply)) {
+            kind.expected.insert(apply.id.key(), expected);
+        }
+    }
+
+    /// Has the next poll compare the object with what is expected of it.
+    pub(super) fn check_again(&mut self, apply: &Apply) {
+        if let Some(kind) = self.kinds.get_mut(&query(apply)) {
+            kind.to_check.push(apply.id.key());
         }
     }
 }
 
-fn query(placed: &Placed) -> Query {
+fn query(apply: &Apply) -> Query {
     Query {
-        namespace: placed.id.namespace.clone(),
+        namespace: apply.id.namespace.clone(),
         labels: Some(MANAGED_LABEL.into()),
-        ..Query::all(placed.resource.clone())
+        ..Query::all(apply.resource.clone())
     }
 }
 

@@ -2,15 +2,17 @@
 //! decides what becomes of an object.
 
 mod apply;
+mod background;
 mod drift;
 mod error;
-mod objects;
+mod locks;
 mod prune;
 mod record;
+mod write;
 
-pub(crate) use apply::{Applier, ApplyLocks};
+pub(crate) use apply::Applier;
 pub(crate) use drift::DriftWatch;
-pub(crate) use error::Error;
-pub(crate) use objects::{ObjectApi, cause_of};
+pub(crate) use error::{Error, cause_of};
+pub(crate) use locks::ApplyLocks;
 pub(crate) use prune::Pruner;
 pub(crate) use record::{RecordStore, ensure_namespace, recorded_names};

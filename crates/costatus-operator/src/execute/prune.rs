@@ -1,46 +1,75 @@
 //! Carries out the prunes of a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use costatus_apply::{ObjectApi, OtherConfigs};
 use costatus_core::config::ObjectId;
-use costatus_core::plan::{PruneOutcome, PruneQueue, PruneStep, prune_step};
+use costatus_core::plan::{Heir, Heirs, LiveMetadata, PruneOutcome, PruneQueue, PruneStep, prune_step};
 use costatus_core::text;
-use costatus_kube::{ApiError, Failure, discovery};
+use costatus_kube::{ApiError, Failure, Wake, discovery};
 use kube::Client;
+use kube::api::PropagationPolicy;
 use kube::core::ApiResource;
 
-use super::objects::{ObjectApi, cause_of};
+use super::background::{Background, PATIENCE};
+use super::error::cause_of;
+use crate::shared::Component;
 
-/// Prunes one config's stale objects, in one reconcile.
+/// How the requests about one stale object ended.
+struct Ended {
+    was_deleted: bool,
+    /// The error means that the API server does not answer.
+    result: Result<PruneOutcome, ApiError>,
+}
+
+/// Prunes one config's stale objects.
 pub(crate) struct Pruner<'a> {
-    client: &'a Client,
-    config: &'a str,
-    deleted: Vec<ObjectId>,
+    component: &'a Component,
+    background: Background<Ended>,
 }
 
 impl<'a> Pruner<'a> {
-    pub fn new(client: &'a Client, config: &'a str) -> Self {
-        Self { client, config, deleted: Vec::new() }
+    pub fn new(component: &'a Component, wake: &Wake) -> Self {
+        Self { component, background: Background::new(wake.clone()) }
     }
 
-    /// Prunes as far as `queue` allows. The error means that the API server does not answer.
+    /// Starts a reconcile: what an earlier one has queued is deleted only if this one queues it again.
+    pub fn drop_queued(&mut self) {
+        self.background.drop_queued();
+    }
+
+    /// Whether a prune has ended that no reconcile has taken in.
+    pub fn poll_ended(&mut self) -> bool {
+        self.background.poll_ended()
+    }
+
+    /// Drops the results that have not been taken in. Their objects may be applied again before the next prune.
+    pub fn forget_results(&mut self) {
+        self.background.retain(|_, _| false);
+    }
+
+    /// Prunes as far as `queue` allows, and that is quick. The error means that the API server does not answer.
     pub async fn prune_all(
-        mut self,
+        &mut self,
         mut queue: PruneQueue,
     ) -> Result<BTreeMap<ObjectId, PruneOutcome>, ApiError> {
-        let result = self.drain(&mut queue).await;
-        if !self.deleted.is_empty() {
-            tracing::info!(objects = text::list(&self.deleted, 50), "pruned");
+        let mut deleted = Vec::new();
+        let result = self.drain(&mut queue, &mut deleted).await;
+        if !deleted.is_empty() {
+            tracing::info!(objects = text::list(&deleted, 50), "pruned");
         }
         result.map(|()| queue.into_outcomes())
     }
 
     /// Finds which of `ids` have gone. It deletes nothing, and says nothing of an object that can't be read.
-    pub async fn recheck(self, ids: Vec<ObjectId>) -> BTreeMap<ObjectId, PruneOutcome> {
+    pub async fn recheck(&self, ids: Vec<ObjectId>) -> BTreeMap<ObjectId, PruneOutcome> {
+        let Component { context, name, .. } = self.component;
         let mut gone = BTreeMap::new();
         for id in ids {
-            let is_gone = match locate(self.client, &id).await {
-                Ok(Some(resource)) => self.is_gone(&id, &resource).await.unwrap_or(false),
+            let is_gone = match locate(&context.client, &id).await {
+                Ok(Some(resource)) => {
+                    is_gone(&ObjectApi::of(&context.client, &resource, &id), name).await.unwrap_or(false)
+                }
                 Ok(None) => true,
                 Err(_) => false,
             };
@@ -51,52 +80,98 @@ impl<'a> Pruner<'a> {
         gone
     }
 
-    async fn drain(&mut self, queue: &mut PruneQueue) -> Result<(), ApiError> {
-        while let Some(ids) = queue.next_kind() {
+    async fn drain(&mut self, queue: &mut PruneQueue, deleted: &mut Vec<ObjectId>) -> Result<(), ApiError> {
+        let (client, stale) = (&self.component.context.client, queue.objects());
+        let is_stale: HashSet<_> = stale.iter().collect();
+        self.background.retain(|id, _| is_stale.contains(id));
+        let heirs = self.heirs(&stale).await?;
+        let mut patience = PATIENCE;
+        while let Some(mut ids) = queue.next_kind() {
             let Some(first) = ids.first() else { continue };
-            let resource = locate(self.client, first).await;
+            let resource = match locate(client, first).await {
+                Ok(Some(resource)) => resource,
+                unserved => {
+                    let outcome = match unserved {
+                        Err(error) => PruneOutcome::Failed(cause_of(client, first, error).await?),
+                        // The objects of a kind go with its CRD.
+                        Ok(_) => PruneOutcome::Gone,
+                    };
+                    ids.into_iter().for_each(|id| queue.note(id, outcome.clone()));
+                    continue;
+                }
+            };
+            // Or those at the end would never get their turn behind deletes that hang.
+            fastrand::shuffle(&mut ids);
+            for id in &ids {
+                if !self.background.has(id) {
+                    let work = self.prune(id.clone(), resource.clone(), heirs.of(id).cloned());
+                    self.background.start(id.clone(), queue.attempt(id), work);
+                }
+            }
+            self.background.wait_for(ids.iter(), &mut patience).await;
+            ids.sort();
             for id in ids {
-                let result = match &resource {
-                    Ok(Some(resource)) => self.prune(&id, resource).await,
-                    // The objects of a kind go with its CRD.
-                    Ok(None) => Ok(PruneOutcome::Gone),
-                    Err(error) => Err(error.clone()),
-                };
-                let outcome = match result {
-                    Ok(outcome) => outcome,
-                    Err(error) if error.failure == Failure::Conflict => PruneOutcome::Conflict,
-                    Err(error) => PruneOutcome::Failed(cause_of(self.client, &id, error).await?),
-                };
-                queue.note(id, outcome);
+                let ended = self.background.take(&id);
+                deleted.extend(ended.as_ref().is_some_and(|it| it.was_deleted).then(|| id.clone()));
+                queue.note(id, ended.map_or(Ok(PruneOutcome::Pending), |it| it.result)?);
             }
         }
         Ok(())
     }
 
-    /// Reads the object, and takes the step that the planner gives for it.
-    async fn prune(&mut self, id: &ObjectId, resource: &ApiResource) -> Result<PruneOutcome, ApiError> {
-        let api = ObjectApi::of(self.client, resource, id);
-        let live = api.read().await?;
-        match prune_step(self.config, id, live.as_ref()) {
-            PruneStep::Forget => Ok(PruneOutcome::Gone),
-            PruneStep::AwaitFinalizers => Ok(PruneOutcome::Terminating),
-            PruneStep::Release(live) => api.release(live).await.map(|()| PruneOutcome::Gone),
-            PruneStep::Delete(live) => {
-                api.delete(live).await?;
-                self.deleted.push(id.clone());
-                Ok(if self.is_gone(id, resource).await? {
-                    PruneOutcome::Gone
-                } else {
-                    PruneOutcome::Terminating
-                })
-            }
-        }
+    async fn heirs(&self, stale: &[ObjectId]) -> Result<Heirs, ApiError> {
+        let Component { context, name, .. } = self.component;
+        let is_other = |config: &str, _| config != name && context.settings.handles(config);
+        OtherConfigs::new(&context.client, &context.settings.namespace)
+            .heirs(stale, &context.renderings, is_other)
+            .await
     }
 
-    async fn is_gone(&self, id: &ObjectId, resource: &ApiResource) -> Result<bool, ApiError> {
-        let live = ObjectApi::of(self.client, resource, id).read().await?;
-        Ok(prune_step(self.config, id, live.as_ref()) == PruneStep::Forget)
+    /// The requests about one object.
+    fn prune(
+        &self,
+        id: ObjectId,
+        resource: ApiResource,
+        heir: Option<Heir>,
+    ) -> impl Future<Output = Ended> + use<> {
+        let Component { context, name, apply_locks, .. } = self.component;
+        let (client, config, locks) = (context.client.clone(), name.clone(), apply_locks.clone());
+        async move {
+            let (api, mut was_deleted) = (ObjectApi::of(&client, &resource, &id), false);
+            // The future is large, and thousands of tasks may be queued.
+            let step = Box::pin(take_step(&api, &config, &id, heir.as_ref(), &mut was_deleted));
+            let result = match locks.holding(&id, step).await {
+                Ok(outcome) => Ok(outcome),
+                Err(error) if error.failure == Failure::Conflict => Ok(PruneOutcome::Conflict),
+                Err(error) => Box::pin(cause_of(&client, &id, error)).await.map(PruneOutcome::Failed),
+            };
+            Ended { was_deleted, result }
+        }
     }
+}
+
+/// Reads the object, and takes the step that the planner gives for it.
+async fn take_step(
+    api: &ObjectApi<'_>,
+    config: &str,
+    id: &ObjectId,
+    heir: Option<&Heir>,
+    was_deleted: &mut bool,
+) -> Result<PruneOutcome, ApiError> {
+    let live = api.read().await?.map(LiveMetadata::from);
+    match prune_step(config, id, live.as_ref(), heir) {
+        PruneStep::Done(outcome) => Ok(outcome),
+        PruneStep::Release(live) => api.release(config, live).await.map(|()| PruneOutcome::LeftBehind),
+        PruneStep::Delete(live) => {
+            api.delete(live, PropagationPolicy::Background).await?;
+            *was_deleted = true;
+            Ok(if is_gone(api, config).await? { PruneOutcome::Gone } else { PruneOutcome::Terminating })
+        }
+    }
+}
+
+async fn is_gone(api: &ObjectApi<'_>, config: &str) -> Result<bool, ApiError> {
+    Ok(!api.read().await?.is_some_and(|live| LiveMetadata::from(live).is_applied_by(config)))
 }
 
 /// The endpoint of a stale object, whose kind may be served no longer in the version that it was applied in. `None`

@@ -1,16 +1,16 @@
 //! Reads, writes and watches the ConfigMap that holds a config's applied record.
 
+use costatus_apply::ObjectApi;
 use costatus_core::config::{RECORD_LABEL, Record, UnreadableRecord};
 use costatus_core::plan::LiveMetadata;
 use costatus_core::resource_version::is_newer;
 use costatus_kube::{ApiError, Failure, Health, Query, Subscription, Wake, Watches, call};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
-use kube::api::{ObjectMeta, PostParams};
+use kube::api::{ObjectMeta, PostParams, PropagationPolicy};
 use kube::core::ApiResource;
 use kube::{Api, Client};
 
 use super::error::Error;
-use super::objects::ObjectApi;
 
 /// One config's record. It is read once, and again only if someone else may have written it.
 pub(crate) struct RecordStore {
@@ -144,7 +144,7 @@ impl RecordStore {
         let resource = resource();
         let api = ObjectApi::new(&self.client, &resource, Some(&self.namespace), &self.name);
         if let Some(live) = api.read().await? {
-            api.delete(&live).await?;
+            api.delete(&live.into(), PropagationPolicy::Background).await?;
         }
         self.record = None;
         self.must_read = true;

@@ -8,10 +8,8 @@ use costatus_bundle::render;
 use costatus_core::config::{Record, Violation};
 use costatus_core::plan::{self, CurrentConfig, DiscoveredKinds, Rendered};
 use costatus_core::text;
-use costatus_kube::{ApiError, call, discovery};
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::core::ApiResource;
-use kube::{Api, Client, ResourceExt};
+use costatus_kube::{ApiError, discovery};
+use kube::{Client, ResourceExt};
 
 use super::decode::{self, CONFIG, NETWORK};
 use crate::commands::run::Bundles;
@@ -25,12 +23,7 @@ pub fn operator_namespace(connection: &Connection) -> &str {
 
 /// The applied record of the config `name`. It is empty if the config has none.
 pub async fn applied_record(client: &Client, namespace: &str, name: &str) -> anyhow::Result<Record> {
-    let (api, resource) =
-        (Api::<ConfigMap>::namespaced(client.clone(), namespace), ApiResource::erase::<ConfigMap>(&()));
-    match call("get", &resource, Some(namespace), api.get_opt(&Record::config_map_name(name))).await? {
-        Some(config_map) => Ok(Record::from_config_map(&config_map)?),
-        None => Ok(Record::default()),
-    }
+    Ok(costatus_apply::read_record(client, namespace, name).await??)
 }
 
 /// What the cluster says of the kinds that `rendered` uses.

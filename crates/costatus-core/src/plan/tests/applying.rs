@@ -18,13 +18,22 @@ fn objects_are_applied_after_what_they_need() {
         "RoleBinding/a",
         "Thing/a",
         "Secret/a",
+        "ServiceAccount/a",
         "Namespace/ns",
     ];
     let writes = Rig::default().reconcile(&config(deploying(&bundle)), CAUGHT_UP).writes;
     let kinds: Vec<_> = writes.iter().filter_map(|write| write.split([' ', '/']).nth(1)).collect();
     assert_eq!(
         kinds,
-        ["Namespace", "Thing", "Secret", "RoleBinding", "Deployment", "ValidatingWebhookConfiguration"]
+        [
+            "Namespace",
+            "ServiceAccount",
+            "Thing",
+            "Secret",
+            "RoleBinding",
+            "Deployment",
+            "ValidatingWebhookConfiguration"
+        ]
     );
 }
 
@@ -116,6 +125,60 @@ fn one_objects_failure_holds_the_version_and_stops_no_other() {
 }
 
 #[test]
+fn a_pending_object_holds_the_version_and_the_prunes_and_is_not_missing() {
+    let mut rig = Rig::installed(&["Secret/old"]);
+    rig.slow.insert(id("Deployment/a"));
+    let reconciled = rig.reconcile(&config(deploying(&["Deployment/a"])), CAUGHT_UP);
+    assert_eq!(reconciled.verdicts(), ["Startup Startup", "Waiting Deploying", "Note Deploying"]);
+    assert_eq!(
+        (reconciled.waits, reconciled.expectations.workloads),
+        (Some(PruneWait::Applying), Vec::new())
+    );
+}
+
+#[test]
+fn a_failure_stands_while_its_retry_is_pending_also_after_a_restart() {
+    let (mut rig, bundle) = (Rig::default(), config(deploying(&["Secret/a"])));
+    rig.refused.insert(id("Secret/a"));
+    rig.reconcile(&bundle, CAUGHT_UP);
+    rig.slow.insert(id("Secret/a"));
+    assert!(rig.reconcile(&bundle, CAUGHT_UP).says("Secret ns/a: no"));
+    rig.restart();
+    rig.history.resume_failure("Secret ns/a", "Secret ns/a: no", true, Instant::now());
+    assert!(rig.reconcile(&bundle, CAUGHT_UP).says("Secret ns/a: no"));
+}
+
+#[test]
+fn an_undo_from_before_our_last_apply_waits_for_the_next_write() {
+    for (generation, writes) in [(1, &[][..]), (2, &["apply Deployment/a"])] {
+        let mut rig = Rig::installed(&["Deployment/a"]);
+        let live = rig.live_mut("Deployment/a");
+        (live.has_undo, live.generation) = (true, Some(generation));
+        assert_eq!(rig.reconcile(&config(deploying(&["Deployment/a"])), CAUGHT_UP).writes, writes);
+    }
+}
+
+#[test]
+fn an_object_that_its_config_has_dropped_is_taken() {
+    let mut rig = Rig::installed(&["Secret/a"]);
+    rig.live_mut("Secret/a").owner = Some("config/other".into());
+    rig.dropped_by_others.insert(id("Secret/a"));
+    assert_eq!(rig.reconcile(&config(deploying(&["Secret/a"])), CAUGHT_UP).writes, ["apply Secret/a"]);
+}
+
+#[test]
+fn a_bundle_is_refused_only_if_its_record_would_not_fit() {
+    for (count, fits) in [(5000, true), (7000, false)] {
+        let objects: Vec<_> =
+            (0..count).map(|at| object(id(&format!("ConfigMap/c-{at}")), &json!({}))).collect();
+        let (config, placement) = (config(deploying(&[])), place(&objects, &discovered(&objects)).unwrap());
+        let change = Rig::default().accept(&config).unwrap();
+        let checked = check_capacity(&Record::default(), &change, &placement);
+        assert_eq!(checked.is_ok(), fits, "{checked:?}");
+    }
+}
+
+#[test]
 fn the_record_holds_no_digest_of_a_secret() {
     let record = Rig::installed(&["Secret/a", "Deployment/a"]).record;
     let with_digest = record.inventory.iter().filter(|item| !item.digest.is_empty());
@@ -157,7 +220,7 @@ fn a_namespace_that_does_not_fit_the_kind_is_a_fault_of_the_bundle() {
     for (objects, message) in [
         (
             vec![in_namespace("Secret/a", None)],
-            "b/all.yaml:3: Secret a has no namespace; set metadata.namespace",
+            "b/all.yaml:3: Secret a has no namespace; set metadata.namespace, or spec.bundle.namespace in the config",
         ),
         (
             vec![in_namespace("Namespace/a", None), in_namespace("Namespace/a", Some("x"))],
@@ -174,17 +237,24 @@ fn with_apply<T>(name: &str, content: u32, test: impl FnOnce(&Apply) -> T) -> T 
     let placement = place(&objects, &discovered(&objects)).unwrap();
     let config = config(deploying(&[name]));
     let mut plan = Plan::new(&config, Record::default(), Rig::default().accept(&config));
-    test(&plan.applies(&placement)[0])
+    test(&plan.applies(&Rendered::default(), &placement)[0])
 }
 
 #[test]
 fn a_later_generation_calls_for_a_reconcile_only_on_a_workload() {
     for (name, still_matches) in [("Deployment/a", false), ("Thing/a", true)] {
         with_apply(name, 0, |apply| {
-            let digest = Some(apply.placed.object.digest.clone());
-            let written =
-                LiveMetadata { uid: "1".into(), generation: Some(1), digest, ..LiveMetadata::default() };
-            let expected = apply.expected_after(&ApplyOutcome::Written(written.clone())).unwrap();
+            let digest = Some(apply.object.digest.clone());
+            let owner = Some(format!("config/{NAME}"));
+            let written = LiveMetadata {
+                uid: "1".into(),
+                generation: Some(1),
+                owner,
+                digest,
+                ..LiveMetadata::default()
+            };
+            let outcome = ApplyOutcome::Written { live: written.clone(), gained_fields: Vec::new() };
+            let expected = apply.expected_after(&outcome).unwrap();
             assert!(expected.matches(&written), "{name}");
             assert_eq!(
                 expected.matches(&LiveMetadata { generation: Some(2), ..written }),
@@ -208,10 +278,14 @@ fn a_fight_is_eight_writes_of_one_manifest_in_quick_succession() {
         for write in 0..writes {
             let now = start + Duration::from_secs(seconds_apart) * write;
             fights = with_apply("Secret/a", write % manifests, |apply| {
-                history.fights(&[(apply, ApplyOutcome::Written(LiveMetadata::default()))], now)
+                let gained_fields = vec![r#"data["ca.crt"]"#.into()];
+                let written = ApplyOutcome::Written { live: LiveMetadata::default(), gained_fields };
+                history.failures(&[(apply, written)], now)
             });
         }
-        let expected = is_fight.then(|| ApplyFailure::of_object(&id("Secret/a"), Cause::Fight));
+        let entry = r#"{kind: Secret, name: "a", fields: ['data["ca.crt"]']}"#;
+        let expected =
+            is_fight.then(|| ApplyFailure::of_object(&id("Secret/a"), Cause::Fight(Some(entry.into()))));
         assert_eq!(fights, Vec::from_iter(expected), "{case}");
     }
 }
@@ -221,11 +295,12 @@ fn a_published_fight_outlives_a_restart_until_it_has_been_calm() {
     let (mut history, start) = (History::default(), Instant::now());
     let stored =
         "Secret ns/a: another writer keeps changing it; take the fields that it sets out of the bundle";
-    history.resume_failure("Secret ns/a", stored, start);
-    history.resume_failure("Secret ns/b", "Secret ns/b: it is being replaced", start);
-    let fight = ApplyFailure::of_object(&id("Secret/a"), Cause::Fight);
-    assert_eq!(history.fights(&[], start + Duration::from_secs(14)), [fight]);
-    assert_eq!(history.fights(&[], start + Duration::from_secs(15)), []);
+    history.resume_failure("Secret ns/a", stored, true, start);
+    history.resume_failure("Secret ns/b", "Secret ns/b: it is being replaced", true, start);
+    let fight =
+        ApplyFailure::of_object(&id("Secret/a"), Cause::Published(stored["Secret ns/a: ".len()..].into()));
+    assert_eq!(history.failures(&[], start + Duration::from_secs(14)), [fight]);
+    assert_eq!(history.failures(&[], start + Duration::from_secs(15)), []);
 }
 
 /// Records hold this digest. If it were computed in another way, an upgrade would apply everything anew.

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::rig::*;
-use crate::config::PruneError;
+use crate::config::{ObjectId, PruneError};
 use crate::plan::*;
 
 const EVERY_STAGE: &[&str] =
@@ -56,6 +56,7 @@ fn only_our_own_objects_are_deleted_and_never_those_that_hold_data() {
         ("Secret/a", None, &[]),
         ("Namespace/a", Some("config/net"), &["release Namespace/a"]),
         ("PersistentVolumeClaim/a", Some("config/net"), &["release PersistentVolumeClaim/a"]),
+        ("PersistentVolume/a", Some("config/net"), &["release PersistentVolume/a"]),
         ("CustomResourceDefinition/a", Some("config/net"), &["release CustomResourceDefinition/a"]),
     ] {
         let mut rig = Rig::installed(&[name]);
@@ -91,6 +92,12 @@ fn an_object_that_will_not_go_holds_up_the_later_stages() {
         assert_eq!(reconciled.needs_retry, is_stuck);
         assert_eq!(reconciled.verdicts().contains(&"Degraded ApplyError".into()), is_stuck);
     }
+}
+
+#[test]
+fn a_custom_resource_of_a_kubernetes_group_goes_before_its_controller() {
+    let gateway = ObjectId { group: "gateway.networking.k8s.io".into(), ..id("Gateway/a") };
+    assert!(gateway.prune_stage() > id("Deployment/a").prune_stage());
 }
 
 #[test]
@@ -142,6 +149,55 @@ fn a_finished_removal_forgets_what_was_installed() {
         rig.record.to_json(),
         r#"{"format":1,"accepted":{"spec":{"managementState":"Removed"}},"unsafeChanges":0}"#
     );
+}
+
+#[test]
+fn a_removal_says_what_stays_until_the_config_changes_again() {
+    let mut rig = Rig::installed(&["Namespace/ns", "Secret/a"]);
+    assert!(
+        rig.reconcile(&removed(), BEHIND)
+            .says("removing Secret ns/a; never deleted, so it stays: Namespace ns")
+    );
+    rig.reconcile(&removed(), CAUGHT_UP);
+    rig.restart();
+    assert!(rig.reconcile(&removed(), CAUGHT_UP).says("not deleted, so it stays: Namespace ns"));
+    assert_eq!(rig.reconcile(&config(deploying(&["Secret/a"])), CAUGHT_UP).findings, []);
+}
+
+#[test]
+fn an_object_that_another_config_wants_is_never_deleted() {
+    for (state, writes, is_listed) in
+        [("Managed", &[][..], true), ("Unmanaged", &["release Secret/a"], false)]
+    {
+        let mut rig = Rig::installed(&["Secret/a"]);
+        let spec = serde_json::from_value(json!({"managementState": state})).unwrap();
+        rig.heirs.add(&[id("Secret/a")], "other", &spec, [id("Secret/a")].iter());
+        let reconciled = rig.reconcile(&removed(), CAUGHT_UP);
+        assert_eq!(reconciled.writes, writes, "{state}");
+        assert_eq!(reconciled.says("handing over Secret ns/a to config/other"), is_listed, "{state}");
+        assert_eq!(rig.record.inventory.len(), usize::from(is_listed), "{state}");
+    }
+}
+
+#[test]
+fn a_file_that_has_become_empty_prunes_nothing_until_it_is_deleted() {
+    let (mut rig, rest) = (Rig::installed(&["Secret/a", "Secret/b"]), config(deploying(&["Secret/a"])));
+    rig.empty_files.push("b.yaml".into());
+    for _ in 0..2 {
+        let reconciled = rig.reconcile(&rest, CAUGHT_UP);
+        assert_eq!((reconciled.verdicts(), reconciled.writes), (vec!["Held Held".to_owned()], Vec::new()));
+        rig.restart();
+    }
+    rig.empty_files.clear();
+    assert_eq!(rig.reconcile(&rest, CAUGHT_UP).writes, ["delete Secret/b"]);
+}
+
+#[test]
+fn a_file_that_was_empty_before_holds_up_no_prune() {
+    let mut rig = Rig::installed(&["Secret/a", "Secret/b"]);
+    rig.empty_files.push("placeholder.yaml".into());
+    assert_eq!(rig.reconcile(&config(deploying(&["Secret/a", "Secret/b"])), CAUGHT_UP).findings, []);
+    assert_eq!(rig.reconcile(&config(deploying(&["Secret/a"])), CAUGHT_UP).writes, ["delete Secret/b"]);
 }
 
 #[test]

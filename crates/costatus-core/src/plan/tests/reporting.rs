@@ -65,7 +65,7 @@ fn a_workload_is_new_only_if_an_earlier_record_lacks_it() {
 fn a_stale_object_is_neither_judged_nor_related() {
     let mut rig = Rig::installed(&["Deployment/old", "Namespace/old"]);
     let reconciled = rig.reconcile(&config(deploying(&["Deployment/new", "Namespace/new"])), BEHIND);
-    assert!(reconciled.says("to be pruned once the rest has rolled out: Namespace old, Deployment ns/old"));
+    assert!(reconciled.says("to be pruned once the rest has rolled out: Deployment ns/old; never deleted, so it stays: Namespace old"));
     let Expectations { workloads, related_objects, .. } = reconciled.expectations;
     assert_eq!(workloads.iter().map(|(_, expected)| expected.key()).collect::<Vec<_>>(), ["ns/new"]);
     assert_eq!(

@@ -1,6 +1,7 @@
 //! Takes a plan through every stage, with the metadata of live objects as plain input.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use costatus_api::{NetworkSpec, OperatorConfigSpec};
 use kube_core::ApiResource;
@@ -112,6 +113,13 @@ pub struct Rig {
     pub refused: BTreeSet<ObjectId>,
     /// A finalizer holds these objects.
     pub held: BTreeSet<ObjectId>,
+    /// No request about these objects ends.
+    pub slow: BTreeSet<ObjectId>,
+    /// The configs that own these objects have dropped them.
+    pub dropped_by_others: BTreeSet<ObjectId>,
+    pub heirs: Heirs,
+    /// The files of the bundle that hold nothing.
+    pub empty_files: Vec<String>,
     writes: u64,
 }
 
@@ -171,6 +179,7 @@ impl Rig {
             (Some(_), Some(why)) => plan.suspend(why),
             (Some(in_force), None) => {
                 let rendered = render(&in_force.spec, in_force.cluster.as_ref()).unwrap();
+                let rendered = Rendered { empty_files: self.empty_files.clone(), ..rendered };
                 self.apply_all(&mut plan, &rendered, &mut writes);
             }
         }
@@ -205,54 +214,66 @@ impl Rig {
 
     fn apply_all(&mut self, plan: &mut Plan, rendered: &Rendered, writes: &mut Vec<String>) {
         let placement = place(&rendered.objects, &discovered(&rendered.objects)).unwrap();
-        let applies = plan.applies(&placement);
+        let applies = plan.applies(rendered, &placement);
         let listed: BTreeSet<_> = plan.record().inventory.iter().map(|item| &item.id).collect();
-        assert!(applies.iter().all(|apply| listed.contains(&apply.placed.id)), "applied before it is listed");
-        let outcomes = applies.iter().map(|apply| (apply, self.apply(apply, writes))).collect();
+        assert!(applies.iter().all(|apply| listed.contains(&apply.id)), "applied before it is listed");
+        let outcomes: Vec<_> = applies.iter().map(|apply| (apply, self.apply(apply, writes))).collect();
         let unplaced = placement.unplaced.iter();
         let failures =
             unplaced.map(|object| ApplyFailure::of_object(&object.id, Cause::KindNotServed(object.gvk())));
-        plan.record_applies(outcomes, failures.collect());
+        let standing = self.history.failures(&outcomes, Instant::now());
+        plan.record_applies(outcomes, failures.chain(standing).collect());
     }
 
     fn apply(&mut self, apply: &Apply, writes: &mut Vec<String>) -> ApplyOutcome {
-        let id = &apply.placed.id;
+        let id = &apply.id;
         let live = self.live.get(id).cloned();
-        match apply.step(NAME, live.as_ref()) {
+        let step = match (apply.step(live.as_ref()), &live) {
+            (ApplyStep::AskOwner(_), Some(live)) if self.dropped_by_others.contains(id) => {
+                apply.step_as_heir(live)
+            }
+            (step, _) => step,
+        };
+        match step {
             ApplyStep::Done(outcome) => outcome,
+            ApplyStep::AskOwner(owner) => {
+                ApplyOutcome::Failed(Cause::OwnedByOther(format!("config/{owner}")))
+            }
+            _ if self.slow.contains(id) => ApplyOutcome::Pending,
             _ if self.refused.contains(id) => ApplyOutcome::Failed(Cause::Request("no".into())),
-            ApplyStep::DeleteFirst(_) => {
+            ApplyStep::Replace => {
                 self.delete(id, writes);
                 self.apply(apply, writes)
             }
-            ApplyStep::Write { .. } => {
+            ApplyStep::Create | ApplyStep::Update => {
                 self.writes += 1;
                 let written = LiveMetadata {
                     uid: live.as_ref().map_or(format!("uid-{}", self.writes), |live| live.uid.clone()),
                     resource_version: self.writes.to_string(),
                     generation: Some(live.and_then(|live| live.generation).unwrap_or(0) + 1),
                     owner: Some(format!("config/{NAME}")),
-                    digest: Some(apply.placed.object.digest.clone()),
-                    owned_fields: format!("the fields of {}", apply.placed.object.digest),
-                    terminating: false,
+                    digest: Some(apply.object.digest.clone()),
+                    owned_fields: format!("the fields of {}", apply.object.digest),
+                    annotations: apply.object.annotations,
+                    ..LiveMetadata::default()
                 };
                 writes.push(format!("apply {}/{}", id.kind, id.name));
                 self.history.note_write(id, &written);
                 self.live.insert(id.clone(), written.clone());
-                ApplyOutcome::Written(written)
+                ApplyOutcome::Written { live: written, gained_fields: Vec::new() }
             }
         }
     }
 
     fn prune(&mut self, id: &ObjectId, writes: &mut Vec<String>) -> PruneOutcome {
-        match prune_step(NAME, id, self.live.get(id)) {
-            PruneStep::Forget => PruneOutcome::Gone,
-            PruneStep::AwaitFinalizers => PruneOutcome::Terminating,
+        match prune_step(NAME, id, self.live.get(id), self.heirs.of(id)) {
+            PruneStep::Done(outcome) => outcome,
+            _ if self.slow.contains(id) => PruneOutcome::Pending,
             _ if self.refused.contains(id) => PruneOutcome::Failed(Cause::Request("no".into())),
             PruneStep::Release(_) => {
                 writes.push(format!("release {}/{}", id.kind, id.name));
                 self.live.get_mut(id).unwrap().owner = None;
-                PruneOutcome::Gone
+                PruneOutcome::LeftBehind
             }
             PruneStep::Delete(_) => {
                 self.delete(id, writes);

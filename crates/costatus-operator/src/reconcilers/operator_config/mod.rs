@@ -33,7 +33,8 @@ pub(crate) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
         if reconciler.poll_drift() {
             schedule.request_repair();
         }
-        if reconciler.poll_bundles() {
+        let has_results = reconciler.poll_ended();
+        if reconciler.poll_bundles() || has_results {
             schedule.request_reconcile();
         }
         let status = published.borrow_and_update().clone();

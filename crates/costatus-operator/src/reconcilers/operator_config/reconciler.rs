@@ -3,22 +3,25 @@
 use std::time::Instant;
 
 use costatus_api::{ClusterOperator, NetworkSpec};
+use costatus_apply::ObjectApi;
+use costatus_core::Impact;
 use costatus_core::config::{OPERATOR_CONFIG_SOURCE, Record};
 use costatus_core::plan::{
-    self, ApplyFailure, ApplyOutcome, Candidate, Cause, ClusterOperatorOwner, ConfigChange, CurrentConfig,
-    DiscoveredKinds, History, Lifecycle, Placement, PlacementError, Plan, PrunePrecondition, Prunes,
-    PublishedRevisions, Refusal, Rendered,
+    self, Apply, ApplyFailure, ApplyOutcome, Candidate, Cause, ClusterOperatorOwner, ConfigChange,
+    CurrentConfig, DiscoveredKinds, History, Lifecycle, LiveMetadata, Placement, PlacementError, Plan,
+    PrunePrecondition, Prunes, PublishedRevisions, Refusal, Rendered,
 };
 use costatus_kube::discovery::discover;
 use costatus_kube::{ApiError, Wake};
 use costatus_manager::{Goal, Ownership, Published, Reporter};
+use kube::api::PropagationPolicy;
 use kube::core::ApiResource;
 
 use super::pending_events::PendingEvents;
 use super::renderer::Renderer;
 use super::schedule::{Ending, ReconcileInputs};
 use crate::config_watch::Config;
-use crate::execute::{Applier, DriftWatch, Error, ObjectApi, Pruner, RecordStore, cause_of};
+use crate::execute::{Applier, DriftWatch, Error, Pruner, RecordStore, cause_of};
 use crate::outputs::events::Events;
 use crate::shared::{ClusterConfigInForce, Component, WantedNetwork};
 
@@ -30,6 +33,8 @@ pub(super) struct Reconciler<'a> {
     renderer: Renderer,
     kinds: DiscoveredKinds<ApiError>,
     drift: DriftWatch,
+    applier: Applier<'a>,
+    pruner: Pruner<'a>,
     events: Events,
     pending_events: PendingEvents,
     history: History,
@@ -49,6 +54,8 @@ impl<'a> Reconciler<'a> {
             renderer: Renderer::new(context, wake),
             kinds: DiscoveredKinds::default(),
             drift: DriftWatch::new(context.watches.clone(), wake.clone()),
+            applier: Applier::new(component, wake),
+            pruner: Pruner::new(component, wake),
             events: Events::new(context),
             pending_events: PendingEvents::default(),
             history: History::default(),
@@ -59,6 +66,8 @@ impl<'a> Reconciler<'a> {
 
     /// Makes the cluster match the config, as far as that is allowed, and reports how far that is.
     pub async fn reconcile(&mut self, inputs: &ReconcileInputs) -> Result<Ending, Error> {
+        self.applier.drop_queued();
+        self.pruner.drop_queued();
         let config = current_config(&self.component.name, inputs.config.as_deref());
         let owner = owner(&inputs.ownership);
         let record = if owner == ClusterOperatorOwner::ThisConfig {
@@ -90,9 +99,10 @@ impl<'a> Reconciler<'a> {
         };
         self.renderer.follow(&config, &record).await;
         let acceptance = self.accept(&config, &record, network.values.as_ref()).await;
-        if let Ok(change) = &acceptance {
-            self.pending_events.changed_fields.extend(change.changed_fields.iter().cloned());
-        }
+        let changed_fields =
+            acceptance.as_ref().map(|change| change.changed_fields.clone()).unwrap_or_default();
+        let is_new = !changed_fields.is_empty();
+        self.pending_events.changed_fields.extend(changed_fields);
         let mut plan = Plan::new(&config, record, acceptance);
 
         // 3. Apply
@@ -101,7 +111,15 @@ impl<'a> Reconciler<'a> {
                 Err(why) => plan.suspend(why),
                 Ok(rendered) => match self.place(&rendered).await {
                     Err(error) => plan.reject_placement(error),
-                    Ok(placement) => self.apply(&mut plan, &placement).await?,
+                    Ok(placement) => {
+                        let applies = plan.applies(&rendered, &placement);
+                        // Each object is listed before it exists, so that a kill at any point leaks nothing.
+                        self.records.save(plan.record()).await?;
+                        if is_new && !placement.is_empty() {
+                            self.announce(&plan);
+                        }
+                        self.apply(&mut plan, &placement, &applies).await?;
+                    }
                 },
             }
         }
@@ -126,8 +144,14 @@ impl<'a> Reconciler<'a> {
         }
         self.history = History::new(record);
         let published = self.component.status.published();
-        for failure in published.failures().filter(|failure| failure.source == OPERATOR_CONFIG_SOURCE) {
-            self.history.resume_failure(failure.object, failure.message, Instant::now());
+        let ours = published.findings().filter(|finding| finding.source == OPERATOR_CONFIG_SOURCE);
+        for failure in ours.filter(|finding| finding.impact == Impact::Degraded) {
+            self.history.resume_failure(
+                failure.object,
+                failure.message,
+                failure.counts_at.is_none(),
+                Instant::now(),
+            );
         }
     }
 
@@ -136,8 +160,8 @@ impl<'a> Reconciler<'a> {
         controls.set_stays_deleted(true);
         let resource = ApiResource::erase::<ClusterOperator>(&());
         let api = ObjectApi::new(&context.client, &resource, None, name);
-        if let Some(ours) = api.read().await?.filter(|live| live.is_owned_by(name)) {
-            api.delete(&ours).await?;
+        if let Some(ours) = api.read().await?.map(LiveMetadata::from).filter(|live| live.is_owned_by(name)) {
+            api.delete(&ours, PropagationPolicy::Background).await?;
         }
         tracing::info!("the config was deleted, and so are its ClusterOperator and record");
         Ok(())
@@ -165,8 +189,10 @@ impl<'a> Reconciler<'a> {
             .current(spec, cluster)
             .await
             .map_err(|error| Refusal::Unrenderable(error.to_string()))?;
-        self.place(&rendered).await.map_err(|error| Refusal::Unrenderable(error.to_string()))?;
+        let placement =
+            self.place(&rendered).await.map_err(|error| Refusal::Unrenderable(error.to_string()))?;
         let change = ConfigChange::rendered(config, record, &rendered).accept(config)?;
+        plan::check_capacity(record, &change, &placement)?;
         self.renderer.put_in_force(&change.recorded, rendered);
         Ok(change)
     }
@@ -176,30 +202,32 @@ impl<'a> Reconciler<'a> {
         plan::place(&rendered.objects, &self.kinds)
     }
 
-    async fn apply(&mut self, plan: &mut Plan<'_>, placement: &Placement<'_>) -> Result<(), ApiError> {
-        let Component { context, name, apply_locks, controls, .. } = self.component;
-        let applies = plan.applies(placement);
-        // Each object is listed before it exists, so that a kill at any point leaks nothing.
-        self.records.save(plan.record()).await?;
-        if !self.pending_events.changed_fields.is_empty() && !placement.is_empty() {
-            // Applying can take long. A goal without workloads shows progress meanwhile, and releases no version.
-            // It has the resources, so that a Job's result is seen even if the Job is gone before the last apply.
-            controls.set_goal(self.goal(plan).with_resources(plan.resources(&self.history).into()));
-        }
+    /// Applying takes a while. A goal without workloads shows progress meanwhile, and releases no version. It has
+    /// the resources, so that a Job's result is seen even if the Job is gone before the last apply.
+    fn announce(&self, plan: &Plan) {
+        self.component
+            .controls
+            .set_goal(self.goal(plan).with_resources(plan.resources(&self.history).into()));
+    }
 
+    async fn apply(
+        &mut self,
+        plan: &mut Plan<'_>,
+        placement: &Placement<'_>,
+        applies: &[Apply],
+    ) -> Result<(), ApiError> {
         let mut failures = self.unplaced_failures(placement).await?;
         let mut outcomes = Vec::with_capacity(applies.len());
-        let applier = Applier { client: &context.client, config: name, apply_locks };
-        let result = applier.apply_all(&applies, &mut self.drift, &mut outcomes).await;
+        let result = self.applier.apply_all(applies, &mut self.history, &mut self.drift, &mut outcomes).await;
         for (apply, outcome) in &outcomes {
-            if let ApplyOutcome::Written(reply) = outcome {
-                self.history.note_write(&apply.placed.id, reply);
-                self.pending_events.written.insert(apply.placed.id.clone());
+            if let ApplyOutcome::Written { live, .. } = outcome {
+                self.history.note_write(&apply.id, live);
+                self.pending_events.written.insert(apply.id.clone());
             }
         }
         result?;
 
-        failures.extend(self.history.fights(&outcomes, Instant::now()));
+        failures.extend(self.history.failures(&outcomes, Instant::now()));
         failures.extend(self.drift.refusals());
         plan.record_applies(outcomes, failures);
         if plan.has_apply_failures() {
@@ -225,10 +253,12 @@ impl<'a> Reconciler<'a> {
     async fn prune(&mut self, plan: &mut Plan<'_>, revision: u64) -> Result<u64, ApiError> {
         let prunes = plan.prunes(revision, revisions(&self.component.status.published()));
         self.prune_precondition = prunes.precondition();
-        let pruner = Pruner::new(&self.component.context.client, &self.component.name);
+        if !matches!(prunes, Prunes::Proceed { .. }) {
+            self.pruner.forget_results();
+        }
         let outcomes = match prunes {
-            Prunes::Proceed { queue, .. } => pruner.prune_all(queue).await?,
-            Prunes::Wait { recheck, .. } if !recheck.is_empty() => pruner.recheck(recheck).await,
+            Prunes::Proceed { queue, .. } => self.pruner.prune_all(queue).await?,
+            Prunes::Wait { recheck, .. } if !recheck.is_empty() => self.pruner.recheck(recheck).await,
             Prunes::Wait { .. } | Prunes::Nothing => return Ok(revision),
         };
         plan.record_prunes(&outcomes);
@@ -245,12 +275,14 @@ impl<'a> Reconciler<'a> {
         let values = plan.record().accepted.as_ref().and_then(|accepted| accepted.cluster.clone());
         self.component.in_force.send_replace(Some(ClusterConfigInForce { revision, values }));
         // An apply that fails is inside its grace at first, and the status must not claim that generation meanwhile.
-        if plan.has_apply_failures() {
+        if plan.has_apply_failures() || plan.is_applying() {
             self.component.generations.incomplete(&config.metadata());
         } else {
             self.component.generations.succeeded(&config.metadata());
         }
-        self.pending_events.flush(&mut self.events, config).await;
+        if !plan.is_applying() || plan.has_apply_failures() {
+            self.pending_events.flush(&mut self.events, config).await;
+        }
     }
 
     /// The plan's goal, without the workloads that must roll out to reach it.
@@ -275,6 +307,12 @@ impl Reconciler<'_> {
     pub fn poll_drift(&mut self) -> bool {
         let record_changed = self.records.poll_changed();
         self.drift.poll_changed() || record_changed
+    }
+
+    /// Whether the requests about some object have ended since the reconcile that waited for them.
+    pub fn poll_ended(&mut self) -> bool {
+        let has_applied = self.applier.poll_ended();
+        self.pruner.poll_ended() || has_applied
     }
 
     /// Whether a bundle's files may have changed since the last call.

@@ -3,21 +3,47 @@
 use costatus_api::{ALLOW_UNSAFE_ANNOTATION, ManagementState};
 use costatus_core::config::{Record, UnsafeChange};
 use costatus_core::plan::{ConfigChange, Rendered, Safety};
+use costatus_core::text;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::change::{Action, Change};
 use super::mask;
-use crate::exit::Outcome;
 use crate::output::layout::paragraph;
 use crate::output::{self, Style, Text};
 use crate::read::proposal::Proposal;
 
+#[derive(Default)]
 pub struct Forecast {
     /// The recorded config and the proposed one, with their secrets masked. `None` if there is no record.
     configs: Option<[Value; 2]>,
     /// `None` if the config switches applying off, so that it is not rendered and no change can be unsafe.
     safety: Option<Safety>,
+    /// Why nothing would be applied, whether or not the change is safe.
+    refusal: Option<String>,
     pub changes: Vec<Change>,
+    /// What the status would say about the bundle.
+    pub notes: Vec<String>,
+}
+
+/// What the change comes to.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    Unchanged,
+    /// There are differences, and all of them would be applied.
+    Changes,
+    /// Some object would fail.
+    Fails,
+    /// The operator would apply none of it.
+    Refused,
+}
+
+/// How much of each change is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Diffs,
+    Summary,
 }
 
 impl Forecast {
@@ -30,34 +56,87 @@ impl Forecast {
             configs: recorded
                 .map(|(stored, baseline)| mask::configs(baseline, proposed, &[stored, recordable])),
             safety: rendered.map(|_| change.safety.clone()),
-            changes: Vec::new(),
+            ..Self::default()
         }
     }
 
-    /// The text to print, and the exit status. `namespace` is where the record was looked for.
-    pub fn show(&self, proposal: &Proposal, namespace: &str) -> anyhow::Result<(Text, Outcome)> {
-        let verdict = self.verdict(proposal, namespace);
-        let mut text = Text::new();
-        if let Some([old, new]) = &self.configs {
-            let (old, new) = (output::yaml(old)?, output::yaml(new)?);
-            match output::diff::unified(("config, last applied", &old), ("config, proposed", &new)) {
-                Some(diff) => text.append(diff.plain("\n")),
-                None if self.changes.iter().all(|change| change.action == Action::Keep) => {
-                    return Ok((no_changes(proposal, verdict), Outcome::Good));
-                }
-                None => {}
+    /// A config of which nothing would be applied.
+    pub fn refused(why: String) -> Self {
+        Self { refusal: Some(why), ..Self::default() }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let has = |test: fn(Action) -> bool| self.changes.iter().any(|change| test(change.action));
+        if self.refusal().is_some() {
+            Verdict::Refused
+        } else if has(|action| action == Action::Fail) {
+            Verdict::Fails
+        } else if has(|action| action != Action::Unchanged)
+            || self.configs.as_ref().is_none_or(|[old, new]| old != new)
+        {
+            Verdict::Changes
+        } else {
+            Verdict::Unchanged
+        }
+    }
+
+    /// Why the operator would refuse the config.
+    pub fn refusal(&self) -> Option<String> {
+        match &self.safety {
+            Some(Safety::Refused(change)) => {
+                Some(format!("unsafe change: {}", text::list(&change.violations, 8)))
             }
+            _ => self.refusal.clone(),
+        }
+    }
+
+    /// The token that would allow an unsafe change which is refused.
+    pub fn token(&self) -> Option<&str> {
+        if let Some(Safety::Refused(change)) = &self.safety { Some(&change.token) } else { None }
+    }
+
+    /// Whether there is an applied record to compare with.
+    pub fn has_baseline(&self) -> bool {
+        self.configs.is_some()
+    }
+
+    /// The unified diff of the config, if it has changed.
+    pub fn config_diff(&self) -> anyhow::Result<Option<Text>> {
+        let Some([old, new]) = &self.configs else { return Ok(None) };
+        let (old, new) = (output::yaml(old)?, output::yaml(new)?);
+        Ok(output::diff::unified(("config, last applied", &old), ("config, proposed", &new)))
+    }
+
+    /// The text to print. `namespace` is where the record was looked for.
+    pub fn show(&self, proposal: &Proposal, namespace: &str, detail: Detail) -> anyhow::Result<Text> {
+        if let Some(why) = &self.refusal {
+            return Ok(format!("Nothing would be applied: {why}\n").into());
+        }
+        let mut notes = Text::new();
+        self.notes.iter().for_each(|note| notes.append(paragraph(0, Style::Warn, &format!("Note: {note}."))));
+        if self.verdict() == Verdict::Unchanged {
+            notes.append(no_changes(proposal, self.closing(proposal, namespace)));
+            return Ok(notes);
+        }
+        let mut text = Text::new();
+        if let Some(diff) = self.config_diff()? {
+            text.append(if detail == Detail::Diffs {
+                diff.plain("\n")
+            } else {
+                "The config would change.\n".into()
+            });
         }
         for change in &self.changes {
-            text.append(change.text()?);
+            text.append(if detail == Detail::Diffs { change.text()? } else { change.summary() });
         }
-        text.push(Style::Bold, summary(&self.changes));
-        text.append(verdict);
-        Ok((text, Outcome::No))
+        text.append(notes);
+        text.push(Style::Bold, totals(&self.changes));
+        text.append(self.closing(proposal, namespace));
+        Ok(text)
     }
 
     /// Whether the operator would go ahead.
-    fn verdict(&self, Proposal { name, spec, .. }: &Proposal, namespace: &str) -> Text {
+    fn closing(&self, Proposal { name, spec, .. }: &Proposal, namespace: &str) -> Text {
         let mut text = Text::new();
         match &self.safety {
             None if spec.management_state == ManagementState::Unmanaged => {
@@ -77,26 +156,20 @@ impl Forecast {
     }
 }
 
-fn no_changes(proposal: &Proposal, verdict: Text) -> Text {
+fn no_changes(proposal: &Proposal, closing: Text) -> Text {
     if proposal.spec.management_state == ManagementState::Unmanaged {
-        verdict.plain("Edits to its version and bundle are not compared until it is Managed.\n")
+        closing.plain("Edits to its version and bundle are not compared until it is Managed.\n")
     } else {
         Text::new().styled(Style::Good, "No changes.\n")
     }
 }
 
-fn summary(changes: &[Change]) -> String {
+fn totals(changes: &[Change]) -> String {
     let count = |action| changes.iter().filter(|change| change.action == action).count();
-    let rare =
-        [(Action::Replace, "to replace"), (Action::Release, "to leave behind"), (Action::Fail, "would fail")];
-    let usual = [
-        (Action::Create, "to create"),
-        (Action::Update, "to change"),
-        (Action::Prune, "to prune"),
-        (Action::Keep, "unchanged"),
-    ];
-    let shown = usual.into_iter().chain(rare.into_iter().filter(|(action, _)| count(*action) > 0));
-    let parts: Vec<_> = shown.map(|(action, words)| format!("{} {words}", count(action))).collect();
+    let usual = [Action::Create, Action::Update, Action::Prune, Action::Unchanged];
+    let rare = [Action::TakeOver, Action::Replace, Action::HandOver, Action::Leave, Action::Fail];
+    let shown = usual.into_iter().chain(rare.into_iter().filter(|action| count(*action) > 0));
+    let parts: Vec<_> = shown.map(|action| format!("{} {}", count(action), action.words())).collect();
     format!("Objects: {}.\n", parts.join(", "))
 }
 

@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 
 use costatus_core::config::{Accepted, ObjectId};
-use costatus_core::plan::DIGEST_ANNOTATION;
+use costatus_core::plan::{DIGEST_ANNOTATION, LAST_APPLIED_ANNOTATION};
 use serde_json::{Value, json};
 
 /// Fields that any write moves.
 const NOISE: [&str; 5] = ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"];
-/// It holds a copy of the whole object, with a Secret's data.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Two configs. A value that any of `recorded` withholds is masked in both.
 pub fn configs(old: &Accepted, new: &Accepted, recorded: &[&Accepted]) -> [Value; 2] {
@@ -35,7 +33,8 @@ pub fn objects(id: &ObjectId, mut sides: [Value; 2]) -> [Value; 2] {
         let Some(Value::Object(metadata)) = object.get_mut("metadata") else { continue };
         metadata.retain(|key, _| !NOISE.contains(&key.as_str()));
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-            annotations.retain(|key, _| key != DIGEST_ANNOTATION && key != LAST_APPLIED);
+            // The second holds a copy of the whole object, with a Secret's data.
+            annotations.retain(|key, _| key != DIGEST_ANNOTATION && key != LAST_APPLIED_ANNOTATION);
         }
     }
     if id.is_secret() {

@@ -1,0 +1,184 @@
+//! Takes one object through the planner's steps, until it is known what becomes of it.
+
+use costatus_core::plan::{
+    AfterInvalid, Apply, ApplyOutcome, ApplyStep, Cause, FIELD_MANAGER, LiveMetadata, ObstacleSearch,
+    Rewrite, Update,
+};
+use costatus_kube::{ApiError, Failure};
+use kube::api::{DynamicObject, ObjectMeta};
+use serde_json::{Value, json};
+
+use crate::object_api::{Mode, ObjectApi, WriteError};
+use crate::other_configs::OtherConfigs;
+
+/// What becomes of one object.
+#[derive(Debug)]
+pub enum Decision<'a> {
+    /// Nothing is to be written.
+    Done(ApplyOutcome),
+    /// One apply was enough, and has been made in the given mode.
+    Applied {
+        /// The object's metadata before that. `None` if the apply created it.
+        before: Option<Box<ObjectMeta>>,
+        /// The API server's answer.
+        reply: Box<DynamicObject>,
+        /// Why the object is still not as the bundle has it.
+        shortcoming: Option<Cause>,
+    },
+    /// The API server has accepted this rewrite in a dry run. It is yet to be written.
+    Rewrite {
+        /// The object's metadata as the rewrite was worked out.
+        before: Box<ObjectMeta>,
+        /// What to write.
+        rewrite: Box<Rewrite<'a>>,
+        /// The answer to the dry run.
+        reply: Box<DynamicObject>,
+    },
+    /// The object is to be deleted and created again, and a dry run has shown that it can be created.
+    Replace {
+        /// The object.
+        live: LiveMetadata,
+        /// The fields that can't be changed. `None` for a Job that has changed, which must run again in any case.
+        fields: Option<String>,
+    },
+}
+
+/// Reads the object of `apply`, and finds what becomes of it. Only a plain apply is made here, in `mode`, because
+/// that is also the cheapest way to learn that it is enough. After an error of the kind Conflict, call this again.
+pub async fn decide<'a>(
+    api: &ObjectApi<'_>,
+    apply: &'a Apply,
+    others: &OtherConfigs,
+    mode: Mode,
+) -> Result<Decision<'a>, ApiError> {
+    let before = api.read().await?;
+    let live = before.clone().map(LiveMetadata::from);
+    let mut step = apply.step(live.as_ref());
+    if let (ApplyStep::AskOwner(owner), Some(live)) = (&step, &live)
+        && others.has_dropped(owner, &apply.id).await?
+    {
+        step = apply.step_as_heir(live);
+    }
+    match (step, before.zip(live)) {
+        (ApplyStep::Done(outcome), _) => Ok(Decision::Done(outcome)),
+        (ApplyStep::AskOwner(owner), _) => Ok(failed(Cause::OwnedByOther(format!("config/{owner}")))),
+        (ApplyStep::Replace, Some((_, live))) => replace(api, apply, live, None).await,
+        (ApplyStep::Update, Some((before, live))) => update(api, apply, before, &live, mode).await,
+        (ApplyStep::Create, _) | (_, None) => {
+            match api.apply(FIELD_MANAGER, apply.manifest(), None, mode).await {
+                Ok(reply) => Ok(Decision::Applied { before: None, reply: reply.into(), shortcoming: None }),
+                Err(error) => Ok(failed(error.into_invalid(&apply.id)?.0)),
+            }
+        }
+    }
+}
+
+async fn update<'a>(
+    api: &ObjectApi<'_>,
+    apply: &'a Apply,
+    before: ObjectMeta,
+    live: &LiveMetadata,
+    mode: Mode,
+) -> Result<Decision<'a>, ApiError> {
+    match Update::new(apply, &before) {
+        Err(cause) => return Ok(failed(cause)),
+        Ok(update) if update.is_plain() => {
+            match api.apply(&update.manager, update.manifest, Some(&before), mode).await {
+                Ok(reply) => {
+                    let shortcoming = update.shortcoming;
+                    return Ok(Decision::Applied {
+                        before: Some(before.into()),
+                        reply: reply.into(),
+                        shortcoming,
+                    });
+                }
+                Err(WriteError::Other(error)) => return Err(error),
+                Err(WriteError::Invalid(..)) => {}
+            }
+        }
+        Ok(_) => {}
+    }
+    let whole = api.read_whole().await?.map(|whole| (LiveMetadata::from(whole.metadata.clone()), whole));
+    match whole.filter(|(now, _)| now.uid == live.uid && now.owning_config() == live.owning_config()) {
+        Some((live, whole)) => rewrite(api, apply, live, whole).await,
+        None => {
+            Err(ApiError { failure: Failure::Conflict, message: "it changed while it was being read".into() })
+        }
+    }
+}
+
+async fn rewrite<'a>(
+    api: &ObjectApi<'_>,
+    apply: &'a Apply,
+    live: LiveMetadata,
+    whole: DynamicObject,
+) -> Result<Decision<'a>, ApiError> {
+    let (object, before) = (json!(whole), Box::new(whole.metadata));
+    let mut rewrite = match Update::new(apply, &before) {
+        Ok(update) => Box::new(Rewrite::new(update, &object)),
+        Err(cause) => return Ok(failed(cause)),
+    };
+    let (refusal, invalid) = match api.try_as(&object, &rewrite.object_without(&[])).await {
+        Ok(reply) => return Ok(Decision::Rewrite { before, rewrite, reply: reply.into() }),
+        Err(error) => error.into_invalid(&apply.id)?,
+    };
+    if let Some(reply) = remove_obstacles(api, &object, &mut rewrite).await? {
+        return Ok(Decision::Rewrite { before, rewrite, reply: reply.into() });
+    }
+    match apply.after_invalid(&live, &object, &invalid, refusal) {
+        AfterInvalid::Fail(cause) => Ok(failed(cause)),
+        AfterInvalid::Replace { fields } => replace(api, apply, live, Some(fields)).await,
+    }
+}
+
+/// Has `rewrite` remove the fields that are in the way, and gives the answer to its dry run. `None` if even the bare
+/// manifest is invalid.
+async fn remove_obstacles(
+    api: &ObjectApi<'_>,
+    live: &Value,
+    rewrite: &mut Rewrite<'_>,
+) -> Result<Option<DynamicObject>, ApiError> {
+    let all: Vec<_> = (0..rewrite.extra_fields()).collect();
+    if all.is_empty() {
+        return Ok(None);
+    }
+    let Some(mut accepted) = if_valid(api.try_as(live, &rewrite.object_without(&all)).await)? else {
+        return Ok(None);
+    };
+    let mut search = ObstacleSearch::new(all.len());
+    while let Some(left_out) = search.next_trial() {
+        let reply = if_valid(api.try_as(live, &rewrite.object_without(&left_out)).await)?;
+        search.note(reply.is_some());
+        accepted = reply.unwrap_or(accepted);
+    }
+    rewrite.remove(&search.into_obstacles());
+    Ok(Some(accepted))
+}
+
+async fn replace<'a>(
+    api: &ObjectApi<'_>,
+    apply: &'a Apply,
+    live: LiveMetadata,
+    fields: Option<String>,
+) -> Result<Decision<'a>, ApiError> {
+    let cause =
+        match api.try_to_create(&apply.manifest()).await.map_err(|error| error.into_invalid(&apply.id)) {
+            Ok(()) => return Ok(Decision::Replace { live, fields }),
+            Err(Ok((invalid, _))) => invalid,
+            Err(Err(error)) if error.failure == Failure::Refused => error.into_cause(&apply.id),
+            Err(Err(error)) => return Err(error),
+        };
+    Ok(failed(Cause::NotReplaceable(cause.into())))
+}
+
+fn if_valid(reply: Result<DynamicObject, WriteError>) -> Result<Option<DynamicObject>, ApiError> {
+    match reply {
+        Ok(object) => Ok(Some(object)),
+        Err(WriteError::Invalid(..)) => Ok(None),
+        Err(WriteError::Other(error)) => Err(error),
+    }
+}
+
+fn failed<'a>(cause: Cause) -> Decision<'a> {
+    Decision::Done(ApplyOutcome::Failed(cause))
+}

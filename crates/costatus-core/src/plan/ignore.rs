@@ -1,0 +1,55 @@
+//! `spec.bundle.ignore`: fields that are set at creation, and then left to others.
+//!
+//! Leaving such a field out of an apply would remove it if it is ours, or if it is inside a list that is replaced
+//! whole. So an apply sets it to the value that it has, and we give up owning it afterwards.
+
+use serde_json::Value;
+
+use crate::fields::Step;
+
+/// Gives the fields of `manifest` that `path` names the values that they have in `live`. A part of the manifest that
+/// `live` does not have yet is being created, and keeps its values.
+pub(super) fn copy_from_live(path: &[Step], live: &Value, manifest: &mut Value) {
+    match (path, manifest) {
+        ([Step::Key(key)], Value::Object(wanted)) => match live.get(key) {
+            Some(value) => drop(wanted.insert(key.clone(), value.clone())),
+            None => drop(wanted.remove(key)),
+        },
+        ([Step::Key(key), rest @ ..], Value::Object(wanted)) => {
+            if let Some((live, wanted)) = live.get(key).zip(wanted.get_mut(key)) {
+                copy_from_live(rest, live, wanted);
+            }
+        }
+        ([Step::EachItem, rest @ ..], Value::Array(wanted)) => {
+            let live = live.as_array().map_or(&[][..], Vec::as_slice);
+            for (at, item) in wanted.iter_mut().enumerate() {
+                let same = match item.get("name") {
+                    Some(name) => live.iter().find(|live| live.get("name") == Some(name)),
+                    None => live.get(at),
+                };
+                same.into_iter().for_each(|live| copy_from_live(rest, live, item));
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fields::FieldPath;
+
+    #[test]
+    fn an_item_keeps_its_live_value_and_a_new_one_gets_the_bundles() {
+        let live = json!({"hooks": [{"name": "filled", "ca": "real"}, {"name": "cleared"}]});
+        let hook = |name| json!({"name": name, "ca": "placeholder"});
+        let mut manifest = json!({"hooks": [hook("new"), hook("cleared"), hook("filled")]});
+        copy_from_live(&"hooks[].ca".parse::<FieldPath>().unwrap().0, &live, &mut manifest);
+        assert_eq!(
+            manifest["hooks"],
+            json!([hook("new"), {"name": "cleared"}, {"name": "filled", "ca": "real"}])
+        );
+    }
+}

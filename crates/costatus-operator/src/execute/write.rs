@@ -1,0 +1,108 @@
+//! Makes one object as the bundle has it: carries out each [`Decision`] about it, until nothing is left to do.
+
+use std::time::Duration;
+
+use costatus_apply::{Decision, Mode, ObjectApi, OtherConfigs, decide};
+use costatus_core::plan::{Apply, ApplyOutcome, Cause, Rewrite};
+use costatus_kube::{ApiError, Failure};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::api::{ObjectMeta, PropagationPolicy};
+use kube::{Api, Client};
+use kube_runtime::conditions::is_crd_established;
+use kube_runtime::wait::await_condition;
+use tokio::time::{sleep, timeout};
+
+/// A controller's updates of the status move the resourceVersion too, so a conflict is tried again at once.
+const MOST_ATTEMPTS: usize = 5;
+const ESTABLISHED_WITHIN: Duration = Duration::from_secs(10);
+/// The garbage collector needs a moment to orphan the pods of a StatefulSet that is being replaced.
+const GONE_WITHIN: Duration = Duration::from_secs(5);
+const GONE_POLL: Duration = Duration::from_millis(200);
+
+pub(super) async fn write(
+    client: &Client,
+    apply: &Apply,
+    others: &OtherConfigs,
+) -> Result<ApplyOutcome, ApiError> {
+    let api = ObjectApi::of(client, &apply.resource, &apply.id);
+    let mut attempts = 0;
+    let outcome = loop {
+        attempts += 1;
+        match attempt(&api, apply, others).await {
+            Ok(ApplyOutcome::Failed(Cause::BeingReplaced)) if attempts < MOST_ATTEMPTS => {}
+            Err(error) if error.failure == Failure::Conflict && attempts < MOST_ATTEMPTS => {}
+            result => break result?,
+        }
+    };
+    if apply.id.is_crd() && matches!(outcome, ApplyOutcome::Written { .. }) {
+        let crds = Api::<CustomResourceDefinition>::all(client.clone());
+        // If the CRD is never established, the applies of its objects fail and say so.
+        let _ =
+            timeout(ESTABLISHED_WITHIN, await_condition(crds, &apply.id.name, is_crd_established())).await;
+    }
+    Ok(outcome)
+}
+
+async fn attempt(
+    api: &ObjectApi<'_>,
+    apply: &Apply,
+    others: &OtherConfigs,
+) -> Result<ApplyOutcome, ApiError> {
+    let (before, mut after, shortcoming) = match decide(api, apply, others, Mode::Write).await? {
+        Decision::Done(outcome) => return Ok(outcome),
+        Decision::Applied { before, reply, shortcoming } => (before, reply.metadata, shortcoming),
+        Decision::Rewrite { before, rewrite, .. } => {
+            match write_rewrite(api, apply, &before, &rewrite).await? {
+                Ok(after) => (Some(before), after, rewrite.update().shortcoming.clone()),
+                Err(invalid) => return Ok(ApplyOutcome::Failed(invalid)),
+            }
+        }
+        Decision::Replace { live, fields } => {
+            let orphans = apply.orphans_when_replaced();
+            api.delete(
+                &live,
+                if orphans { PropagationPolicy::Orphan } else { PropagationPolicy::Background },
+            )
+            .await?;
+            tracing::info!(object = %apply.id, fields, "deleted, to be created again");
+            let _ = timeout(GONE_WITHIN, wait_until_gone(api, &live.uid)).await;
+            return Ok(ApplyOutcome::Failed(Cause::BeingReplaced));
+        }
+    };
+    if let Some(entries) = apply.without_ignored_fields(&after) {
+        after = api.set_managed_fields(&after, entries).await?;
+    }
+    Ok(shortcoming.map_or_else(|| apply.written(before.as_deref(), &after), ApplyOutcome::Failed))
+}
+
+/// Gives the object's metadata afterwards, or why the API server finds it invalid after all.
+async fn write_rewrite(
+    api: &ObjectApi<'_>,
+    apply: &Apply,
+    before: &ObjectMeta,
+    rewrite: &Rewrite<'_>,
+) -> Result<Result<ObjectMeta, Cause>, ApiError> {
+    // A kill between these two writes leaves the content as it was, and the next attempt goes on from there.
+    let claimed = match rewrite.managed_fields() {
+        Some(entries) => Some(api.set_managed_fields(before, entries).await?),
+        None => None,
+    };
+    let (update, live) = (rewrite.update(), claimed.as_ref().unwrap_or(before));
+    match api.apply(&update.manager, update.manifest.clone(), Some(live), Mode::Write).await {
+        Ok(reply) => {
+            let obstacles = rewrite.obstacles();
+            if !obstacles.is_empty() {
+                tracing::info!(object = %apply.id, fields = obstacles.join(", "), "removed what was in the way");
+            }
+            Ok(Ok(reply.metadata))
+        }
+        Err(error) => Ok(Err(error.into_invalid(&apply.id)?.0)),
+    }
+}
+
+/// A failed read ends the wait. The next attempt meets the same error.
+async fn wait_until_gone(api: &ObjectApi<'_>, uid: &str) {
+    while api.read().await.is_ok_and(|live| live.is_some_and(|live| live.uid.as_deref() == Some(uid))) {
+        sleep(GONE_POLL).await;
+    }
+}

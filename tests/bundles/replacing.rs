@@ -1,0 +1,131 @@
+//! Changes to fields that can't be changed.
+
+use anyhow::Result;
+
+use super::{deploy, diff, forecast, reach, shows, spec_of, uid, web};
+use crate::support::TestEnv;
+
+const REPLACE: &str = "annotations: {costatus.dev/replace: 'true'}";
+
+fn secret(kind: &str, metadata: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: Secret, metadata: {{name: login, namespace: NAME, {metadata}}}, type: {kind}, stringData: {{password: hunter2}}}}"
+    )
+}
+
+fn job(env: &TestEnv, restart_policy: &str, tag: &str) -> String {
+    let pod = format!(
+        "{{restartPolicy: {restart_policy}, containers: [{{name: main, image: {}}}]}}",
+        env.image(tag)
+    );
+    format!(
+        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: job, namespace: NAME}}, spec: {{suspend: true, template: {{spec: {pod}}}}}}}"
+    )
+}
+
+#[tokio::test]
+async fn a_role_binding_and_a_job_are_replaced_and_diff_says_so() -> Result<()> {
+    let env = TestEnv::new("rebound").await?;
+    for (version, role) in [("1", "view"), ("2", "edit")] {
+        let role_ref = format!("{{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {role}}}");
+        let binding = format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: binding, namespace: NAME}}, roleRef: {role_ref}}}"
+        );
+        env.write(&format!("{version}/binding.yaml"), &binding)?;
+        env.write(&format!("{version}/job.yaml"), &job(&env, "Never", version))?;
+    }
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+
+    assert_eq!(forecast(&env, "2").await?.result, "changes");
+    let summary = diff(&env, "NAME", &spec_of("2"), "--summary").await?;
+    let expected = "The config would change.\n\
+                    to replace      RoleBinding rebound/binding: roleRef can't be changed\n\
+                    to replace      Job rebound/job\n\
+                    Objects: 0 to create, 0 to change, 0 to prune, 0 unchanged, 2 to replace.\n\
+                    The change is safe.\n";
+    assert_eq!(summary, expected);
+    reach(&env, "2").await?;
+    shows(
+        &env,
+        "get rolebinding/binding job/job -o jsonpath={..roleRef.name}{..image}",
+        &format!("edit{}", env.image("2")),
+    )
+    .await
+}
+
+#[tokio::test]
+async fn nothing_is_deleted_if_the_new_object_would_be_refused() -> Result<()> {
+    let env = TestEnv::new("unreplaced").await?;
+    env.write("1/job.yaml", &job(&env, "Never", "1"))?;
+    env.write("2/job.yaml", &job(&env, "Always", "2"))?;
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    let first = uid(&env, "job/job").await?;
+
+    assert_eq!(forecast(&env, "2").await?.result, "fails");
+    deploy(&env, "2").await?;
+    let status = env.degraded("ApplyError").await?;
+    assert!(
+        status.message("Degraded").contains("not replaced")
+            && status.message("Degraded").contains("restartPolicy"),
+        "{status}"
+    );
+    assert_eq!(uid(&env, "job/job").await?, first);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_secret_names_its_field_and_is_replaced_only_if_that_is_allowed_and_it_is_not_kept() -> Result<()> {
+    let env = TestEnv::new("retyped").await?;
+    let kept = "annotations: {costatus.dev/replace: 'true', helm.sh/resource-policy: keep}";
+    env.write("1/secret.yaml", &secret("Opaque", ""))?;
+    for (version, metadata) in [("2", ""), ("3", kept), ("4", REPLACE)] {
+        env.write(&format!("{version}/secret.yaml"), &secret("example.com/other", metadata))?;
+    }
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    let first = uid(&env, "secret/login").await?;
+
+    for (version, advice) in [("2", "annotate it with costatus.dev/replace"), ("3", "never deletes")] {
+        assert!(!forecast(&env, version).await?.ok);
+        deploy(&env, version).await?;
+        let status = env.until(advice, |status| status.message("Degraded").contains(advice)).await?;
+        assert!(
+            status.message("Degraded").contains("Secret retyped/login: type can't be changed"),
+            "{status}"
+        );
+        assert_eq!(uid(&env, "secret/login").await?, first);
+    }
+    reach(&env, "4").await?;
+    shows(&env, "get secret login -o jsonpath={.type}", "example.com/other").await?;
+    env.always(0, "free of the data", |status| {
+        !["hunter2", "aHVudGVyMg"].iter().any(|it| status.to_string().contains(it))
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_stateful_set_is_replaced_around_its_pods() -> Result<()> {
+    let env = TestEnv::new("orphaned").await?;
+    let stateful_set = |spec| {
+        web(&env, spec, "containers: [{name: main, image: IMAGE}]").replace("Deployment", "StatefulSet")
+    };
+    env.write("1/web.yaml", &stateful_set("minReadySeconds: 0"))?;
+    env.write("2/web.yaml", &stateful_set("podManagementPolicy: Parallel, revisionHistoryLimit: 5"))?;
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    let (first, pod) = (uid(&env, "statefulset/web").await?, uid(&env, "pod/web-0").await?);
+
+    deploy(&env, "2").await?;
+    let status = env.degraded("ApplyError").await?;
+    assert!(
+        status.message("Degraded").contains("web: spec.podManagementPolicy can't be changed"),
+        "{status}"
+    );
+    env.kubectl("annotate statefulset/web costatus.dev/replace=true").await?;
+    env.until("version 2", |status| status.version() == Some("2")).await?;
+    assert_ne!(uid(&env, "statefulset/web").await?, first);
+    assert_eq!(uid(&env, "pod/web-0").await?, pod);
+    Ok(())
+}
