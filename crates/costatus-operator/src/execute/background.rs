@@ -49,7 +49,10 @@ impl Lane {
         if let Ok(output) = timeout(SLOW_AFTER, &mut work).await {
             return Some((output, Speed::Quick));
         }
-        let _slow = self.slow.try_acquire().inspect(|_| drop(quick));
+        let slow = self.slow.try_acquire();
+        if slow.is_ok() {
+            drop(quick);
+        }
         Some((work.await, Speed::Slow))
     }
 }

@@ -54,7 +54,7 @@ pub struct Bundles {
     /// The folder that holds a folder for each bundle
     #[arg(long = "bundles", value_name = "DIR", default_value = "bundles")]
     pub folder: PathBuf,
-    /// The version of a bundle whose config gives none
+    /// The version of a bundle whose config and bundle.yaml give none
     #[arg(long, value_name = "VERSION", env = "RELEASE_VERSION")]
     release_version: Option<String>,
 }
