@@ -5,7 +5,7 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-corpus check-add-ons soak bench bench-library microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-corpus check-add-ons fuzz soak bench bench-library microbench lint manifests
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -58,6 +58,10 @@ COSTATUS_HEALTH_CORPUS ?= ../shared/health-corpus/objects.jsonl
 check-corpus: build
 	COSTATUS_HEALTH_CORPUS="$(abspath $(COSTATUS_HEALTH_CORPUS))" \
 		$(CARGO) test --locked --workspace --test e2e -- --ignored --nocapture read::corpus::
+
+# For example: make fuzz SEED=7 SECONDS=60. See "Fuzzing" in docs/development.md.
+fuzz: build
+	@nice $(BIN)/examples/fuzz $(or $(SEED),1) $(or $(SECONDS),600)
 
 soak: build
 	@$(BIN)/costatus-devcluster soak $(SOAK_FLAGS)

@@ -12,6 +12,7 @@ mod obstacles;
 mod pruning;
 mod replacing;
 mod takeovers;
+mod templates;
 mod versions;
 
 use anyhow::{Context, Result, ensure};

@@ -1,5 +1,6 @@
 //! What goes into a rendering: the files of a bundle, and the inputs of its templates.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::files;
@@ -15,6 +16,7 @@ pub struct Inputs<'a> {
     pub version: Option<&'a str>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct File {
     /// The path inside the bundle.
     pub(super) name: String,
@@ -22,7 +24,7 @@ pub(super) struct File {
     pub(super) text: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Role {
     Manifest,
     Template,
@@ -42,9 +44,15 @@ impl Role {
             _ => Self::Partial,
         }
     }
+
+    /// Whether the template engine may read such a file.
+    pub(super) fn is_template_source(self) -> bool {
+        matches!(self, Self::Template | Self::Partial)
+    }
 }
 
 /// The files of one bundle, in name order.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Content {
     /// The bundle's name.
     pub(super) name: String,

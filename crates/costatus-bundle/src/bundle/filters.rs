@@ -5,7 +5,7 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 use serde_json::Value as Json;
 
-use crate::files::limits::{MAX_DEPTH, too_deep, weight_of};
+use crate::files::limits::{MAX_DEPTH, check_key, too_deep, weight_of};
 
 pub(super) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("b64encode", b64encode);
@@ -60,8 +60,11 @@ pub(super) fn to_json(state: &State, value: &Value, depth: usize) -> Result<Json
             value.try_iter()?.checked().map(|item| inner(&item?)).collect()
         }
         ValueKind::Map => {
-            let entry =
-                |key: Value| Ok((as_text(&inner(&key)?).map_err(invalid)?, inner(&value.get_item(&key)?)?));
+            let entry = |key: Value| {
+                let text = as_text(&inner(&key)?).map_err(invalid)?;
+                check_key(&text).map_err(invalid)?;
+                Ok((text, inner(&value.get_item(&key)?)?))
+            };
             value.try_iter()?.map(entry).collect()
         }
         kind => Err(invalid(format!("a value of the type {kind} has no JSON form"))),

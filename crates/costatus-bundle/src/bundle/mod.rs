@@ -8,6 +8,7 @@ mod skeleton;
 mod template;
 #[cfg(test)]
 mod tests;
+mod worker;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -22,6 +23,7 @@ pub use content::Inputs;
 use content::{Content, File, Role};
 pub use disk::fingerprint;
 use settings::Settings;
+pub use worker::serve_if_worker;
 
 /// The content of a bundle at one moment.
 pub struct Bundle {
@@ -108,7 +110,7 @@ impl Bundle {
 
     /// The bundle's objects, in file order. Each has an identity that no other has.
     pub fn render(&self, inputs: &Inputs<'_>) -> Result<Vec<Document>, Error> {
-        let mut renderer = template::Renderer::new(&self.content, inputs)?;
+        let mut renderer = worker::Renderer::new(&self.content, inputs);
         let (mut budget, mut documents) = (Budget::default(), Vec::new());
         for file in &self.content.files {
             documents.extend(match file.role {

@@ -2,6 +2,8 @@
 //!
 //! Output becomes YAML only if it is a slice of one of the bundle's files. Whatever an expression
 //! gives is a value, be it marked safe or made by a macro, a `set` block or a filter block.
+//!
+//! A template can abort or hang the process that runs this code, so only a [worker](super::worker) may.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,7 +13,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, Output, State, UndefinedBehavior, Value};
 
-use super::content::{Content, File, Inputs, Role};
+use super::content::{Content, Inputs};
 use super::skeleton::{Skeleton, SourceFile};
 use super::{Error, filters};
 use crate::files::limits::Budget;
@@ -21,6 +23,8 @@ use crate::files::{self, Document};
 /// For all of a bundle's templates together. A step is an instruction, or about 64 bytes of data.
 const MAX_STEPS: u64 = 3_000_000;
 const MAX_RECURSION: usize = 150;
+/// The engine's messages quote names, and a template can make a name of any length.
+const MAX_CAUSE_BYTES: usize = 1000;
 
 /// Passes an expression's value from the formatter to the writer, beside the text that stands for it.
 #[derive(Clone, Default)]
@@ -102,11 +106,17 @@ pub(super) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub(super) fn new(bundle: &'a Content, inputs: &Inputs<'_>) -> Result<Self, Error> {
+    /// Compiles the bundle's files, and calls `on_compile` with the name of each beforehand.
+    pub(super) fn new(
+        bundle: &'a Content,
+        inputs: &Inputs<'_>,
+        on_compile: impl Fn(&str),
+    ) -> Result<Self, Error> {
         let pending = PendingValue::default();
         let mut environment = environment(pending.clone()).map_err(|error| explain(bundle, "", &error))?;
         let (mut source_files, mut broken) = (BTreeMap::new(), BTreeMap::new());
-        for file in bundle.files.iter().filter(|file| matches!(file.role, Role::Template | Role::Partial)) {
+        for file in bundle.files.iter().filter(|file| file.role.is_template_source()) {
+            on_compile(&file.name);
             if environment.add_template(&file.name, &file.text).is_err() {
                 broken.insert(file.name.clone(), file.text.clone());
             }
@@ -128,8 +138,8 @@ impl<'a> Renderer<'a> {
         Ok(Self { bundle, environment, context, source_files, pending })
     }
 
-    pub(super) fn render(&mut self, file: &File, budget: &mut Budget) -> Result<Vec<Document>, Error> {
-        let label = self.bundle.label(&file.name);
+    pub(super) fn render(&mut self, file: &str, budget: &mut Budget) -> Result<Vec<Document>, Error> {
+        let label = self.bundle.label(file);
         let skeleton = Skeleton::new(label.clone());
         let mut writer = SkeletonWriter {
             skeleton,
@@ -138,7 +148,7 @@ impl<'a> Renderer<'a> {
             budget,
             write_error: None,
         };
-        let template = self.environment.get_template(&file.name);
+        let template = self.environment.get_template(file);
         let steps_left = template
             .and_then(|template| template.render_captured_to(self.context.clone(), &mut writer))
             .map(|done| done.state().fuel_levels().map(|(_, left)| left));
@@ -146,8 +156,8 @@ impl<'a> Renderer<'a> {
         if let Some(cause) = write_error {
             return Err(Error::in_file(&label, cause));
         }
-        self.environment.set_fuel(steps_left.map_err(|error| explain(self.bundle, &file.name, &error))?);
-        files::documents(files::yaml::parse(skeleton.text(), &skeleton, budget)?)
+        self.environment.set_fuel(steps_left.map_err(|error| explain(self.bundle, file, &error))?);
+        files::documents(files::yaml::parse(skeleton.text(), &skeleton, budget)?, budget)
     }
 }
 
@@ -178,6 +188,7 @@ fn explain(bundle: &Content, file: &str, error: &minijinja::Error) -> Error {
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     };
+    cause.truncate(cause.floor_char_boundary(MAX_CAUSE_BYTES));
     if fault.kind() == ErrorKind::UndefinedError {
         if cause.contains("`version`") {
             cause.push_str("; set spec.version or --release-version");

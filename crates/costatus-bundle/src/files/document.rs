@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::error::Error;
 
 /// Where a document starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// The file, as the user would name it.
     pub file: String,
@@ -18,7 +19,7 @@ pub struct Origin {
 impl Origin {
     /// An error at this place.
     pub fn error(&self, cause: impl Into<String>) -> Error {
-        Error { file: self.file.clone(), line: Some(self.line), cause: cause.into() }
+        Error::at(&self.file, self.line, cause)
     }
 }
 
@@ -29,7 +30,7 @@ impl fmt::Display for Origin {
 }
 
 /// One object of a file. The items of a `List` are documents of their own.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Document {
     /// Where it starts.
     pub origin: Origin,

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Value};
 
 use super::document::{Origin, Root};
-use super::limits::{Budget, MAX_DEPTH, too_deep, weight_of};
+use super::limits::{Budget, MAX_DEPTH, check_key, too_deep, weight_of};
 use super::text::{Lines, offset_in};
 use super::{Error, scalar};
 
@@ -33,12 +33,13 @@ pub(super) fn parse(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<R
     let mut roots = Vec::new();
     for raw in Deserializer::from_str(text).into_iter::<&RawValue>() {
         let raw = raw.map_err(|error| explain(file, 1, &error))?;
-        let origin = origin_of(raw);
+        let origin = budget.count_origin(origin_of(raw))?;
         let value = CheckedValue { budget, depth: 0 }
             .deserialize(&mut Deserializer::from_str(raw.get()))
             .map_err(|error| explain(file, origin.line, &error))?;
         let list = value.get("items").and_then(|_| serde_json::from_str::<List>(raw.get()).ok());
-        let items = list.into_iter().flat_map(|list| list.items).map(origin_of).collect();
+        let items = list.into_iter().flat_map(|list| list.items);
+        let items = items.map(|item| budget.count_origin(origin_of(item))).collect::<Result<_, _>>()?;
         if !value.is_null() {
             roots.push(Root { origin, value, items });
         }
@@ -122,6 +123,7 @@ impl<'de> Visitor<'de> for CheckedValue<'_> {
             if map.contains_key(&key) {
                 return Err(de::Error::custom(super::yaml::duplicate(&key)));
             }
+            check_key(&key).map_err(de::Error::custom)?;
             self.budget.count_values(weight_of(&key)).map_err(de::Error::custom)?;
             map.insert(key, access.next_value_seed(self.inner())?);
         }

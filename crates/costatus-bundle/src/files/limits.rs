@@ -3,7 +3,10 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::Error;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Error, Origin};
 
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 pub(crate) const MAX_FILES: usize = 50_000;
@@ -19,12 +22,35 @@ pub(crate) fn weight_of(text: &str) -> usize {
     1 + text.len() / BYTES_PER_VALUE
 }
 
+/// How many values a tree counts as, and how many levels are nested in it.
+pub(super) fn measure(value: &Value) -> (usize, usize) {
+    let add = |(weight, height): (usize, usize), (w, h): (usize, usize)| (weight + w, height.max(h + 1));
+    match value {
+        Value::Array(items) => items.iter().map(measure).fold((1, 0), add),
+        Value::Object(map) => {
+            let keys: usize = map.keys().map(|key| weight_of(key)).sum();
+            map.values().map(measure).fold((1 + keys, 0), add)
+        }
+        Value::String(text) => (weight_of(text), 0),
+        _ => (1, 0),
+    }
+}
+
+/// Refuses the key that would get a tree past these limits as a string. Objects are passed on as JSON text, and when
+/// `serde_json` reads a mapping with this key, it parses the string under it.
+pub(crate) fn check_key(key: &str) -> Result<(), String> {
+    if key == "$serde_json::private::RawValue" {
+        return Err(format!("the key {key:?} is reserved"));
+    }
+    Ok(())
+}
+
 pub(crate) fn too_deep() -> String {
     format!("nested more than {MAX_DEPTH} levels deep")
 }
 
 /// How much of each limit the input has used so far.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Budget {
     bytes: usize,
     values: usize,
@@ -58,6 +84,12 @@ impl Budget {
             return Err(format!("the input has more than the limit of {MAX_VALUES} values"));
         }
         Ok(())
+    }
+
+    /// Counts the copy of the file's name that the origin of each document and list item holds.
+    pub(super) fn count_origin(&mut self, origin: Origin) -> Result<Origin, Error> {
+        self.count_values(weight_of(&origin.file)).map_err(|cause| origin.error(cause))?;
+        Ok(origin)
     }
 
     pub(crate) fn count_copies(&mut self, weight: usize) -> Result<(), String> {

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Error;
 use super::document::{Document, Root, describe};
+use super::limits::{Budget, measure, weight_of};
 
 /// A list has no name. That tells it from a custom resource whose kind happens to end in `List`.
 pub(super) fn is_list(object: &Map<String, Value>) -> bool {
@@ -15,7 +16,7 @@ fn has_items_and_no_name(object: &Map<String, Value>) -> bool {
     object.contains_key("items") && object.get("metadata").and_then(|metadata| metadata.get("name")).is_none()
 }
 
-pub(super) fn flatten(root: Root, documents: &mut Vec<Document>) -> Result<(), Error> {
+pub(super) fn flatten(root: Root, documents: &mut Vec<Document>, budget: &mut Budget) -> Result<(), Error> {
     let Root { origin, value, items: origins } = root;
     let mut object = match value {
         Value::Object(object) => object,
@@ -46,11 +47,13 @@ pub(super) fn flatten(root: Root, documents: &mut Vec<Document>) -> Result<(), E
         if let (Some(kind), Some(version), Some(item)) =
             (kind, object.get("apiVersion"), value.as_object_mut())
         {
+            // Each item gets a copy, however long the list's kind and apiVersion are.
+            budget.count_values(weight_of(kind) + measure(version).0).map_err(|cause| origin.error(cause))?;
             item.entry("kind").or_insert_with(|| kind.into());
             item.entry("apiVersion").or_insert_with(|| version.clone());
         }
-        let origin = origins.next().unwrap_or_else(|| origin.clone());
-        flatten(Root { origin, value, items: Vec::new() }, documents)?;
+        let origin = origins.next().map_or_else(|| budget.count_origin(origin.clone()), Ok)?;
+        flatten(Root { origin, value, items: Vec::new() }, documents, budget)?;
     }
     Ok(())
 }

@@ -75,13 +75,13 @@ pub fn value_from_str(file: &str, text: &str) -> Result<Value, Error> {
 }
 
 pub(crate) fn parse(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<Document>, Error> {
-    documents(roots(file, text, budget)?)
+    documents(roots(file, text, budget)?, budget)
 }
 
-pub(crate) fn documents(roots: Vec<Root>) -> Result<Vec<Document>, Error> {
+pub(crate) fn documents(roots: Vec<Root>, budget: &mut Budget) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
     for root in roots {
-        lists::flatten(root, &mut documents)?;
+        lists::flatten(root, &mut documents, budget)?;
     }
     Ok(documents)
 }

@@ -199,6 +199,36 @@ fn input_past_a_limit_is_refused() {
 }
 
 #[test]
+fn what_the_reader_itself_copies_counts_against_the_limit() {
+    let (long, items) = ("x".repeat(1 << 20), "{},".repeat(200));
+    for text in [
+        format!("kind: PodList\napiVersion: {long}\nitems: [{items}]"),
+        format!("kind: PodList\napiVersion: {{? {long}: 1}}\nitems: [{items}]"),
+        format!("apiVersion: v1\nkind: {long}List\nitems: [{items}]"),
+        format!("a: {}{{? {long}{long}: 1}}{}", "{<<: ".repeat(100), "}".repeat(100)),
+    ] {
+        assert!(error(text).contains("limit of 5000000 values"));
+    }
+    for text in [
+        "---\na: 1\n".repeat(200),
+        "{}".repeat(200),
+        format!("kind: List\nitems: [{items}]"),
+        format!("kind: List\nitems: [{{kind: List, items: [{items}]}}]"),
+        format!(r#"{{"kind": "List", "items": [{items}{{}}]}}"#),
+    ] {
+        assert!(from_bytes(&long, text.as_bytes()).unwrap_err().cause.contains("limit of 5000000 values"));
+    }
+}
+
+#[test]
+fn the_key_that_makes_serde_json_parse_a_string_is_refused() {
+    let json = r#"{"a": {"$serde_json::private::RawValue": "[1]"}}"#;
+    assert_eq!(serde_json::from_str::<Value>(json).unwrap(), json!({"a": [1]}));
+    assert!(error(json.replace("{\"$", "{\"b\": 1, \"$")).contains("is reserved"));
+    assert!(error(format!("# YAML\n{json}")).contains("is reserved"));
+}
+
+#[test]
 fn ten_megabytes_in_two_thousand_objects_are_read() {
     let mut object = String::from("---\nkind: CustomResourceDefinition\nspec:\n  properties:\n");
     for field in 0..55 {

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Options, Parser, ScalarStyle, ScanError, Tag};
 
 use super::document::{Origin, Root, describe};
-use super::limits::{Budget, MAX_DEPTH, too_deep, weight_of};
+use super::limits::{Budget, MAX_DEPTH, check_key, measure, too_deep, weight_of};
 use super::{Error, lists, scalar};
 
 /// Where the text came from: a file, or a rendered template.
@@ -145,7 +145,8 @@ impl<'a> Builder<'a> {
 
     fn root(&mut self, event: Event<'a>, at: Marker) -> Result<Option<Root>, Error> {
         let node = self.node(event, at, 0)?;
-        self.anchors.clear();
+        // Not `clear`, which would sweep the largest document's table again for each later document.
+        self.anchors = HashMap::new();
         let filled_list =
             self.filled_items.take().filter(|_| node.value.as_object().is_some_and(lists::is_list));
         if let Some(at) = filled_list.or(node.filled.then_some(at)) {
@@ -153,7 +154,10 @@ impl<'a> Builder<'a> {
             return Err(self.origin(at).error(cause));
         }
         let items = std::mem::take(&mut self.items);
-        Ok((!node.value.is_null()).then(|| Root { origin: self.origin(at), value: node.value, items }))
+        if node.value.is_null() {
+            return Ok(None);
+        }
+        Ok(Some(Root { origin: self.budget.count_origin(self.origin(at))?, value: node.value, items }))
     }
 
     fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> Result<Node, Error> {
@@ -218,7 +222,7 @@ impl<'a> Builder<'a> {
                 return Ok(Node { value: items.into(), ..node });
             }
             if depth == 1 && self.in_items {
-                self.items.push(self.origin(at));
+                self.items.push(self.budget.count_origin(self.origin(at))?);
             }
             let item = self.node(event, at, depth + 1)?;
             node.count(&item);
@@ -254,7 +258,8 @@ impl<'a> Builder<'a> {
                 self.filled_items = Some(at);
             }
             if is_merge {
-                merge(entry, &mut map, &mut merged).map_err(|cause| self.origin(at).error(cause))?;
+                merge(entry, &mut map, &mut merged, self.budget)
+                    .map_err(|cause| self.origin(at).error(cause))?;
             } else {
                 map.insert(key, entry.value);
             }
@@ -263,17 +268,26 @@ impl<'a> Builder<'a> {
 }
 
 /// As in kubectl, `<<` overrides the keys above it, and the first mapping of a list wins.
-fn merge(node: Node, map: &mut Map<String, Value>, merged: &mut HashSet<String>) -> Result<(), &'static str> {
+fn merge(
+    node: Node,
+    map: &mut Map<String, Value>,
+    merged: &mut HashSet<String>,
+    budget: &mut Budget,
+) -> Result<(), String> {
     if node.filled {
-        return Err("an expression cannot be merged with <<; write the keys with {% for %}");
+        return Err("an expression cannot be merged with <<; write the keys with {% for %}".into());
     }
     let sources = match node.value {
         Value::Array(sources) => sources,
         source => vec![source],
     };
     for source in sources.into_iter().rev() {
-        let Value::Object(source) = source else { return Err("<< needs a mapping or a list of mappings") };
+        let Value::Object(source) = source else {
+            return Err("<< needs a mapping or a list of mappings".into());
+        };
         for (key, value) in source {
+            // Nested merges move the same key again at each level.
+            budget.count_values(weight_of(&key))?;
             if map.insert(key.clone(), value).is_none() {
                 merged.insert(key);
             }
@@ -284,22 +298,11 @@ fn merge(node: Node, map: &mut Map<String, Value>, merged: &mut HashSet<String>)
 
 fn key_text(key: Value) -> Result<String, String> {
     match key {
-        Value::String(text) => Ok(text),
+        Value::String(text) => check_key(&text).map(|()| text),
         Value::Bool(_) | Value::Number(_) => Ok(key.to_string()),
         Value::Object(_) => {
             Err("a key is a mapping; if this is {{ a template }}, name the file *.yaml.j2".into())
         }
         _ => Err(format!("a key is {}, not a string", describe(&key))),
-    }
-}
-
-/// The weight and the height of a value.
-fn measure(value: &Value) -> (usize, usize) {
-    let add = |(weight, height): (usize, usize), (w, h): (usize, usize)| (weight + w, height.max(h + 1));
-    match value {
-        Value::Array(items) => items.iter().map(measure).fold((1, 0), add),
-        Value::Object(map) => map.values().map(measure).fold((1 + map.len(), 0), add),
-        Value::String(text) => (weight_of(text), 0),
-        _ => (1, 0),
     }
 }

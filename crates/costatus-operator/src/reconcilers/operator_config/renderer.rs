@@ -71,6 +71,7 @@ impl Renderer {
             && last.spec == *spec
             && last.cluster.as_ref() == cluster
             && last.files == self.files
+            && !last.result.as_ref().is_err_and(|error| error.transient)
         {
             return last.result.clone();
         }
