@@ -6,6 +6,7 @@ mod http;
 mod manifests;
 mod overlay;
 mod permissions;
+mod rbac;
 mod rendered;
 mod scrape;
 mod tls;

@@ -2,6 +2,7 @@
 
 mod ledger;
 mod programs;
+mod roles;
 mod test_env;
 
 use std::path::{Path, PathBuf};

@@ -19,6 +19,7 @@ pub mod mirror;
 pub mod output;
 pub mod plan;
 pub mod problem;
+pub mod rbac;
 mod reason;
 pub mod resource;
 pub mod resource_version;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use costatus_api::HealthRule;
 
-use super::GroupKind;
 use super::entry::Entry;
 use super::kind::Class;
+use super::{GroupKind, RelatedKind};
 use crate::config::Violation;
 use crate::text;
 
@@ -65,6 +65,23 @@ impl KindRules {
     /// Whether a bundle's object of this kind is healthy whatever its spec and status say.
     pub fn only_has_to_exist_in_a_bundle(&self) -> bool {
         self.entry.ignore || !(self.entry.has_tests() || self.class.is_judged_in_a_bundle())
+    }
+
+    /// The kinds that the verdict on an object in `resources` may look up.
+    pub fn related_when_named(&self) -> &'static [RelatedKind] {
+        match self.class {
+            _ if self.entry.ignore => &[],
+            Class::Claim => &[RelatedKind::StorageClass],
+            Class::CronJob => &[RelatedKind::Job],
+            Class::Service => &[RelatedKind::EndpointSlice],
+            Class::Webhooks => &[RelatedKind::EndpointSlice, RelatedKind::Service],
+            _ => &[],
+        }
+    }
+
+    /// The kinds that the verdict on an object of a bundle may look up.
+    pub fn related_in_a_bundle(&self) -> &'static [RelatedKind] {
+        if self.class == Class::Claim { self.related_when_named() } else { &[] }
     }
 
     /// Whether the config's `health` says anything about this kind.

@@ -7,6 +7,7 @@ pub mod crds;
 pub mod diff;
 pub mod export;
 pub mod patch;
+pub mod rbac;
 pub mod render;
 pub mod restore;
 pub mod run;
