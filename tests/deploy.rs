@@ -2,6 +2,7 @@
 
 mod alerts;
 mod events;
+mod every_verb;
 mod http;
 mod manifests;
 mod overlay;

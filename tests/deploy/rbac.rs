@@ -96,8 +96,13 @@ async fn an_aggregated_role_takes_escalate_which_amounts_to_cluster_admin() -> R
     env.install_base_roles().await?;
     let printed = env.rbac(&spec("1"), &[]).await?.ok()?;
     assert!(printed.starts_with("# Warning: these roles amount to cluster-admin"), "{printed}");
-    env.apply(&printed).await?;
+    env.apply(&printed.replace("- escalate\n", "- get\n")).await?;
     let _operator = env.confined_operator().await?;
+    env.config(&spec("1")).await?;
+    env.until("the advice", |status| status.message("Degraded").contains("grant \"escalate\" on this"))
+        .await?;
+
+    env.apply(&printed).await?;
     deploy(&env, "1").await?;
     shows(&env, "get clusterrole NAME -o jsonpath={.rules[0].verbs[0]}", "get").await?;
     env.kubectl("delete rolebinding NAME").await?;

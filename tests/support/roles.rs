@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use costatus_devcluster::{Identity, Operator, Output};
+use costatus_devcluster::{AuditEvent, AuditMark, Identity, Operator, Output};
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 
@@ -32,6 +32,13 @@ impl TestEnv {
     pub async fn confined_operator(&self) -> Result<Operator> {
         let kubeconfig = self.cluster.kubeconfig_as(&Identity::user(self.fill(ACCOUNT)))?;
         self.launch()?.kubeconfig(kubeconfig).start(self.cluster).await
+    }
+
+    /// The requests of [`Self::confined_operator`] since `mark`.
+    pub async fn confined_requests(&self, mark: AuditMark) -> Result<Vec<AuditEvent>> {
+        let (mut requests, user) = (self.cluster.audit_since(mark).await?, self.fill(ACCOUNT));
+        requests.retain(|request| request.user == user);
+        Ok(requests)
     }
 
     /// Runs `costatus rbac` on the config that [`Self::config`] would apply.

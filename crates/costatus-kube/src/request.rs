@@ -89,8 +89,32 @@ pub enum RequestError {
 impl RequestError {
     /// The second half of [`call`].
     pub fn to_api_error(&self, verb: &str, resource: &ApiResource, namespace: Option<&str>) -> ApiError {
+        if let Some(denied) = self.escalation(resource) {
+            return denied;
+        }
         let (failure, cause) = self.classify(verb);
         ApiError::new(failure, verb, resource, namespace, &cause)
+    }
+
+    /// Kubernetes' refusal of a role or a binding that would grant more than its writer has. The server's own words
+    /// don't name the verb that would allow it.
+    fn escalation(&self, resource: &ApiResource) -> Option<ApiError> {
+        let Self::Kube(kube::Error::Api(status)) = self else { return None };
+        if status.code != 403 || resource.group != "rbac.authorization.k8s.io" {
+            return None;
+        }
+        let grant = match status.message.split_once("RBAC permissions not currently held:") {
+            Some((_, rules)) if resource.kind.ends_with("Binding") => {
+                format!("\"bind\" on the role that it names, or that role's rules:{rules}")
+            }
+            Some((_, rules)) => format!("the rules that it holds:{rules}"),
+            None if status.message.contains("to use the aggregationRule") => {
+                "\"escalate\" on this ClusterRole, which has an aggregationRule".to_owned()
+            }
+            None => return None,
+        };
+        let message = text::one_line(&format!("missing permission: grant {grant}"), 1024);
+        Some(ApiError { failure: Failure::Denied, message })
     }
 
     /// The kind of failure, and its cause in words.
