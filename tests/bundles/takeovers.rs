@@ -81,8 +81,20 @@ async fn a_takeover_of_the_same_manifest_restarts_no_pod() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_takeover_keeps_the_keys_of_a_secret_and_of_a_config_map_that_ships_empty() -> Result<()> {
-    let env = TestEnv::new("kept-keys").await?;
+async fn a_takeover_keeps_the_keys_of_a_client_side_apply() -> Result<()> {
+    the_keys_of_a_secret_and_of_a_config_map_that_ships_empty_stay("client-keys", &[]).await
+}
+
+#[tokio::test]
+async fn a_takeover_keeps_the_keys_of_a_server_side_apply() -> Result<()> {
+    the_keys_of_a_secret_and_of_a_config_map_that_ships_empty_stay("server-keys", &["--server-side"]).await
+}
+
+async fn the_keys_of_a_secret_and_of_a_config_map_that_ships_empty_stay(
+    name: &'static str,
+    flags: &[&str],
+) -> Result<()> {
+    let env = TestEnv::new(name).await?;
     let object = |kind, name, rest| {
         format!(
             "---\n{{apiVersion: v1, kind: {kind}, metadata: {{name: {name}, namespace: NAME}}, {rest}}}\n"
@@ -95,7 +107,7 @@ async fn a_takeover_keeps_the_keys_of_a_secret_and_of_a_config_map_that_ships_em
     };
     kubectl_apply(
         &env,
-        &[],
+        flags,
         &bundle("stringData: {password: hunter2, user: a}", "data: {theirs: a}", "data: {old: a}"),
     )
     .await?;
@@ -111,8 +123,8 @@ async fn a_takeover_keeps_the_keys_of_a_secret_and_of_a_config_map_that_ships_em
     );
     let _operator = env.operator().await?;
     reach(&env, "1").await?;
-    let note = "stay in ConfigMap kept-keys/empty (theirs), Secret kept-keys/login (password)";
-    env.until("the note", |status| status.message("Progressing").contains(note)).await?;
+    let note = env.fill("stay in ConfigMap NAME/empty (theirs), Secret NAME/login (password)");
+    env.until("the note", |status| status.message("Progressing").contains(&note)).await?;
 
     reach(&env, "2").await?;
     let data =
@@ -184,6 +196,25 @@ async fn a_key_that_an_admin_adds_outlives_an_upgrade() -> Result<()> {
     env.kubectl(r#"patch configmap map --field-manager kubectl-edit -p {"data":{"mine":"a"}}"#).await?;
     reach(&env, "2").await?;
     shows(&env, "get configmap map -o jsonpath={.data}", r#"{"key":"2","mine":"a"}"#).await
+}
+
+#[tokio::test]
+async fn keys_that_nobody_owns_outlive_the_bundles_last_key() -> Result<()> {
+    let env = TestEnv::new("unowned").await?;
+    let secret =
+        |data| format!("{{apiVersion: v1, kind: Secret, metadata: {{name: s, namespace: NAME}}, {data}}}");
+    env.write("1/secret.yaml", &secret("stringData: {ours: a}"))?;
+    env.write("2/secret.yaml", &secret(""))?;
+    env.write("3/secret.yaml", &secret("immutable: false"))?;
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    kubectl_apply(&env, &["--server-side", "--field-manager=operand"], &secret("stringData: {theirs: a}"))
+        .await?;
+    for version in ["2", "3"] {
+        reach(&env, version).await?;
+        assert_eq!(env.kubectl("get secret s -o jsonpath={.data}").await?, r#"{"theirs":"YQ=="}"#);
+    }
+    Ok(())
 }
 
 /// An earlier release left kubectl's fields with kubectl. Applying under our own name gives the same owners.

@@ -61,9 +61,10 @@ impl Position<'_> {
         self.ours.children.keys().chain(self.others.children.keys()).next()
     }
 
-    /// Whether the value is owned only as a whole, as a selector is.
+    /// Whether the mapping is owned only as a whole, as a selector is. One that was applied as `{}` looks the same,
+    /// so those at the top of an object, such as `data`, are never taken for that.
     fn is_atomic(&self) -> bool {
-        (self.ours.is_member || self.others.is_member) && self.any_part().is_none()
+        self.field.len() > 1 && (self.ours.is_member || self.others.is_member) && self.any_part().is_none()
     }
 
     /// How the list at this position names `item`. `None` if the list has no keys, and is replaced whole.

@@ -123,6 +123,11 @@ fn split_off_kept_keys(earlier: &mut FieldSet, id: &ObjectId, manifest: &Value) 
     let mut kept = FieldSet::default();
     if id.is_secret() || is_empty_config_map {
         DATA_FIELDS.iter().for_each(|field| kept.add(earlier.split_off(&[Segment::key(field)])));
+        // A server-side apply of stringData owns that, and nobody owns the data that the server makes of it.
+        let written = earlier.split_off(&[Segment::key("stringData")]);
+        for key in written.child(&Segment::key("stringData")).children.keys() {
+            kept.insert(&[Segment::key("data"), key.clone()]);
+        }
         // A Secret's type goes with its keys, and can't be changed anyway.
         earlier.split_off(&[Segment::key("type")]);
         for key in keys("data") {

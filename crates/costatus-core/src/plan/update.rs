@@ -4,7 +4,7 @@
 //! [`Rewrite`], so that the API server can try the result in a dry run before anything is written.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::apply::Apply;
 use super::failure::Cause;
@@ -72,6 +72,7 @@ impl<'a> Update<'a> {
         }
         let mut update = Self { manager, manifest, shortcoming, apply, claim, digest, stored, needed };
         update.keep_replicas();
+        update.keep_unowned_keys();
         update.drop_service_account_alias();
         Ok(update)
     }
@@ -90,6 +91,16 @@ impl<'a> Update<'a> {
     fn keep_replicas(&mut self) {
         if self.manifest["spec"]["replicas"].is_null() {
             self.ours().split_off(&Segment::keys(&["spec", "replicas"]));
+        }
+    }
+
+    /// An apply with no `data` at all would remove the keys that nobody owns together with ours: ignored ones, and
+    /// those that someone has applied as a Secret's `stringData`.
+    fn keep_unowned_keys(&mut self) {
+        for field in DATA_FIELDS.into_iter().filter(|_| self.apply.id.group.is_empty()) {
+            if self.manifest[field].is_null() && !self.ours().child(&Segment::key(field)).is_empty() {
+                self.manifest[field] = Map::new().into();
+            }
         }
     }
 

@@ -46,6 +46,11 @@ impl<'a> Applier<'a> {
         self.background.poll_ended()
     }
 
+    /// Drops the results that have not been taken in. Their objects may be pruned before the next apply.
+    pub fn forget_results(&mut self) {
+        self.background.retain(|_, _| false);
+    }
+
     /// Carries out `applies` as far as that is quick, and has `drift` watch their objects. The error means that the
     /// API server does not answer. Even then, `outcomes` gains those of the applies that had ended.
     pub async fn apply_all<'p>(

@@ -85,8 +85,9 @@ pub(super) struct Background<T> {
     results: HashMap<ObjectId, T>,
     /// The objects whose results have come since [`Self::poll_ended`] was last called.
     ended: Vec<ObjectId>,
-    sender: mpsc::UnboundedSender<Ended<T>>,
-    receiver: mpsc::UnboundedReceiver<Ended<T>>,
+    /// The messages are boxed, because every config has this channel, and it sets aside room for 32 of them.
+    sender: mpsc::UnboundedSender<Box<Ended<T>>>,
+    receiver: mpsc::UnboundedReceiver<Box<Ended<T>>>,
     wake: Wake,
 }
 
@@ -120,7 +121,7 @@ impl<T: Send + 'static> Background<T> {
                     lane.run(&is_decided, AssertUnwindSafe(work).catch_unwind()).await
                 {
                     // If the receiver is gone, so is the reconciler.
-                    let _ = sender.send(Ended { id, result, speed });
+                    let _ = sender.send(Box::new(Ended { id, result, speed }));
                     wake.notify_one();
                 }
             }
@@ -145,7 +146,7 @@ impl<T: Send + 'static> Background<T> {
                 if ended.speed == Speed::Quick {
                     deadline = deadline.max(latest.min(Instant::now() + SLOW_AFTER));
                 }
-                self.take_in(ended);
+                self.take_in(*ended);
             }
         }
         *patience = deadline.saturating_duration_since(Instant::now());
@@ -165,12 +166,14 @@ impl<T: Send + 'static> Background<T> {
     /// Whether a task has ended since the last call, and its result has not been taken.
     pub fn poll_ended(&mut self) -> bool {
         self.receive();
+        self.tasks.shrink_to_fit();
+        self.results.shrink_to_fit();
         std::mem::take(&mut self.ended).iter().any(|id| self.results.contains_key(id))
     }
 
     fn receive(&mut self) {
         while let Ok(ended) = self.receiver.try_recv() {
-            self.take_in(ended);
+            self.take_in(*ended);
         }
     }
 

@@ -80,7 +80,7 @@ impl<'a> Reconciler<'a> {
         match plan::lifecycle(owner, &config, &record) {
             Lifecycle::Reconcile => self.resume_once(&record),
             Lifecycle::StandBy => {
-                self.drift.stop();
+                self.stop_applying();
                 return Ok(Ending::Complete);
             }
             Lifecycle::Stop => return Ok(Ending::Finished),
@@ -124,7 +124,7 @@ impl<'a> Reconciler<'a> {
             }
         }
         if !plan.has_applied() {
-            self.drift.stop();
+            self.stop_applying();
         }
         self.records.save(plan.record()).await?;
         let revision = self.set_expectations(&plan);
@@ -135,6 +135,11 @@ impl<'a> Reconciler<'a> {
         // 5. Report
         self.report(&plan, revision, inputs.config.as_deref()).await;
         Ok(if plan.needs_retry() { Ending::Incomplete } else { Ending::Complete })
+    }
+
+    fn stop_applying(&mut self) {
+        self.drift.stop();
+        self.applier.forget_results();
     }
 
     /// Takes in what the previous process left, in the first reconcile that has read the record.
