@@ -32,6 +32,8 @@ pub struct AuditMark(u64);
 pub struct AuditEvent {
     /// When the API server received it.
     pub at: Timestamp,
+    /// When the API server answered it.
+    pub answered_at: Timestamp,
     /// Who made it.
     pub user: String,
     /// `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`.
@@ -61,6 +63,7 @@ impl AuditEvent {
 #[serde(default, rename_all = "camelCase")]
 struct Line {
     request_received_timestamp: Timestamp,
+    stage_timestamp: Timestamp,
     #[serde(rename = "requestURI")]
     uri: String,
     verb: String,
@@ -95,7 +98,18 @@ impl From<Line> for AuditEvent {
         let Object { resource, subresource, namespace, name } = line.object_ref;
         let (at, user, code) =
             (line.request_received_timestamp, line.user.username, line.response_status.code);
-        Self { at, user, verb: line.verb, resource, subresource, namespace, name, uri: line.uri, code }
+        Self {
+            at,
+            answered_at: line.stage_timestamp,
+            user,
+            verb: line.verb,
+            resource,
+            subresource,
+            namespace,
+            name,
+            uri: line.uri,
+            code,
+        }
     }
 }
 

@@ -40,7 +40,8 @@ enum Command {
         /// The number of custom resources
         #[arg(long, default_value_t = 10_000)]
         resources: usize,
-        /// Leave out recovery, the 200 configs, the unrelated objects, the custom resources and the crash loops
+        /// Leave out recovery, the 200 configs, the unrelated objects, the custom resources, the crash loops and
+        /// Argo CD
         #[arg(long)]
         sizes_only: bool,
         /// Measure only the cost of crash loops
@@ -49,6 +50,12 @@ enum Command {
         /// Measure only the cost of custom resources
         #[arg(long, conflicts_with_all = ["sizes", "sizes_only", "crash_loops_only"])]
         resources_only: bool,
+        /// Measure only the install and the upgrade of Argo CD
+        #[arg(long, conflicts_with_all = ["sizes", "sizes_only", "crash_loops_only", "resources_only"])]
+        apply_only: bool,
+        /// The folder with two releases of Argo CD, each as argo-cd-VERSION/install.yaml
+        #[arg(long, value_name = "DIR")]
+        add_ons: Option<PathBuf>,
         #[command(flatten)]
         operator: OperatorCommand,
     },
@@ -135,14 +142,24 @@ async fn perform(command: Command, folders: &[PathBuf]) -> Result<()> {
             story::play(&cluster, OUT).await.map_err(|error| operator.explain(&error))?;
             OUT.say("\nEvery step checked out.");
         }
-        Command::Bench { sizes, resources, sizes_only, crash_loops_only, resources_only, operator } => {
-            let parts = match (sizes_only, crash_loops_only, resources_only) {
-                (true, _, _) => bench::Parts::Sizes,
-                (_, true, _) => bench::Parts::CrashLoops,
-                (_, _, true) => bench::Parts::Resources,
+        Command::Bench {
+            sizes,
+            resources,
+            sizes_only,
+            crash_loops_only,
+            resources_only,
+            apply_only,
+            add_ons,
+            operator,
+        } => {
+            let parts = match (sizes_only, crash_loops_only, resources_only, apply_only) {
+                (true, ..) => bench::Parts::Sizes,
+                (_, true, ..) => bench::Parts::CrashLoops,
+                (.., true, _) => bench::Parts::Resources,
+                (.., true) => bench::Parts::Apply,
                 _ => bench::Parts::All,
             };
-            bench::run(operator.resolve()?, &sizes, resources, parts, OUT).await?
+            bench::run(operator.resolve()?, &sizes, resources, add_ons.as_deref(), parts, OUT).await?
         }
         Command::Soak { duration, seed, operator } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());

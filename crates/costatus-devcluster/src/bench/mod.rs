@@ -2,6 +2,7 @@
 //!
 //! All but the crash loops run against etcd and kube-apiserver alone.
 
+mod apply;
 mod crash_loops;
 mod fleet;
 mod probe;
@@ -11,6 +12,7 @@ mod scale;
 mod setup;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -35,13 +37,16 @@ pub enum Parts {
     CrashLoops,
     /// One config over many custom resources.
     Resources,
+    /// The install and the upgrade of a large bundle, beside kubectl's.
+    Apply,
 }
 
-/// Measures the operator, and prints the figures as it goes.
+/// Measures the operator, and prints the figures as it goes. `add_ons` is the folder with Argo CD's manifests.
 pub async fn run(
     command: Vec<OsString>,
     sizes: &[usize],
     resources: usize,
+    add_ons: Option<&Path>,
     parts: Parts,
     out: Audience,
 ) -> Result<()> {
@@ -55,6 +60,13 @@ pub async fn run(
         let bench = Bench::start(&command, Options::default(), out).await?;
         bench.steady_crash_loop().await?;
         bench.many_crash_loops().await?;
+    }
+    if matches!(parts, Parts::All | Parts::Apply) {
+        match add_ons {
+            Some(folder) => apply::compare(&command, folder, out).await?,
+            None => out
+                .say("\nSkipping the install and the upgrade of Argo CD: give its manifests with --add-ons"),
+        }
     }
     Ok(())
 }
