@@ -62,7 +62,9 @@ async fn roles_for_a_namespace_that_the_bundle_creates_apply_in_one_go() -> Resu
 #[tokio::test]
 async fn the_next_versions_roles_keep_the_last_one_repaired_and_then_shrink() -> Result<()> {
     let env = TestEnv::new("rbac-next").await?;
+    let kept = "name: kept, namespace: NAME-old, annotations: {helm.sh/resource-policy: keep}";
     env.write("v1/a.yaml", &role("name: dropped, namespace: NAME-old", "secrets"))?;
+    env.write("v1/b.yaml", &role(kept, "configmaps"))?;
     env.write("v2/a.yaml", &role("name: added, namespace: NAME", "endpoints"))?;
     env.install_base_roles().await?;
     env.grant(&spec("1")).await?;
@@ -72,9 +74,10 @@ async fn the_next_versions_roles_keep_the_last_one_repaired_and_then_shrink() ->
     env.grant(&spec("2")).await?;
     let managed = "get roles -n NAME-old -l costatus.dev/managed -o jsonpath={..metadata.name}";
     env.kubectl("delete role dropped -n NAME-old").await?;
-    shows(&env, managed, "dropped").await?;
+    shows(&env, managed, "dropped kept").await?;
     deploy(&env, "2").await?;
     shows(&env, managed, "").await?;
+    shows(&env, "get role kept -n NAME-old -o jsonpath={.metadata.name}", "kept").await?;
 
     env.until("the end of pruning", |status| !status.message("Progressing").contains("pruned")).await?;
     env.grant(&spec("2")).await?;
