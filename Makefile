@@ -45,7 +45,7 @@ record-compat: build
 # The library's features, and the tests that need Helm. It needs OpenSSL's headers and pkg-config.
 check-library: tools
 	CARGO="$(CARGO)" hack/check-features.sh
-	$(CARGO) test --locked --workspace --test e2e -- --ignored library::
+	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) library:: helm::
 
 # Published manifests as bundles. See "Real add-ons" in docs/development.md.
 COSTATUS_ADD_ONS ?= ../shared/add-ons

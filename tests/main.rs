@@ -9,6 +9,7 @@ mod deploy;
 mod discovery;
 mod edit;
 mod faults;
+mod helm;
 mod library;
 mod load;
 mod merging;
