@@ -86,6 +86,37 @@ async fn the_next_versions_roles_keep_the_last_one_repaired_and_then_shrink() ->
 }
 
 #[tokio::test]
+async fn a_replacement_needs_create_with_no_name_which_follows_the_live_annotation() -> Result<()> {
+    let env = TestEnv::new("rbac-swap").await?;
+    for (version, type_, role) in [("1", "Opaque", "view"), ("2", "example.com/key", "edit")] {
+        let head = "metadata: {name: a, namespace: NAME}";
+        env.write(
+            &format!("v{version}/a.yaml"),
+            &format!("apiVersion: v1\nkind: Secret\n{head}\ntype: {type_}"),
+        )?;
+        let role_ref = format!("{{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {role}}}");
+        env.write(
+            &format!("v{version}/b.yaml"),
+            &format!("{RBAC}\nkind: RoleBinding\n{head}\nroleRef: {role_ref}"),
+        )?;
+    }
+    env.install_base_roles().await?;
+    env.grant(&spec("1")).await?;
+    let _operator = env.confined_operator().await?;
+    deploy(&env, "1").await?;
+
+    env.grant(&spec("2")).await?;
+    env.kubectl("annotate secret a costatus.dev/replace=true").await?;
+    env.config(&spec("2")).await?;
+    env.until("the advice", |status| status.message("Degraded").contains("grant \"create\" on secrets"))
+        .await?;
+    shows(&env, "get rolebinding a -o jsonpath={.roleRef.name}", "edit").await?;
+    env.grant(&spec("2")).await?;
+    deploy(&env, "2").await?;
+    shows(&env, "get secret a -o jsonpath={.type}", "example.com/key").await
+}
+
+#[tokio::test]
 async fn an_aggregated_role_takes_escalate_which_amounts_to_cluster_admin() -> Result<()> {
     let env = TestEnv::new("rbac-sum").await?;
     let selector = "{matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}";

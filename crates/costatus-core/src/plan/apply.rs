@@ -156,7 +156,7 @@ impl Apply {
             ApplyStep::Done(ApplyOutcome::Unchanged(live.clone()))
         } else if live.terminating {
             ApplyStep::Done(ApplyOutcome::Failed(Cause::Terminating))
-        } else if self.id.is_job() && has_changed && self.may_replace(live) {
+        } else if self.id.is_job() && has_changed && self.object.may_replace(live) {
             ApplyStep::Replace
         } else {
             ApplyStep::Update

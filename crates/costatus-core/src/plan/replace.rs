@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::apply::Apply;
 use super::failure::Cause;
 use super::metadata::LiveMetadata;
+use super::rendered::RenderedObject;
 use crate::text;
 
 /// How the API server's validation says that a field can't be changed. It has no reason code for that.
@@ -41,16 +42,18 @@ pub enum AfterInvalid {
     Fail(Cause),
 }
 
-impl Apply {
+impl RenderedObject {
     /// Whether the object may be deleted and created again. Its annotations count, in the bundle or live.
-    pub(super) fn may_replace(&self, live: &LiveMetadata) -> bool {
-        !self.is_never_deleted(live) && (self.object.may_be_replaced() || live.annotations.replace)
+    pub(crate) fn may_replace(&self, live: &LiveMetadata) -> bool {
+        !self.is_kept(live) && (self.may_be_replaced() || live.annotations.replace)
     }
 
-    fn is_never_deleted(&self, live: &LiveMetadata) -> bool {
-        self.object.is_never_deleted() || live.annotations.keep
+    fn is_kept(&self, live: &LiveMetadata) -> bool {
+        self.is_never_deleted() || live.annotations.keep
     }
+}
 
+impl Apply {
     /// Whether a replacement must leave what the object owns. The new StatefulSet adopts the pods and the claims.
     pub fn orphans_when_replaced(&self) -> bool {
         self.id.group == "apps" && self.id.kind == "StatefulSet"
@@ -73,11 +76,11 @@ impl Apply {
         fields.dedup();
         let fields = text::list(fields, 5);
         // A policy's refusal names no field, and deleting the object would only get round the policy.
-        if !invalid.is_empty() && self.may_replace(metadata) {
+        if !invalid.is_empty() && self.object.may_replace(metadata) {
             AfterInvalid::Replace { fields }
         } else if immutable.is_empty() {
             AfterInvalid::Fail(refusal)
-        } else if self.is_never_deleted(metadata) {
+        } else if self.object.is_kept(metadata) {
             AfterInvalid::Fail(Cause::ImmutableAndKept(fields))
         } else {
             AfterInvalid::Fail(Cause::Immutable(fields))

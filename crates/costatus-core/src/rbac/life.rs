@@ -10,7 +10,18 @@ use super::judging::{self, FOLLOW};
 use super::permissions::{Objects, Permissions};
 use crate::config::{CheckedConfig, Item, ObjectId, Record, Stage, validate_config};
 use crate::health::GroupKind;
-use crate::plan::{Placed, ServedKind};
+use crate::plan::{LiveMetadata, Placed, ServedKind};
+
+/// What the cluster says to the questions of a [`Life`].
+#[derive(Clone, Debug, Default)]
+pub struct Answers {
+    /// Those of [`Life::kinds_to_discover`] that are served, or that the bundle defines.
+    pub kinds: BTreeMap<GroupKind, ServedKind>,
+    /// Those of [`Life::roles_to_read`] that exist.
+    pub roles: LiveRoles,
+    /// Those of the bundle's objects that exist. An admin may have allowed a replacement on the live object.
+    pub objects: BTreeMap<ObjectId, LiveMetadata>,
+}
 
 /// What the operator will do for one config.
 #[derive(Debug)]
@@ -41,18 +52,17 @@ impl<'a> Life<'a> {
         cluster_roles.chain(self.written_as_they_are()).filter(|id| is_role_or_binding(id)).collect()
     }
 
-    /// All that the operator needs for this life, given the answers to the two questions above.
-    pub fn permissions(
-        &self,
-        kinds: &BTreeMap<GroupKind, ServedKind>,
-        live: &LiveRoles,
-    ) -> Result<Permissions, InvalidRole> {
-        let mut needed = escalation::to_write(&self.written_roles(live)?)?;
+    /// All that the operator needs for this life.
+    pub fn permissions(&self, answers: &Answers) -> Result<Permissions, InvalidRole> {
+        let Answers { kinds, roles, objects } = answers;
+        let mut needed = escalation::to_write(&self.written_roles(roles)?)?;
         judging::named(&mut needed, &self.wanted, kinds);
         judging::named(&mut needed, &self.in_force, kinds);
         for Placed { object, id, resource } in self.objects {
             let access = Access { id, resource: &resource.plural };
-            access.apply(&mut needed, object.may_be_replaced());
+            let may_be_replaced =
+                objects.get(id).map_or(object.may_be_replaced(), |live| object.may_replace(live));
+            access.apply(&mut needed, may_be_replaced);
             access.prune(&mut needed, object.is_never_deleted());
             judging::deployed(&mut needed, id, &self.wanted.health);
         }

@@ -23,7 +23,7 @@ mod tests;
 
 pub use admin::{AdminPower, admin_powers};
 pub use escalation::{InvalidRole, LiveRoles, RbacObject};
-pub use life::Life;
+pub use life::{Answers, Life};
 pub use manifests::{Account, Existing, Manifest, manifests, role_name};
 pub use permissions::{Permissions, TooManyRules};
 

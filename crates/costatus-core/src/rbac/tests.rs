@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use costatus_api::OperatorConfigSpec;
 use k8s_openapi::api::rbac::v1::PolicyRule;
-use kube_core::{ApiResource, GroupVersion};
+use kube_core::{ApiResource, GroupVersion, ObjectMeta};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::escalation::role_id;
 use super::*;
 use crate::config::{Accepted, Item, ObjectId, Record};
 use crate::health::GroupKind;
-use crate::plan::{DiscoveredKinds, Location, RenderedObject, ServedKind, place};
+use crate::plan::{DiscoveredKinds, LiveMetadata, Location, RenderedObject, ServedKind, place};
 
 fn served(group: &str, kind: &str) -> ServedKind {
     let cluster_scoped =
@@ -80,6 +80,7 @@ struct Case {
     objects: Vec<RenderedObject>,
     record: Record,
     live: LiveRoles,
+    live_metadata: BTreeMap<ObjectId, LiveMetadata>,
 }
 
 impl Case {
@@ -126,7 +127,7 @@ impl Case {
             kinds.map(|it| (it.clone(), served(&it.group, &it.kind))).collect();
         let mut live = self.live.clone();
         live.retain(|id, _| life.roles_to_read().contains(id));
-        life.permissions(&kinds, &live)
+        life.permissions(&Answers { kinds, roles: live, objects: self.live_metadata.clone() })
     }
 
     #[track_caller]
@@ -181,6 +182,14 @@ fn only_what_may_be_replaced_gets_create_with_no_name() {
         "a: list,watch,create jobs.batch",
         "a: get,patch,delete jobs.batch j",
     ]);
+}
+
+#[test]
+fn a_replacement_may_be_allowed_on_the_live_object() {
+    let mut case = Case::bundle().with("Secret a/x", json!({}));
+    let annotations = Some([("costatus.dev/replace".to_owned(), "true".to_owned())].into());
+    case.live_metadata.insert(id("Secret a/x"), ObjectMeta { annotations, ..ObjectMeta::default() }.into());
+    case.needs(&["a: list,watch,create secrets", "a: get,patch,delete secrets x"]);
 }
 
 #[test]

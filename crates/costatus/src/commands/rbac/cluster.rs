@@ -1,33 +1,46 @@
-//! The roles, bindings and namespaces that the cluster has now.
+//! The objects that the cluster has now, as far as the roles depend on them.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use anyhow::Context;
-use costatus_core::config::ObjectId;
+use costatus_apply::ObjectApi;
+use costatus_core::config::{ObjectId, is_path_segment};
+use costatus_core::plan::{LiveMetadata, Placed};
 use costatus_core::rbac::{Account, Existing, LiveRoles, Permissions, role_name};
 use costatus_kube::{ApiError, call};
+use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role};
-use kube::api::{DynamicObject, ListParams};
+use kube::api::ListParams;
 use kube::core::{ApiResource, GroupVersionKind};
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 
 /// The ClusterRole in `manifests/base`.
 const BASE_ROLE: &str = "costatus";
+const AT_ONCE: usize = 8;
+
+/// The metadata of those of `objects` that exist.
+pub async fn metadata(
+    client: &Client,
+    objects: &[Placed<'_>],
+) -> Result<BTreeMap<ObjectId, LiveMetadata>, ApiError> {
+    let read = async |Placed { id, resource, .. }: &Placed<'_>| {
+        let live = ObjectApi::of(client, resource, id).read().await?;
+        Ok::<_, ApiError>(live.map(|live| (id.clone(), live.into())))
+    };
+    let found: Vec<_> = stream::iter(objects).map(read).buffered(AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}
 
 /// Those of `ids` that exist. Each is a role or a binding.
 pub async fn roles(client: &Client, ids: impl IntoIterator<Item = &ObjectId>) -> anyhow::Result<LiveRoles> {
     let mut live = LiveRoles::new();
-    for id in ids {
+    // A name from a `roleRef` may be any text.
+    for id in ids.into_iter().filter(|id| is_path_segment(&id.name)) {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(&id.group, "v1", &id.kind));
-        let api: Api<DynamicObject> = match &id.namespace {
-            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
-            None => Api::all_with(client.clone(), &resource),
-        };
-        // A name from a `roleRef` may be any text. In a field selector it can't lead to another endpoint.
-        let found = call("list", &resource, id.namespace.as_deref(), api.list(&named(&id.name))).await?;
-        if let Some(object) = found.items.into_iter().next() {
+        if let Some(object) = ObjectApi::of(client, &resource, id).read_whole().await? {
             live.insert(id.clone(), serde_json::from_value(object.data).with_context(|| id.to_string())?);
         }
     }
@@ -67,8 +80,7 @@ pub async fn existing(client: &Client, config: &str, granted: &Permissions) -> R
 }
 
 fn named(name: &str) -> ListParams {
-    let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-    ListParams::default().fields(&format!("metadata.name={escaped}"))
+    ListParams::default().fields(&format!("metadata.name={name}"))
 }
 
 /// The matching objects of the whole cluster.

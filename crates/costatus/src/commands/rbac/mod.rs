@@ -11,7 +11,7 @@ use costatus_api::ManagementState;
 use costatus_bundle::files::Document;
 use costatus_core::config::Record;
 use costatus_core::plan::{self, Rendered};
-use costatus_core::rbac::{self, Account, Life};
+use costatus_core::rbac::{self, Account, Answers, Life};
 use costatus_core::selector::is_dns_name;
 use kube::Client;
 
@@ -85,8 +85,11 @@ impl Args {
 
         let life = Life::new(&proposal.spec, &placement.placed, &record);
         let kinds = kinds::find(&client, &life, &placement, &discovered).await?;
-        let needed =
-            life.permissions(&kinds.of_resources, &cluster::roles(&client, life.roles_to_read()).await?)?;
+        let needed = life.permissions(&Answers {
+            kinds: kinds.of_resources,
+            roles: cluster::roles(&client, life.roles_to_read()).await?,
+            objects: cluster::metadata(&client, &placement.placed).await?,
+        })?;
         let powers = rbac::admin_powers(&needed, &cluster::roles(&client, &needed.bindable_roles()).await?);
         let account = self.service_account.within(namespace);
         let granted = needed.beyond(&cluster::base_permissions(&client, &account).await?);
