@@ -150,6 +150,25 @@ async fn of_a_restored_object_only_what_was_applied_goes() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_takeover_replaces_an_apply_whose_fields_have_no_owners() -> Result<()> {
+    let env = TestEnv::new("untracked").await?;
+    kubectl_apply(
+        &env,
+        &[],
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: map, namespace: NAME}\ndata: {old: a}",
+    )
+    .await?;
+    env.kubectl(r#"patch configmap map -p {"metadata":{"managedFields":[{}]},"data":{"edited":"a"}}"#)
+        .await?;
+    assert_eq!(env.kubectl("get configmap map -o jsonpath={.metadata.managedFields}").await?, "");
+    env.write("1/map.yaml", &config_map("map", "ours"))?;
+    let mut operator = env.operator().await?;
+    reach(&env, "1").await?;
+    shows(&env, "get configmap map -o jsonpath={.data}", r#"{"edited":"a","key":"ours"}"#).await?;
+    assert_a_resync_writes_nothing(&env, &mut operator, "1").await
+}
+
+#[tokio::test]
 async fn an_undo_of_a_renamed_container_is_undone_in_full() -> Result<()> {
     let env = TestEnv::new("undo-rename").await?;
     env.write("1/web.yaml", &web(&env, "", "containers: [{name: old, image: IMAGE}]"))?;

@@ -2,7 +2,7 @@
 
 use costatus_core::plan::{
     AfterInvalid, Apply, ApplyOutcome, ApplyStep, Cause, FIELD_MANAGER, LiveMetadata, ObstacleSearch,
-    Rewrite, Update,
+    Rewrite, Update, has_untracked_manifest,
 };
 use costatus_kube::{ApiError, Failure};
 use kube::api::{DynamicObject, ObjectMeta};
@@ -82,7 +82,7 @@ async fn update<'a>(
 ) -> Result<Decision<'a>, ApiError> {
     match Update::new(apply, &before) {
         Err(cause) => return Ok(failed(cause)),
-        Ok(update) if update.is_plain() => {
+        Ok(update) if update.is_plain() && !has_untracked_manifest(&before) => {
             match api.apply(&update.manager, update.manifest, Some(&before), mode).await {
                 Ok(reply) => {
                     let shortcoming = update.shortcoming;
@@ -111,8 +111,16 @@ async fn rewrite<'a>(
     api: &ObjectApi<'_>,
     apply: &'a Apply,
     live: LiveMetadata,
-    whole: DynamicObject,
+    mut whole: DynamicObject,
 ) -> Result<Decision<'a>, ApiError> {
+    if has_untracked_manifest(&whole.metadata) {
+        // The answer to any apply lists the fields, all under one owner. This one sets nothing.
+        let nothing = json!(DynamicObject::new(&apply.id.name, &apply.resource));
+        match api.apply(FIELD_MANAGER, nothing, None, Mode::DryRun).await {
+            Ok(reply) => whole.metadata.managed_fields = reply.metadata.managed_fields,
+            Err(error) => return Ok(failed(error.into_invalid(&apply.id)?.0)),
+        }
+    }
     let (object, before) = (json!(whole), Box::new(whole.metadata));
     let mut rewrite = match Update::new(apply, &before) {
         Ok(update) => Box::new(Rewrite::new(update, &object)),

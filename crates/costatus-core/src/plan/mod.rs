@@ -69,5 +69,5 @@ pub use prune::{
 pub use refusal::Refusal;
 pub use rendered::{Location, Rendered, RenderedObject, target_version};
 pub use replace::{AfterInvalid, InvalidField};
-pub use takeover::LAST_APPLIED_ANNOTATION;
+pub use takeover::{LAST_APPLIED_ANNOTATION, has_untracked_manifest};
 pub use update::{Rewrite, Update};

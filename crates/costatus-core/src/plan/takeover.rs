@@ -17,6 +17,13 @@ pub(super) const DATA_FIELDS: [&str; 2] = ["data", "binaryData"];
 /// The copy of its manifest that a client-side `kubectl apply` leaves on an object.
 pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// Whether `kubectl apply` has written the object, and no field has an owner. The API server tracks none on an object
+/// from before Kubernetes 1.18, or whose `managedFields` were cleared, until its first server-side apply.
+pub fn has_untracked_manifest(live: &ObjectMeta) -> bool {
+    live.managed_fields.as_ref().is_none_or(Vec::is_empty)
+        && live.annotations.as_ref().is_some_and(|all| all.contains_key(LAST_APPLIED_ANNOTATION))
+}
+
 /// Makes the fields of the earlier manifest ours, so that those which `manifest` does not set go.
 pub(super) fn claim_earlier_manifest(
     managers: &mut Managers,
