@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use costatus_api::{Network, NetworkSpec, OperatorConfig, OperatorConfigSpec};
-use costatus_bundle::{bundle, render};
+use costatus_bundle::{bundle, files, render};
 use costatus_core::config::{ObjectId, RECORD_LABEL, Record, UnreadableRecord, validate_config};
 use costatus_core::plan::Heirs;
 use costatus_kube::{ApiError, Failure, call, lock};
@@ -104,13 +104,13 @@ impl OtherConfigs {
         }
         let (renderings, stale) = (renderings.clone(), stale.to_vec());
         let work = tokio::task::spawn_blocking(move || {
-            renderings.add_heirs(&stale, inputs, &mut heirs);
-            heirs
+            renderings.add_heirs(&stale, inputs, &mut heirs).map(|()| heirs)
         });
-        work.await.map_err(|error| ApiError {
+        let failed = |error: &dyn std::error::Error| ApiError {
             failure: Failure::Internal,
             message: format!("can't render the other configs: {error}"),
-        })
+        };
+        work.await.map_err(|error| failed(&error))?.map_err(|error| failed(&error))
     }
 
     /// A spec that can't be decoded counts as an empty one: what its record lists is still in force.
@@ -179,8 +179,13 @@ impl Renderings {
         Self { bundles, release_version, by_config: Arc::default() }
     }
 
-    /// It reads files, so it blocks.
-    fn add_heirs(&self, stale: &[ObjectId], configs: Vec<(String, Inputs)>, heirs: &mut Heirs) {
+    /// It reads files, so it blocks. It fails if a rendering may succeed next time: that config may want any object.
+    fn add_heirs(
+        &self,
+        stale: &[ObjectId],
+        configs: Vec<(String, Inputs)>,
+        heirs: &mut Heirs,
+    ) -> Result<(), files::Error> {
         let mut by_config = lock(&self.by_config);
         let mut earlier = std::mem::take(&mut *by_config);
         for (name, inputs) in configs {
@@ -188,16 +193,22 @@ impl Renderings {
             let fingerprint = bundle::fingerprint(&self.bundles, &wanted.name);
             let known =
                 earlier.remove(&name).filter(|it| it.inputs == inputs && it.fingerprint == fingerprint);
-            let rendering = known.unwrap_or_else(|| {
+            let rendering = if let Some(known) = known {
+                known
+            } else {
                 let Inputs { spec, cluster } = &inputs;
                 let rendered =
                     render::config(&self.bundles, spec, cluster.as_ref(), self.release_version.as_deref());
-                let objects =
-                    rendered.into_iter().flat_map(|it| it.objects).map(|object| object.id).collect();
+                let objects = match rendered {
+                    Ok(rendered) => rendered.objects.into_iter().map(|object| object.id).collect(),
+                    Err(error) if error.transient => return Err(error),
+                    Err(_) => Vec::new(),
+                };
                 Rendering { inputs, fingerprint, objects }
-            });
+            };
             heirs.add(stale, &name, &rendering.inputs.spec, rendering.objects.iter());
             by_config.insert(name, rendering);
         }
+        Ok(())
     }
 }
