@@ -5,6 +5,7 @@ mod changes;
 mod faults;
 mod handovers;
 mod hanging;
+mod histories;
 mod ignoring;
 mod logging;
 mod losses;

@@ -34,6 +34,8 @@ pub struct Fault {
     effect: Effect,
     methods: Vec<String>,
     fragments: Vec<String>,
+    /// How many matching requests are still to be spared.
+    after: usize,
     times: usize,
     lasting: Duration,
 }
@@ -41,7 +43,14 @@ pub struct Fault {
 impl Fault {
     /// A fault with this effect.
     pub fn new(effect: Effect) -> Self {
-        Self { effect, methods: Vec::new(), fragments: Vec::new(), times: usize::MAX, lasting: Duration::MAX }
+        Self {
+            effect,
+            methods: Vec::new(),
+            fragments: Vec::new(),
+            after: 0,
+            times: usize::MAX,
+            lasting: Duration::MAX,
+        }
     }
 
     /// Only this HTTP method. Call it again to allow another.
@@ -64,6 +73,11 @@ impl Fault {
     /// Only watches.
     pub fn watches(self) -> Self {
         self.path("watch=true")
+    }
+
+    /// Only once so many matching requests have passed.
+    pub fn after(self, after: usize) -> Self {
+        Self { after, ..self }
     }
 
     /// Only the next so many.
@@ -111,12 +125,29 @@ pub(super) struct Armed {
 impl Armed {
     /// The effect on this request, which is then counted.
     pub(super) fn hit(&mut self, method: &str, target: &str) -> Option<Effect> {
-        let Fault { effect, methods, fragments, times, lasting } = &self.fault;
+        let Fault { effect, methods, fragments, after, times, lasting } = &mut self.fault;
         let matches = (methods.is_empty() || methods.iter().any(|allowed| allowed == method))
             && fragments.iter().all(|fragment| target.contains(fragment))
             && self.hits.load(Ordering::SeqCst) < *times
             && self.since.elapsed() < *lasting;
+        if matches && *after > 0 {
+            *after -= 1;
+            return None;
+        }
         self.hits.fetch_add(matches.into(), Ordering::SeqCst);
         matches.then_some(*effect)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_spares_the_first_matching_requests_and_counts_only_its_hits() {
+        let (mut armed, injected) = Fault::new(Effect::Drop).writes().after(2).times(1).arm();
+        let hits = ["PUT", "GET", "PUT", "PUT", "PUT"].map(|method| armed.hit(method, "/").is_some());
+        assert_eq!(hits, [false, false, false, true, false]);
+        assert_eq!(injected.hits(), 1);
     }
 }

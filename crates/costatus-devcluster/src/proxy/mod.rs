@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kube::Client;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,7 +19,7 @@ use self::state::State;
 use crate::identity::Authority;
 use crate::process::Scratch;
 use crate::sync::lock;
-use crate::{Cluster, Identity};
+use crate::{Cluster, Identity, PATIENCE, wait_for};
 
 /// Forwards plain HTTP to the API server as the caller's own user, until dropped.
 ///
@@ -44,6 +44,7 @@ impl Cluster {
             faults: Vec::new(),
             users: HashMap::new(),
             anonymous: self.authority.client(&self.url(), None)?,
+            under_way: Arc::default(),
             cut: CancellationToken::new(),
             mute: CancellationToken::new(),
         }));
@@ -99,6 +100,18 @@ impl Proxy {
     /// Removes every fault. What is silent stays so until [`Proxy::drop_connections`].
     pub fn heal(&self) {
         lock(&self.state).faults.clear();
+    }
+
+    /// Silences all later requests, and waits until the API server has answered the earlier ones. A client that is
+    /// killed then has no request that could still land.
+    pub async fn drain(&self) -> Result<()> {
+        self.inject(Fault::new(Effect::Silence));
+        wait_for("the API server's answers", PATIENCE, || async {
+            let under_way = Arc::strong_count(&lock(&self.state).under_way) - 1;
+            ensure!(under_way == 0, "{under_way} requests are under way");
+            Ok(())
+        })
+        .await
     }
 
     /// Closes every open connection.

@@ -52,7 +52,7 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
     let target = head.uri.to_string();
-    let (effect, client) = {
+    let (effect, client, _under_way) = {
         let mut state = lock(state);
         let effect = state.faults.iter_mut().find_map(|fault| fault.hit(head.method.as_str(), &target));
         let token = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
@@ -60,7 +60,8 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
         if user.is_some() {
             head.headers.remove(header::AUTHORIZATION);
         }
-        (effect, user.unwrap_or(&state.anonymous).clone())
+        let under_way = (effect != Some(Effect::Silence)).then(|| state.under_way.clone());
+        (effect, user.unwrap_or(&state.anonymous).clone(), under_way)
     };
     match effect {
         Some(Effect::Status(code)) => return refusal(code, target.contains("watch=true")),

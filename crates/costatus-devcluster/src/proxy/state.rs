@@ -1,6 +1,7 @@
 //! What the proxy's handle and its connections share.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use kube::Client;
 use tokio_util::sync::CancellationToken;
@@ -13,6 +14,8 @@ pub(super) struct State {
     pub(super) users: HashMap<String, Client>,
     /// For all other requests, whose own `Authorization` header passes through.
     pub(super) anonymous: Client,
+    /// Each request holds a clone until the API server has answered it, unless it is silenced.
+    pub(super) under_way: Arc<()>,
     /// Each of these is shared by the connections accepted since it last fired.
     pub(super) cut: CancellationToken,
     pub(super) mute: CancellationToken,
