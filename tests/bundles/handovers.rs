@@ -118,3 +118,40 @@ async fn a_shared_namespace_has_the_labels_of_every_bundle() -> Result<()> {
     assert!(!metadata.contains("costatus"), "{metadata}");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_secrets_keys_and_a_namespaces_labels_outlive_the_config_that_applied_them() -> Result<()> {
+    let env = TestEnv::new("inherited").await?;
+    for (bundle, data, labels) in
+        [("a", "stringData: {password: a}", "labels: {a: x}"), ("b", "", "labels: {b: x}")]
+    {
+        env.write(
+            &format!("{bundle}/secret.yaml"),
+            &format!("{{apiVersion: v1, kind: Secret, metadata: {{name: s, namespace: NAME}}, {data}}}"),
+        )?;
+        env.write(
+            &format!("{bundle}/namespace.yaml"),
+            &format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: NAME-own, {labels}}}}}"),
+        )?;
+    }
+    let mut operator = env.operator().await?;
+    env.config("bundle: {name: a}").await?;
+    env.healthy().await?;
+
+    operator.kill();
+    env.config("managementState: Removed").await?;
+    env.config_named("NAME-b", "bundle: {name: b}").await?;
+    operator.restart().await?;
+    env.until("the removal", |status| status.reason("Available") == "Removed").await?;
+    env.config_status("NAME-b", |_| true).await?;
+    let shown = "get secret/s namespace/NAME-own -o jsonpath={..data.password}/{..labels.a}/{..labels.b}";
+    assert_eq!(env.kubectl(shown).await?, "YQ==/x/x");
+
+    // The next config finds the Namespace with no owner.
+    env.config_named("NAME-b", "managementState: Removed").await?;
+    shows(&env, "get namespaces -l costatus.dev/managed,a,b -o name", "").await?;
+    env.write("c/namespace.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-own}}")?;
+    env.config("version: c, bundle: {name: c}").await?;
+    env.until("version c", |status| status.version() == Some("c")).await?;
+    shows(&env, "get namespace NAME-own -o jsonpath={..labels.a}/{..labels.b}", "x/x").await
+}

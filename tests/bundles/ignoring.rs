@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{diff, holds, kubectl_apply, shows, written};
+use super::{diff, holds, kubectl_apply, shows, web, written};
 use crate::support::TestEnv;
 
 /// It has no rules, so it is never called.
@@ -106,4 +106,17 @@ async fn the_bundles_namespace_is_for_objects_that_name_none_and_changing_it_is_
     let status = env.degraded("UnsafeChange").await?;
     assert!(status.message("Degraded").contains("spec.bundle.namespace"), "{status}");
     Ok(())
+}
+
+#[tokio::test]
+async fn an_ignored_field_stays_when_the_bundle_drops_its_parent() -> Result<()> {
+    let env = TestEnv::new("parentless").await?;
+    let pod = |resources| web(&env, "", &format!("containers: [{{name: main, image: IMAGE, {resources}}}]"));
+    env.write("b/web.yaml", &pod("resources: {limits: {cpu: 2m}, requests: {cpu: 1m}}"))?;
+    let _operator = env.operator().await?;
+    let ignore = "{kind: Deployment, fields: ['spec.template.spec.containers[].resources.limits']}";
+    env.config(&format!("bundle: {{name: b, ignore: [{ignore}]}}")).await?;
+    env.healthy().await?;
+    env.write("b/web.yaml", &pod(""))?;
+    shows(&env, "get deployment web -o jsonpath={..resources}", r#"{"limits":{"cpu":"2m"}}"#).await
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{deploy, diff, forecast, reach, shows, spec_of, uid, web};
+use super::{deploy, diff, forecast, kubectl_apply, reach, shows, spec_of, uid, web};
 use crate::support::TestEnv;
 
 const REPLACE: &str = "annotations: {costatus.dev/replace: 'true'}";
@@ -128,4 +128,96 @@ async fn a_stateful_set_is_replaced_around_its_pods() -> Result<()> {
     assert_ne!(uid(&env, "statefulset/web").await?, first);
     assert_eq!(uid(&env, "pod/web-0").await?, pod);
     Ok(())
+}
+
+#[tokio::test]
+async fn a_manifest_that_only_an_apply_refuses_deletes_nothing() -> Result<()> {
+    let env = TestEnv::new("misspelt").await?;
+    env.write("1/job.yaml", &job(&env, "Never", "1"))?;
+    env.write(
+        "2/job.yaml",
+        &job(&env, "Never", "2").replace("name: main", "name: main, imagePulPolicy: Always"),
+    )?;
+    let ports = "containers: [{name: main, image: IMAGE, ports: [{containerPort: 80}, {containerPort: 80}]}]";
+    kubectl_apply(&env, &[], &web(&env, "", ports)).await?;
+    env.write("2/web.yaml", &web(&env, "", ports))?;
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    let first = uid(&env, "job/job").await?;
+
+    let forecast = forecast(&env, "2").await?;
+    assert_eq!([&forecast.of("job")?.action, &forecast.of("web")?.action], ["fail", "fail"]);
+    deploy(&env, "2").await?;
+    env.until("both causes", |status| {
+        ["imagePulPolicy", "duplicate"].iter().all(|it| status.message("Degraded").contains(it))
+    })
+    .await?;
+    assert_eq!(uid(&env, "job/job").await?, first);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_replacement_keeps_the_replicas_even_if_the_operator_dies_after_the_delete() -> Result<()> {
+    let env = TestEnv::new("rescaled").await?;
+    for version in ["1", "2"] {
+        let manifest =
+            web(&env, &format!("serviceName: s{version}"), "containers: [{name: main, image: IMAGE}]");
+        let manifest = manifest
+            .replace("Deployment", "StatefulSet")
+            .replace("namespace: NAME", &format!("namespace: NAME, {REPLACE}"));
+        env.write(&format!("{version}/web.yaml"), &manifest)?;
+    }
+    let mut operator = env.operator().await?;
+    reach(&env, "1").await?;
+    env.kubectl("scale statefulset/web --replicas 3").await?;
+    shows(&env, "get statefulset web -o jsonpath={.status.readyReplicas}", "3").await?;
+
+    // A finalizer holds the old object, so the operator can't create the new one before it is killed.
+    env.kubectl(r#"patch statefulset web -p {"metadata":{"finalizers":["example.com/wait"]}}"#).await?;
+    deploy(&env, "2").await?;
+    shows(
+        &env,
+        "get statefulset web -o jsonpath={.metadata.deletionGracePeriodSeconds}{.metadata.finalizers}",
+        r#"0["example.com/wait"]"#,
+    )
+    .await?;
+    operator.kill();
+    env.kubectl(r#"patch statefulset web -p {"metadata":{"finalizers":null}}"#).await?;
+    operator.restart().await?;
+    env.until("version 2", |status| status.version() == Some("2")).await?;
+    assert_eq!(
+        env.kubectl("get statefulset web -o jsonpath={.spec.serviceName}/{.spec.replicas}").await?,
+        "s2/3"
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_replacement_keeps_the_keys_that_the_bundle_does_not_set() -> Result<()> {
+    let env = TestEnv::new("rekeyed").await?;
+    kubectl_apply(&env, &[], &secret("Opaque", "")).await?;
+    for version in ["1", "2"] {
+        let manifest = secret("example.com/other", REPLACE)
+            .replace("password: hunter2", &format!("version: '{version}'"));
+        env.write(&format!("{version}/secret.yaml"), &manifest)?;
+    }
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    reach(&env, "2").await?;
+    shows(&env, "get secret login -o jsonpath={.type}/{.data.password}", "example.com/other/aHVudGVyMg==")
+        .await
+}
+
+#[tokio::test]
+async fn an_object_that_the_bundle_marked_to_be_kept_stays_though_that_apply_failed() -> Result<()> {
+    let env = TestEnv::new("mark-lost").await?;
+    env.write("1/secret.yaml", &secret("Opaque", ""))?;
+    env.write("2/secret.yaml", &secret("example.com/other", "annotations: {costatus.dev/prune: 'false'}"))?;
+    env.write("3/job.yaml", &job(&env, "Never", "1"))?;
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    deploy(&env, "2").await?;
+    env.degraded("ApplyError").await?;
+    reach(&env, "3").await?;
+    shows(&env, "get secrets -l !costatus.dev/managed -o name", "secret/login").await
 }

@@ -277,3 +277,39 @@ async fn replicas_that_the_bundle_drops_stay_and_a_service_account_that_it_drops
     )
     .await
 }
+
+#[tokio::test]
+async fn a_controller_with_helm_built_in_keeps_its_finalizer_and_what_is_no_release() -> Result<()> {
+    let env = TestEnv::new("embedded").await?;
+    for (name, annotation) in [("released", "meta.helm.sh/release-name"), ("patched", "example.com/seen")] {
+        let metadata =
+            format!("namespace: NAME, finalizers: [example.com/wait], annotations: {{{annotation}: a}}");
+        let theirs = config_map(name, "x").replace("namespace: NAME", &metadata).replace("key:", "theirs:");
+        kubectl_apply(&env, &["--server-side", "--field-manager=helm-controller"], &theirs).await?;
+        env.write(&format!("1/{name}.yaml"), &config_map(name, "x"))?;
+    }
+    let _operator = env.operator().await?;
+    reach(&env, "1").await?;
+    for (name, left) in [("released", "example.com/wait/"), ("patched", "example.com/wait/x")] {
+        shows(
+            &env,
+            &format!("get configmap {name} -o jsonpath={{.metadata.finalizers[0]}}/{{.data.theirs}}"),
+            left,
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn diff_shows_no_copy_of_a_secret_that_another_tool_keeps_in_an_annotation() -> Result<()> {
+    let env = TestEnv::new("copied").await?;
+    let secret = |metadata| {
+        format!("{{apiVersion: v1, kind: Secret, metadata: {{name: s, namespace: NAME, {metadata}}}}}")
+    };
+    env.apply(&secret("annotations: {example.com/original: 'password: hunter2'}")).await?;
+    env.write("1/secret.yaml", &secret(""))?;
+    let text = diff(&env, "NAME", &spec_of("1"), "").await?;
+    assert!(text.contains("example.com/original") && !text.contains("hunter2"), "{text}");
+    Ok(())
+}

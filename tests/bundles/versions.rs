@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::config_map;
+use super::{config_map, diff};
 use crate::support::TestEnv;
 
 #[tokio::test]
@@ -21,8 +21,13 @@ async fn a_version_that_the_files_do_not_have_is_held() -> Result<()> {
         "{held}"
     );
 
-    env.write("b/bundle.yaml", "version: 1.10")?;
-    assert!(env.degraded("RenderError").await?.message("Degraded").contains("put it in quotes"));
+    let forecast = diff(&env, "NAME", "version: '1.10', bundle: {name: b}", "-o yaml").await?;
+    assert!(forecast.contains("held: true"), "{forecast}");
+
+    for (text, cause) in [("", "b/bundle.yaml: it has become empty"), ("version: 1.10", "put it in quotes")] {
+        env.write("b/bundle.yaml", text)?;
+        env.until(cause, |status| status.message("Degraded").contains(cause)).await?;
+    }
     env.always(0, "short of 1.10", |status| status.version() != Some("1.10")).await?;
     env.write("b/bundle.yaml", "version: '1.10'")?;
     env.until("version 1.10", |status| status.version() == Some("1.10")).await.map(drop)

@@ -2,7 +2,7 @@
 
 use costatus_core::plan::{
     AfterInvalid, Apply, ApplyOutcome, ApplyStep, Cause, FIELD_MANAGER, LiveMetadata, ObstacleSearch,
-    Rewrite, Update, has_untracked_manifest,
+    Replacement, Rewrite, Update, has_untracked_manifest,
 };
 use costatus_kube::{ApiError, Failure};
 use kube::api::{DynamicObject, ObjectMeta};
@@ -38,6 +38,8 @@ pub enum Decision<'a> {
     Replace {
         /// The object.
         live: LiveMetadata,
+        /// The new one.
+        replacement: Box<Replacement>,
         /// The fields that can't be changed. `None` for a Job that has changed, which must run again in any case.
         fields: Option<String>,
     },
@@ -62,7 +64,13 @@ pub async fn decide<'a>(
     match (step, before.zip(live)) {
         (ApplyStep::Done(outcome), _) => Ok(Decision::Done(outcome)),
         (ApplyStep::AskOwner(owner), _) => Ok(failed(Cause::OwnedByOther(format!("config/{owner}")))),
-        (ApplyStep::Replace, Some((_, live))) => replace(api, apply, live, None).await,
+        (ApplyStep::Replace, Some((_, live))) => {
+            let (live, whole) = read_whole(api, &live).await?;
+            match Update::new(apply, &whole.metadata) {
+                Ok(update) => replace(api, apply, live, Rewrite::new(update, &json!(whole)), None).await,
+                Err(cause) => Ok(failed(cause)),
+            }
+        }
         (ApplyStep::Update, Some((before, live))) => update(api, apply, before, &live, mode).await,
         (ApplyStep::Create, _) | (_, None) => {
             match api.apply(FIELD_MANAGER, apply.manifest(), None, mode).await {
@@ -92,18 +100,40 @@ async fn update<'a>(
                         shortcoming,
                     });
                 }
-                Err(WriteError::Other(error)) => return Err(error),
                 Err(WriteError::Invalid(..)) => {}
+                Err(error) => return Ok(failed(error.into_invalid(&apply.id)?.0)),
             }
         }
         Ok(_) => {}
     }
+    let (live, whole) = read_whole(api, live).await?;
+    rewrite(api, apply, live, whole).await
+}
+
+/// The whole object, if it is still the one that `live` was read from, with the same owner.
+async fn read_whole(
+    api: &ObjectApi<'_>,
+    live: &LiveMetadata,
+) -> Result<(LiveMetadata, DynamicObject), ApiError> {
     let whole = api.read_whole().await?.map(|whole| (LiveMetadata::from(whole.metadata.clone()), whole));
-    match whole.filter(|(now, _)| now.uid == live.uid && now.owning_config() == live.owning_config()) {
-        Some((live, whole)) => rewrite(api, apply, live, whole).await,
-        None => {
-            Err(ApiError { failure: Failure::Conflict, message: "it changed while it was being read".into() })
+    whole.filter(|(now, _)| now.uid == live.uid && now.owning_config() == live.owning_config()).ok_or_else(
+        || ApiError { failure: Failure::Conflict, message: "it changed while it was being read".into() },
+    )
+}
+
+/// Why no server-side apply can take `manifest`: a misspelt field, or one key twice in a list. The dry runs of a
+/// patch and of a creation let those pass. Any other answer is about the live object, and says nothing here.
+async fn malformation(
+    api: &ObjectApi<'_>,
+    apply: &Apply,
+    manifest: &Value,
+) -> Result<Option<Cause>, ApiError> {
+    match api.apply(FIELD_MANAGER, manifest.clone(), None, Mode::DryRun).await {
+        Err(WriteError::Malformed(error)) => Ok(Some(error.into_cause(&apply.id))),
+        Err(WriteError::Other(error)) if matches!(error.failure, Failure::Unreachable | Failure::Denied) => {
+            Err(error)
         }
+        _ => Ok(None),
     }
 }
 
@@ -126,6 +156,9 @@ async fn rewrite<'a>(
         Ok(update) => Box::new(Rewrite::new(update, &object)),
         Err(cause) => return Ok(failed(cause)),
     };
+    if let Some(cause) = malformation(api, apply, &rewrite.update().manifest).await? {
+        return Ok(failed(cause));
+    }
     let (refusal, invalid) = match api.try_as(&object, &rewrite.object_without(&[])).await {
         Ok(reply) => return Ok(Decision::Rewrite { before, rewrite, reply: reply.into() }),
         Err(error) => error.into_invalid(&apply.id)?,
@@ -135,7 +168,7 @@ async fn rewrite<'a>(
     }
     match apply.after_invalid(&live, &object, &invalid, refusal) {
         AfterInvalid::Fail(cause) => Ok(failed(cause)),
-        AfterInvalid::Replace { fields } => replace(api, apply, live, Some(fields)).await,
+        AfterInvalid::Replace { fields } => replace(api, apply, live, *rewrite, Some(fields)).await,
     }
 }
 
@@ -167,11 +200,16 @@ async fn replace<'a>(
     api: &ObjectApi<'_>,
     apply: &'a Apply,
     live: LiveMetadata,
+    rewrite: Rewrite<'_>,
     fields: Option<String>,
 ) -> Result<Decision<'a>, ApiError> {
+    let replacement = Box::new(rewrite.into_replacement());
     let cause =
-        match api.try_to_create(&apply.manifest()).await.map_err(|error| error.into_invalid(&apply.id)) {
-            Ok(()) => return Ok(Decision::Replace { live, fields }),
+        match api.try_to_create(&replacement.manifest).await.map_err(|error| error.into_invalid(&apply.id)) {
+            Ok(()) => match malformation(api, apply, &replacement.manifest).await? {
+                None => return Ok(Decision::Replace { live, replacement, fields }),
+                Some(cause) => cause,
+            },
             Err(Ok((invalid, _))) => invalid,
             Err(Err(error)) if error.failure == Failure::Refused => error.into_cause(&apply.id),
             Err(Err(error)) => return Err(error),
@@ -183,7 +221,7 @@ fn if_valid(reply: Result<DynamicObject, WriteError>) -> Result<Option<DynamicOb
     match reply {
         Ok(object) => Ok(Some(object)),
         Err(WriteError::Invalid(..)) => Ok(None),
-        Err(WriteError::Other(error)) => Err(error),
+        Err(WriteError::Malformed(error) | WriteError::Other(error)) => Err(error),
     }
 }
 

@@ -28,6 +28,8 @@ pub enum Mode {
 pub enum WriteError {
     /// The API server has answered 422 Invalid, and names these fields.
     Invalid(ApiError, Vec<InvalidField>),
+    /// The manifest does not fit its kind's schema, so no apply of it can succeed.
+    Malformed(ApiError),
     /// Anything else.
     Other(ApiError),
 }
@@ -40,6 +42,7 @@ impl WriteError {
                 Ok((Cause::SecretInvalid(text::list(fields.iter().map(|it| &it.field), 5)), fields))
             }
             Self::Invalid(error, fields) => Ok((error.into_cause(id), fields)),
+            Self::Malformed(error) => Ok((error.into_cause(id), Vec::new())),
             Self::Other(error) => Err(error),
         }
     }
@@ -159,7 +162,9 @@ impl<'a> ObjectApi<'a> {
         let request = self.request().patch_metadata(self.name, &PatchParams::default(), &Patch::Merge(patch));
         match self.send("patch", request).await {
             Ok(reply) => Ok(reply.metadata),
-            Err(WriteError::Invalid(error, _) | WriteError::Other(error)) => Err(error),
+            Err(WriteError::Invalid(error, _) | WriteError::Malformed(error) | WriteError::Other(error)) => {
+                Err(error)
+            }
         }
     }
 
@@ -182,6 +187,10 @@ impl<'a> ObjectApi<'a> {
                     let fields =
                         named.map(|cause| InvalidField { field: cause.field, message: cause.message });
                     WriteError::Invalid(api_error, fields.collect())
+                }
+                // The API server gives this the code 500, and no reason.
+                _ if api_error.message.contains("failed to create typed patch object") => {
+                    WriteError::Malformed(ApiError { failure: Failure::Refused, ..api_error })
                 }
                 _ => WriteError::Other(api_error),
             }

@@ -88,6 +88,9 @@ pub struct Item {
     /// The digest of the manifest that was last applied, for a workload or a Job. Never for a Secret.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
+    /// The replicas to create it with, while it is being replaced and the bundle does not set them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<i64>,
     /// Why the last attempt to prune it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prune_error: Option<PruneError>,

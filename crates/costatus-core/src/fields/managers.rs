@@ -64,7 +64,9 @@ impl Managers {
             fields_v1: Some(FieldsV1(manager.fields.to_wire())),
             ..manager.entry.clone()
         };
-        self.0.iter().filter(|manager| !manager.fields.is_empty()).map(entry).collect()
+        let entries: Vec<_> = self.0.iter().filter(|manager| !manager.fields.is_empty()).map(entry).collect();
+        // The API server takes an empty list to mean no change, and one empty entry to mean none.
+        if entries.is_empty() { vec![ManagedFieldsEntry::default()] } else { entries }
     }
 
     /// The entry of the server-side applies of the manager called `name`.

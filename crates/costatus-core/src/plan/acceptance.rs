@@ -2,7 +2,9 @@
 
 use costatus_api::{ManagementState, NetworkSpec, OperatorConfigSpec};
 
+use super::capacity::check_capacity;
 use super::current::CurrentConfig;
+use super::placement::Placement;
 use super::refusal::Refusal;
 use super::rendered::Rendered;
 use crate::config::{Accepted, LeftBehind, Record, UnsafeChange};
@@ -109,6 +111,31 @@ impl ConfigChange {
             Safety::Refused(change) => Err(Refusal::Unsafe { name: config.name.clone(), change }),
             Safety::Safe | Safety::Allowed(_) => Ok(self),
         }
+    }
+
+    /// Refuses a bundle that has rendered, if it is too large or its bundle.yaml has become empty. Such a file is
+    /// being written, and without it a held version would be released, and immutable values could change.
+    pub fn check_bundle(
+        &self,
+        record: &Record,
+        rendered: &Rendered,
+        placement: &Placement,
+    ) -> Result<(), Refusal> {
+        let name = |accepted: &Accepted| accepted.spec.bundle.as_ref().map(|bundle| bundle.name.clone());
+        let had_settings = |old: &Accepted| {
+            name(old) == name(&self.recorded) && (old.bundle_version.is_some() || !old.immutable.is_empty())
+        };
+        let is_settings =
+            |file: &&String| matches!(&*file.to_ascii_lowercase(), "bundle.yaml" | "bundle.yml");
+        if let Some(file) = rendered.empty_files.iter().find(is_settings)
+            && self.baseline.as_ref().is_some_and(had_settings)
+        {
+            let bundle = name(&self.recorded).unwrap_or_default();
+            return Err(Refusal::Unrenderable(format!(
+                "{bundle}/{file}: it has become empty; restore it, or delete it"
+            )));
+        }
+        check_capacity(record, self, placement)
     }
 
     /// Puts the current config in force.

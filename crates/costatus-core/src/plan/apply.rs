@@ -10,6 +10,7 @@ use super::failure::Cause;
 use super::metadata::{ExpectedMetadata, FIELD_MANAGER, LiveMetadata};
 use super::placement::Placed;
 use super::rendered::RenderedObject;
+use super::replace::set_replicas;
 use super::sharing::share_manager;
 use crate::config::{Item, ObjectId};
 use crate::fields::{FieldSet, Managers};
@@ -24,6 +25,8 @@ pub struct Apply {
     pub resource: ApiResource,
     pub(super) object: RenderedObject,
     pub(super) expected: ExpectedMetadata,
+    /// The replicas that the record holds for a replacement that has begun.
+    pub(super) replicas: Option<i64>,
 }
 
 /// The next thing to do about one object.
@@ -58,6 +61,8 @@ pub enum ApplyOutcome {
     },
     /// The object's requests have not ended, or wait for those of an earlier stage.
     Pending,
+    /// The object is to be replaced by the next reconcile, once the record holds these replicas.
+    MustRecordReplicas(i64),
     /// The object is not as it should be.
     Failed(Cause),
 }
@@ -67,8 +72,13 @@ impl ApplyOutcome {
     pub fn live(&self) -> Option<&LiveMetadata> {
         match self {
             Self::Unchanged(live) | Self::Written { live, .. } => Some(live),
-            Self::Expired | Self::Pending | Self::Failed(_) => None,
+            Self::Expired | Self::Pending | Self::MustRecordReplicas(_) | Self::Failed(_) => None,
         }
+    }
+
+    /// Whether it is too early to say if the object can be applied.
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Pending | Self::MustRecordReplicas(_))
     }
 }
 
@@ -92,7 +102,13 @@ impl Apply {
             applied_generation: item.generation,
             checked_generation: None,
         };
-        Self { id: id.clone(), resource: resource.clone(), object: (*object).clone(), expected }
+        Self {
+            id: id.clone(),
+            resource: resource.clone(),
+            object: (*object).clone(),
+            expected,
+            replicas: item.replicas.filter(|_| !object.enforces_replicas()),
+        }
     }
 
     /// The name of the config.
@@ -107,7 +123,9 @@ impl Apply {
 
     /// What is applied to create the object.
     pub fn manifest(&self) -> Value {
-        self.object.manifest(self.config(), self.id.namespace.as_deref(), None).into()
+        let mut manifest = self.object.manifest(self.config(), self.id.namespace.as_deref(), None).into();
+        set_replicas(&mut manifest, self.replicas);
+        manifest
     }
 
     /// Whether an apply of the object is on record: for a workload or a Job, one of this very manifest.
@@ -203,7 +221,9 @@ impl Apply {
     pub fn expected_after(&self, outcome: &ApplyOutcome) -> Option<ExpectedMetadata> {
         let mut expected = self.expected.clone();
         match outcome {
-            ApplyOutcome::Failed(_) | ApplyOutcome::Pending => return None,
+            ApplyOutcome::Failed(_) | ApplyOutcome::Pending | ApplyOutcome::MustRecordReplicas(_) => {
+                return None;
+            }
             ApplyOutcome::Unchanged(_) | ApplyOutcome::Expired => {}
             ApplyOutcome::Written { live, .. } => {
                 expected.uid = Some(live.uid.clone());
@@ -221,8 +241,14 @@ impl Apply {
         outcome.live()?.generation
     }
 
-    /// Notes a write in the object's entry of the inventory.
-    pub(super) fn record_write(&self, written: &LiveMetadata, item: &mut Item) {
+    /// Notes `outcome` in the object's entry of the inventory.
+    pub(super) fn record(&self, outcome: &ApplyOutcome, item: &mut Item) {
+        item.replicas = match outcome {
+            ApplyOutcome::MustRecordReplicas(replicas) => Some(*replicas),
+            ApplyOutcome::Pending | ApplyOutcome::Failed(_) => item.replicas,
+            ApplyOutcome::Unchanged(_) | ApplyOutcome::Expired | ApplyOutcome::Written { .. } => None,
+        };
+        let ApplyOutcome::Written { live: written, .. } = outcome else { return };
         item.uid.clone_from(&written.uid);
         written.owned_fields_of(self.config()).clone_into(&mut item.fields);
         item.generation = written.generation.filter(|_| self.id.workload_kind().is_some());

@@ -15,7 +15,11 @@ const ANY_UID: &str = "00000000-0000-0000-0000-000000000000";
 const LARGE_GENERATION: i64 = 999_999;
 
 /// Refuses `change` if the record would be too large once the objects of `placement` are applied.
-pub fn check_capacity(record: &Record, change: &ConfigChange, placement: &Placement) -> Result<(), Refusal> {
+pub(super) fn check_capacity(
+    record: &Record,
+    change: &ConfigChange,
+    placement: &Placement,
+) -> Result<(), Refusal> {
     if change.changed_fields.is_empty() {
         return Ok(());
     }

@@ -121,9 +121,8 @@ impl History {
                     let failure = ApplyFailure { first_attempt: first.unwrap_or_default(), ..failure };
                     Some(LastFailure { digest: Some(apply.digest().to_owned()), failure })
                 }
-                ApplyOutcome::Pending => last().map(|last| LastFailure {
-                    failure: ApplyFailure { awaits_retry: true, ..last.failure },
-                    ..last
+                ApplyOutcome::Pending | ApplyOutcome::MustRecordReplicas(_) => last().map(|last| {
+                    LastFailure { failure: ApplyFailure { awaits_retry: true, ..last.failure }, ..last }
                 }),
             };
             self.last_failures.extend(standing.map(|it| (it.failure.subject.clone(), it)));

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use crate::fields::Step;
+use crate::fields::{Field, FieldSet, Segment, Step};
 
 /// Gives the fields of `manifest` that `path` names the values that they have in `live`. A part of the manifest that
 /// `live` does not have yet is being created, and keeps its values.
@@ -32,6 +32,36 @@ pub(super) fn copy_from_live(path: &[Step], live: &Value, manifest: &mut Value) 
         }
         _ => {}
     }
+}
+
+/// The fields of `live` that `path` names, and that are in a mapping which is `ours` and which `manifest` drops.
+pub(super) fn under_dropped_parents(
+    path: &[Step],
+    live: &Value,
+    manifest: &Value,
+    ours: &FieldSet,
+) -> Vec<Field> {
+    let (segments, rest) = match path {
+        [Step::Key(key)] if manifest.is_null() && live.get(key).is_some() => {
+            return vec![vec![Segment::key(key)]];
+        }
+        [Step::Key(key), rest @ ..] if !rest.is_empty() => (vec![Segment::key(key)], rest),
+        // An item that the manifest drops goes whole.
+        [Step::EachItem, rest @ ..] => {
+            (ours.children.keys().filter(|item| item.find(manifest).is_some()).cloned().collect(), rest)
+        }
+        _ => return Vec::new(),
+    };
+    let mut fields = Vec::new();
+    for segment in segments {
+        let (Some(live), wanted) = (segment.find(live), segment.find(manifest)) else { continue };
+        if manifest.is_null() || !ours.child(&segment).is_empty() {
+            let inner =
+                under_dropped_parents(rest, live, wanted.unwrap_or(&Value::Null), ours.child(&segment));
+            fields.extend(inner.into_iter().map(|field| [vec![segment.clone()], field].concat()));
+        }
+    }
+    fields
 }
 
 #[cfg(test)]

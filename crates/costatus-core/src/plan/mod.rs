@@ -48,7 +48,6 @@ mod update;
 
 pub use acceptance::{Candidate, ConfigChange, Safety, candidate, cluster_in_force};
 pub use apply::{Apply, ApplyOutcome, ApplyStep};
-pub use capacity::check_capacity;
 pub use current::CurrentConfig;
 pub use enforcement::Suspension;
 pub use expectations::Expectations;
@@ -68,6 +67,6 @@ pub use prune::{
 };
 pub use refusal::Refusal;
 pub use rendered::{Location, Rendered, RenderedObject, target_version};
-pub use replace::{AfterInvalid, InvalidField};
+pub use replace::{AfterInvalid, InvalidField, Replacement};
 pub use takeover::{LAST_APPLIED_ANNOTATION, has_untracked_manifest};
 pub use update::{Rewrite, Update};

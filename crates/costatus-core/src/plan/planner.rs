@@ -142,15 +142,12 @@ impl<'a> Plan<'a> {
             if let Some(live) = outcome.live().filter(|live| !live.kept_keys.is_empty()) {
                 results.kept_keys.insert(id.clone(), live.kept_keys.clone());
             }
-            match outcome {
-                ApplyOutcome::Unchanged(_) | ApplyOutcome::Expired | ApplyOutcome::Failed(_) => {}
-                ApplyOutcome::Pending => drop(results.pending.insert(id.clone())),
-                ApplyOutcome::Written { live, .. } => {
-                    // `applies` has sorted the inventory.
-                    if let Ok(at) = self.record.inventory.binary_search_by(|item| item.id.cmp(id)) {
-                        apply.record_write(&live, &mut self.record.inventory[at]);
-                    }
-                }
+            if outcome.is_pending() {
+                results.pending.insert(id.clone());
+            }
+            // `applies` has sorted the inventory.
+            if let Ok(at) = self.record.inventory.binary_search_by(|item| item.id.cmp(id)) {
+                apply.record(&outcome, &mut self.record.inventory[at]);
             }
         }
         self.enforcement = Enforcement::Applied(results);
@@ -176,11 +173,16 @@ impl<'a> Plan<'a> {
         self.remarks.about_the_bundle(&self.record).into_iter().map(|finding| finding.message).collect()
     }
 
+    /// Whether one of the [remarks](Self::remarks) keeps the version from the target.
+    pub fn holds_version(&self) -> bool {
+        self.remarks.about_the_bundle(&self.record).iter().any(|finding| finding.holds_version)
+    }
+
     /// The objects that are pruned if all else goes well, in the order of the inventory.
-    pub fn objects_to_prune(&self) -> impl Iterator<Item = &ObjectId> {
+    pub fn objects_to_prune(&self) -> impl Iterator<Item = &Item> {
         let prunes =
             matches!(self.enforcement, Enforcement::Remove | Enforcement::Apply | Enforcement::Applied(_));
-        self.record.stale_items().filter(move |_| prunes).map(|item| &item.id)
+        self.record.stale_items().filter(move |_| prunes)
     }
 
     /// What to do about the stale objects. `revision` is what the StatusManager has numbered

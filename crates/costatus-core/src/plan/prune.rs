@@ -1,7 +1,7 @@
 //! Stage 4: when stale objects may be pruned, in which order, and how.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use super::capacity::drop_causes_that_do_not_fit;
 use super::failure::Cause;
@@ -104,14 +104,14 @@ pub enum PruneStep<'a> {
 /// that wants it.
 pub fn prune_step<'a>(
     config: &str,
-    id: &ObjectId,
+    item: &Item,
     live: Option<&'a LiveMetadata>,
     heir: Option<&Heir>,
 ) -> PruneStep<'a> {
     let Some(live) = live.filter(|live| live.is_applied_by(config)) else {
         return PruneStep::Done(PruneOutcome::Gone);
     };
-    let is_never_deleted = id.is_never_pruned() || live.annotations.keep;
+    let is_never_deleted = item.is_never_deleted() || live.annotations.keep;
     match heir {
         // The object stays ours until the heir has taken it. If the heir drops it first, it is still pruned.
         Some(heir) if heir.takes_it && !is_never_deleted && !live.terminating => {
@@ -146,11 +146,7 @@ pub enum PruneOutcome {
 /// what is in them to remove its finalizers.
 #[derive(Debug)]
 pub struct PruneQueue {
-    kinds: VecDeque<Vec<ObjectId>>,
-    /// The objects that were listed, and never applied as far as the record knows.
-    never_applied: BTreeSet<ObjectId>,
-    /// The objects whose last prune failed.
-    failed_before: BTreeSet<ObjectId>,
+    kinds: VecDeque<Vec<Item>>,
     /// No stage below this one is pruned.
     lowest_stage: Stage,
     outcomes: BTreeMap<ObjectId, PruneOutcome>,
@@ -161,13 +157,8 @@ impl PruneQueue {
         let mut stale: Vec<_> = stale.collect();
         stale.sort_by_key(|item| (Reverse(item.id.prune_stage()), &item.id));
         let kinds = stale.chunk_by(|a, b| a.id.has_kind_of(&b.id));
-        let those = |test: fn(&Item) -> bool| {
-            stale.iter().filter(|item| test(item)).map(|item| item.id.clone()).collect()
-        };
         Self {
-            kinds: kinds.map(|items| items.iter().map(|item| item.id.clone()).collect()).collect(),
-            never_applied: those(|item| !item.was_applied()),
-            failed_before: those(|item| matches!(item.prune_error, Some(PruneError::Failed(_)))),
+            kinds: kinds.map(|items| items.iter().copied().cloned().collect()).collect(),
             lowest_stage: Stage::NamespacesAndCrds,
             outcomes: BTreeMap::new(),
         }
@@ -175,27 +166,28 @@ impl PruneQueue {
 
     /// All the objects that are still in the queue.
     pub fn objects(&self) -> Vec<ObjectId> {
-        self.kinds.iter().flatten().cloned().collect()
+        self.kinds.iter().flatten().map(|item| item.id.clone()).collect()
     }
 
     /// Why the object needs requests.
-    pub fn attempt(&self, id: &ObjectId) -> Attempt {
-        if self.failed_before.contains(id) { Attempt::Retry } else { Attempt::Change }
+    pub fn attempt(item: &Item) -> Attempt {
+        if matches!(item.prune_error, Some(PruneError::Failed(_))) { Attempt::Retry } else { Attempt::Change }
     }
 
     /// The objects to prune next, all of one kind. [`Self::note`] the outcome of each before asking again.
-    pub fn next_kind(&mut self) -> Option<Vec<ObjectId>> {
-        let stage = self.kinds.front()?.first()?.prune_stage();
+    pub fn next_kind(&mut self) -> Option<Vec<Item>> {
+        let stage = self.kinds.front()?.first()?.id.prune_stage();
         if stage < self.lowest_stage { None } else { self.kinds.pop_front() }
     }
 
     /// Notes how an object was left.
-    pub fn note(&mut self, id: ObjectId, outcome: PruneOutcome) {
+    pub fn note(&mut self, item: &Item, outcome: PruneOutcome) {
+        let id = item.id.clone();
         let is_failing = matches!(outcome, PruneOutcome::Failed(_))
-            || (outcome == PruneOutcome::Pending && self.failed_before.contains(&id));
+            || (outcome == PruneOutcome::Pending && Self::attempt(item) == Attempt::Retry);
         let holds_up_below = match outcome {
             PruneOutcome::Gone | PruneOutcome::LeftBehind | PruneOutcome::AwaitsHeir(_) => None,
-            _ if is_failing && self.never_applied.contains(&id) => None,
+            _ if is_failing && !item.was_applied() => None,
             // One of the bundle's own webhooks may be what refuses the delete.
             _ if is_failing => Some(id.prune_stage().min(Stage::Webhooks)),
             _ => Some(id.prune_stage()),

@@ -1,11 +1,14 @@
 //! Stage 3, for an update that the API server refuses as invalid: whether the object is replaced instead.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::Value;
 
-use super::apply::Apply;
+use super::apply::{Apply, ApplyOutcome};
 use super::failure::Cause;
-use super::metadata::LiveMetadata;
+use super::metadata::{FIELD_MANAGER, LiveMetadata};
 use super::rendered::RenderedObject;
+use super::takeover::{DATA_FIELDS, KEPT_MANAGER};
+use crate::fields::{Field, Managers, Segment, Step};
 use crate::text;
 
 /// How the API server's validation says that a field can't be changed. It has no reason code for that.
@@ -42,7 +45,70 @@ pub enum AfterInvalid {
     Fail(Cause),
 }
 
+/// The object that is created in place of one that can't be updated. It has what the bundle leaves to others, and
+/// could not bring back: the replicas, the ignored fields, and the other keys of a Secret or a ConfigMap.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replacement {
+    /// What to apply once the old object is gone.
+    pub manifest: Value,
+    /// The old object with the bundle's changes, to be shown.
+    pub changed: Value,
+    /// The replicas, if they are not the bundle's.
+    replicas: Option<i64>,
+    /// The keys that the bundle does not set.
+    other_keys: Vec<Field>,
+}
+
+impl Replacement {
+    /// `manifest` has the ignored fields already.
+    pub(super) fn new(apply: &Apply, mut manifest: Value, changed: Value) -> Self {
+        let replicas = changed["spec"]["replicas"].as_i64().filter(|_| !apply.object.enforces_replicas());
+        set_replicas(&mut manifest, replicas);
+        let mut other_keys = Vec::new();
+        for field in DATA_FIELDS.into_iter().filter(|_| apply.id.group.is_empty()) {
+            if let Some(data) = changed[field].as_object() {
+                let others = data.keys().filter(|key| manifest[field].get(key).is_none());
+                other_keys.extend(others.map(|key| Segment::keys(&[field, key])));
+                manifest[field] = data.clone().into();
+            }
+        }
+        Self { manifest, changed, replicas, other_keys }
+    }
+
+    /// The outcome to stop at, if the record does not have the replicas yet. After a kill between the delete and the
+    /// create, a StatefulSet that came back with 1 replica would delete its other pods, and maybe their claims.
+    pub fn outcome_before_deleting(&self, apply: &Apply) -> Option<ApplyOutcome> {
+        self.replicas
+            .filter(|replicas| apply.replicas != Some(*replicas))
+            .map(ApplyOutcome::MustRecordReplicas)
+    }
+
+    /// The `managedFields` to store for the `created` object, so that no later apply removes the other keys.
+    pub fn without_other_keys(&self, apply: &Apply, created: &ObjectMeta) -> Option<Vec<ManagedFieldsEntry>> {
+        let (mut managers, api_version) = (Managers::of(created), &apply.resource.api_version);
+        for key in &self.other_keys {
+            let key = managers.applied_by(FIELD_MANAGER, api_version).split_off(key);
+            managers.updated_by(KEPT_MANAGER, api_version).add(key);
+        }
+        (!self.other_keys.is_empty()).then(|| managers.to_wire())
+    }
+}
+
+pub(super) fn set_replicas(manifest: &mut Value, replicas: Option<i64>) {
+    if let (Some(Value::Object(spec)), Some(replicas)) = (manifest.get_mut("spec"), replicas) {
+        spec.insert("replicas".into(), replicas.into());
+    }
+}
+
 impl RenderedObject {
+    /// Whether the manifest sets `spec.replicas`, and the config does not ignore them.
+    pub(super) fn enforces_replicas(&self) -> bool {
+        let replicas = ["spec", "replicas"].map(|key| Step::Key(key.into()));
+        !self.unmarked(None)["spec"]["replicas"].is_null()
+            && !self.ignored.iter().any(|path| replicas.starts_with(&path.0))
+    }
+
     /// Whether the object may be deleted and created again. Its annotations count, in the bundle or live.
     pub(crate) fn may_replace(&self, live: &LiveMetadata) -> bool {
         !self.is_kept(live) && (self.may_be_replaced() || live.annotations.replace)

@@ -39,6 +39,11 @@ pub(super) fn claim_earlier_manifest(
         if installs_manifests(manager) {
             return std::mem::take(&mut manager.fields);
         }
+        if has_helm_built_in(manager) {
+            // Such a controller also writes its own finalizers under that name.
+            let finalizers = manager.fields.split_off(&Segment::keys(&["metadata", "finalizers"]));
+            return std::mem::replace(&mut manager.fields, finalizers);
+        }
         // Another program has written the annotation: `kubectl create --save-config`, or a restore from a backup,
         // which owns all that people had added too. Only what the annotation lists was applied.
         let mut listed = manager.fields.split_off(&annotation);
@@ -58,6 +63,22 @@ pub(super) fn claim_earlier_manifest(
         earlier.split_off(&Segment::keys(&["metadata", "annotations", key]));
     }
     managers.applied_by(FIELD_MANAGER, &api_version).add(earlier);
+}
+
+/// Protects what an earlier config has applied, under the field manager that all configs use: the keys that a
+/// takeover keeps, and the labels and annotations of a Namespace.
+pub(super) fn spare_earlier_config(managers: &mut Managers, id: &ObjectId, manifest: &Value) {
+    let Some(api_version) = managers.applier(FIELD_MANAGER).map(|ours| ours.api_version().to_owned()) else {
+        return;
+    };
+    let earlier = managers.applied_by(FIELD_MANAGER, &api_version);
+    if id.is_namespace() {
+        for field in ["labels", "annotations"] {
+            earlier.split_off(&Segment::keys(&["metadata", field]));
+        }
+    }
+    let kept = split_off_kept_keys(earlier, id, manifest);
+    managers.updated_by(KEPT_MANAGER, &api_version).add(kept);
 }
 
 /// Makes what a `kubectl rollout undo` has brought back to a workload ours, so that it goes again.
@@ -89,12 +110,19 @@ fn is_rollout_undo(manager: &Manager) -> bool {
         && !manager.fields.under(&Segment::keys(&["spec", "template"])).is_empty()
 }
 
-/// Whether the manager is `kubectl apply`, on either side, or Helm in any of the programs that it is built into.
+/// Whether the manager is `kubectl apply`, on either side, or Helm, which takes the name of its binary.
 fn installs_manifests(manager: &Manager) -> bool {
-    let mut words = manager.name().split(|c: char| !c.is_ascii_alphabetic());
+    let program = manager.name().trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit());
     matches!(manager.name(), "kubectl-client-side-apply" | "kubectl-last-applied")
         || (manager.name() == "kubectl" && manager.applies())
-        || words.any(|word| word.eq_ignore_ascii_case("helm"))
+        || program.eq_ignore_ascii_case("helm")
+}
+
+/// Whether the manager is a program such as `helm-controller`, and has installed the object as part of a release.
+fn has_helm_built_in(manager: &Manager) -> bool {
+    let mut words = manager.name().split(|c: char| !c.is_ascii_alphabetic());
+    let release = Segment::keys(&["metadata", "annotations", "meta.helm.sh/release-name"]);
+    words.any(|word| word.eq_ignore_ascii_case("helm")) && manager.fields.under(&release).is_member
 }
 
 /// Has `take` take fields from each other manager, and returns them all with the API version that names them.

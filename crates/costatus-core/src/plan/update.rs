@@ -8,12 +8,15 @@ use serde_json::{Map, Value};
 
 use super::apply::Apply;
 use super::failure::Cause;
-use super::ignore::copy_from_live;
+use super::ignore::{copy_from_live, under_dropped_parents};
 use super::metadata::{FIELD_MANAGER, LiveMetadata};
 use super::pod_spec::pod_spec_path;
 use super::rendered::Claim;
+use super::replace::Replacement;
 use super::sharing::{remove_conflicts, share_manager};
-use super::takeover::{DATA_FIELDS, claim_earlier_manifest, claim_undone};
+use super::takeover::{
+    DATA_FIELDS, KEPT_MANAGER, claim_earlier_manifest, claim_undone, spare_earlier_config,
+};
 use crate::fields::{Field, FieldPath, FieldSet, Managers, Merged, Segment, Step, merge, remove_field};
 use crate::text;
 
@@ -63,6 +66,9 @@ impl<'a> Update<'a> {
 
         let stored = Managers::of(live);
         let mut needed = stored.clone();
+        if !is_shared && !metadata.is_owned_by(config) {
+            spare_earlier_config(&mut needed, id, &manifest);
+        }
         // A repair takes nothing over, so an object that an earlier release took over changes only with its manifest.
         if is_new_manifest && !is_shared {
             claim_earlier_manifest(&mut needed, id, live, &manifest);
@@ -132,6 +138,11 @@ impl<'a> Rewrite<'a> {
         drop_nulls(&mut update.manifest, live);
         for path in &update.apply.object.ignored {
             copy_from_live(&path.0, live, &mut update.manifest);
+            // An apply removes a mapping with all that is in it, unless another manager owns a part.
+            let ours = update.ours().clone();
+            for field in under_dropped_parents(&path.0, live, &update.manifest, &ours) {
+                update.needed.updated_by(KEPT_MANAGER, &update.apply.resource.api_version).insert(&field);
+            }
             update.ours().remove_matching(&path.0);
         }
         // The labels or the annotations may be ignored as a whole.
@@ -160,6 +171,11 @@ impl<'a> Rewrite<'a> {
         let mut object = self.merged.object.clone();
         self.extra(extra).for_each(|field| remove_field(&mut object, field));
         object
+    }
+
+    /// The object that takes the place of the live one, if that can't be updated.
+    pub fn into_replacement(self) -> Replacement {
+        Replacement::new(self.update.apply, self.update.manifest, self.merged.object)
     }
 
     /// Has the update remove the extra fields with these numbers.

@@ -85,7 +85,7 @@ impl<'a> Applier<'a> {
             self.background.wait_for(unsettled.iter().map(|(apply, _)| &apply.id), &mut patience).await;
             for (apply, attempt) in unsettled {
                 let outcome = self.take_outcome(apply, history);
-                changes_wait |= outcome == ApplyOutcome::Pending && attempt == Attempt::Change;
+                changes_wait |= outcome.is_pending() && attempt == Attempt::Change;
                 outcomes.push((apply, outcome));
             }
             if let Some(error) = &self.unanswered

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use costatus_apply::{ObjectApi, OtherConfigs};
-use costatus_core::config::ObjectId;
+use costatus_core::config::{Item, ObjectId};
 use costatus_core::plan::{Heir, Heirs, LiveMetadata, PruneOutcome, PruneQueue, PruneStep, prune_step};
 use costatus_core::text;
 use costatus_kube::{ApiError, Failure, Wake, discovery};
@@ -56,6 +56,7 @@ impl<'a> Pruner<'a> {
         let mut deleted = Vec::new();
         let result = self.drain(&mut queue, &mut deleted).await;
         if !deleted.is_empty() {
+            deleted.sort();
             tracing::info!(objects = text::list(&deleted, 50), "pruned");
         }
         result.map(|()| queue.into_outcomes())
@@ -86,8 +87,8 @@ impl<'a> Pruner<'a> {
         self.background.retain(|id, _| is_stale.contains(id));
         let heirs = self.heirs(&stale).await?;
         let mut patience = PATIENCE;
-        while let Some(mut ids) = queue.next_kind() {
-            let Some(first) = ids.first() else { continue };
+        while let Some(mut items) = queue.next_kind() {
+            let Some(Item { id: first, .. }) = items.first() else { continue };
             let resource = match locate(client, first).await {
                 Ok(Some(resource)) => resource,
                 unserved => {
@@ -96,24 +97,23 @@ impl<'a> Pruner<'a> {
                         // The objects of a kind go with its CRD.
                         Ok(_) => PruneOutcome::Gone,
                     };
-                    ids.into_iter().for_each(|id| queue.note(id, outcome.clone()));
+                    items.iter().for_each(|item| queue.note(item, outcome.clone()));
                     continue;
                 }
             };
             // Or those at the end would never get their turn behind deletes that hang.
-            fastrand::shuffle(&mut ids);
-            for id in &ids {
-                if !self.background.has(id) {
-                    let work = self.prune(id.clone(), resource.clone(), heirs.of(id).cloned());
-                    self.background.start(id.clone(), queue.attempt(id), work);
+            fastrand::shuffle(&mut items);
+            for item in &items {
+                if !self.background.has(&item.id) {
+                    let work = self.prune(item.clone(), resource.clone(), heirs.of(&item.id).cloned());
+                    self.background.start(item.id.clone(), PruneQueue::attempt(item), work);
                 }
             }
-            self.background.wait_for(ids.iter(), &mut patience).await;
-            ids.sort();
-            for id in ids {
-                let ended = self.background.take(&id);
-                deleted.extend(ended.as_ref().is_some_and(|it| it.was_deleted).then(|| id.clone()));
-                queue.note(id, ended.map_or(Ok(PruneOutcome::Pending), |it| it.result)?);
+            self.background.wait_for(items.iter().map(|item| &item.id), &mut patience).await;
+            for item in &items {
+                let ended = self.background.take(&item.id);
+                deleted.extend(ended.as_ref().is_some_and(|it| it.was_deleted).then(|| item.id.clone()));
+                queue.note(item, ended.map_or(Ok(PruneOutcome::Pending), |it| it.result)?);
             }
         }
         Ok(())
@@ -130,20 +130,20 @@ impl<'a> Pruner<'a> {
     /// The requests about one object.
     fn prune(
         &self,
-        id: ObjectId,
+        item: Item,
         resource: ApiResource,
         heir: Option<Heir>,
     ) -> impl Future<Output = Ended> + use<> {
         let Component { context, name, apply_locks, .. } = self.component;
         let (client, config, locks) = (context.client.clone(), name.clone(), apply_locks.clone());
         async move {
-            let (api, mut was_deleted) = (ObjectApi::of(&client, &resource, &id), false);
+            let (api, mut was_deleted) = (ObjectApi::of(&client, &resource, &item.id), false);
             // The future is large, and thousands of tasks may be queued.
-            let step = Box::pin(take_step(&api, &config, &id, heir.as_ref(), &mut was_deleted));
-            let result = match locks.holding(&id, step).await {
+            let step = Box::pin(take_step(&api, &config, &item, heir.as_ref(), &mut was_deleted));
+            let result = match locks.holding(&item.id, step).await {
                 Ok(outcome) => Ok(outcome),
                 Err(error) if error.failure == Failure::Conflict => Ok(PruneOutcome::Conflict),
-                Err(error) => Box::pin(cause_of(&client, &id, error)).await.map(PruneOutcome::Failed),
+                Err(error) => Box::pin(cause_of(&client, &item.id, error)).await.map(PruneOutcome::Failed),
             };
             Ended { was_deleted, result }
         }
@@ -154,12 +154,12 @@ impl<'a> Pruner<'a> {
 async fn take_step(
     api: &ObjectApi<'_>,
     config: &str,
-    id: &ObjectId,
+    item: &Item,
     heir: Option<&Heir>,
     was_deleted: &mut bool,
 ) -> Result<PruneOutcome, ApiError> {
     let live = api.read().await?.map(LiveMetadata::from);
-    match prune_step(config, id, live.as_ref(), heir) {
+    match prune_step(config, item, live.as_ref(), heir) {
         PruneStep::Done(outcome) => Ok(outcome),
         PruneStep::Release(live) => api.release(config, live).await.map(|()| PruneOutcome::LeftBehind),
         PruneStep::Delete(live) => {

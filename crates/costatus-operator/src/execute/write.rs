@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use costatus_apply::{Decision, Mode, ObjectApi, OtherConfigs, decide};
-use costatus_core::plan::{Apply, ApplyOutcome, Cause, Rewrite};
+use costatus_core::plan::{Apply, ApplyOutcome, Cause, FIELD_MANAGER, LiveMetadata, Replacement, Rewrite};
 use costatus_kube::{ApiError, Failure};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{ObjectMeta, PropagationPolicy};
 use kube::{Api, Client};
 use kube_runtime::conditions::is_crd_established;
 use kube_runtime::wait::await_condition;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 /// A controller's updates of the status move the resourceVersion too, so a conflict is tried again at once.
 const MOST_ATTEMPTS: usize = 5;
@@ -57,16 +57,15 @@ async fn attempt(
                 Err(invalid) => return Ok(ApplyOutcome::Failed(invalid)),
             }
         }
-        Decision::Replace { live, fields } => {
-            let orphans = apply.orphans_when_replaced();
-            api.delete(
-                &live,
-                if orphans { PropagationPolicy::Orphan } else { PropagationPolicy::Background },
-            )
-            .await?;
-            tracing::info!(object = %apply.id, fields, "deleted, to be created again");
-            let _ = timeout(GONE_WITHIN, wait_until_gone(api, &live.uid)).await;
-            return Ok(ApplyOutcome::Failed(Cause::BeingReplaced));
+        Decision::Replace { live, replacement, fields } => {
+            if let Some(outcome) = replacement.outcome_before_deleting(apply) {
+                return Ok(outcome);
+            }
+            tracing::info!(object = %apply.id, fields, "replacing");
+            match replace(api, apply, &live, &replacement).await? {
+                Ok(after) => (None, after, None),
+                Err(cause) => return Ok(ApplyOutcome::Failed(cause)),
+            }
         }
     };
     if let Some(entries) = apply.without_ignored_fields(&after) {
@@ -100,9 +99,28 @@ async fn write_rewrite(
     }
 }
 
-/// A failed read ends the wait. The next attempt meets the same error.
-async fn wait_until_gone(api: &ObjectApi<'_>, uid: &str) {
-    while api.read().await.is_ok_and(|live| live.is_some_and(|live| live.uid.as_deref() == Some(uid))) {
+/// Gives the new object's metadata, or why there is none yet.
+async fn replace(
+    api: &ObjectApi<'_>,
+    apply: &Apply,
+    live: &LiveMetadata,
+    replacement: &Replacement,
+) -> Result<Result<ObjectMeta, Cause>, ApiError> {
+    let orphans = apply.orphans_when_replaced();
+    api.delete(live, if orphans { PropagationPolicy::Orphan } else { PropagationPolicy::Background }).await?;
+    let deadline = Instant::now() + GONE_WITHIN;
+    while let Some(present) = api.read().await? {
+        if present.uid.as_ref() != Some(&live.uid) || Instant::now() > deadline {
+            return Ok(Err(Cause::BeingReplaced));
+        }
         sleep(GONE_POLL).await;
+    }
+    let created = match api.apply(FIELD_MANAGER, replacement.manifest.clone(), None, Mode::Write).await {
+        Ok(reply) => reply.metadata,
+        Err(error) => return Ok(Err(error.into_invalid(&apply.id)?.0)),
+    };
+    match replacement.without_other_keys(apply, &created) {
+        Some(entries) => api.set_managed_fields(&created, entries).await.map(Ok),
+        None => Ok(Ok(created)),
     }
 }

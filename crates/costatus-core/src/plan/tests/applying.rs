@@ -173,7 +173,7 @@ fn a_bundle_is_refused_only_if_its_record_would_not_fit() {
             (0..count).map(|at| object(id(&format!("ConfigMap/c-{at}")), &json!({}))).collect();
         let (config, placement) = (config(deploying(&[])), place(&objects, &discovered(&objects)).unwrap());
         let change = Rig::default().accept(&config).unwrap();
-        let checked = check_capacity(&Record::default(), &change, &placement);
+        let checked = change.check_bundle(&Record::default(), &Rendered::default(), &placement);
         assert_eq!(checked.is_ok(), fits, "{checked:?}");
     }
 }

@@ -8,7 +8,7 @@ use kube_core::ApiResource;
 use serde_json::{Value, json};
 
 use crate::Finding;
-use crate::config::{Accepted, ObjectId, Record};
+use crate::config::{Accepted, Item, ObjectId, Record};
 use crate::plan::*;
 
 pub const NAME: &str = "net";
@@ -194,8 +194,8 @@ impl Rig {
                 }
             }
             Prunes::Proceed { mut queue, .. } => {
-                while let Some(ids) = queue.next_kind() {
-                    ids.into_iter().for_each(|id| queue.note(id.clone(), self.prune(&id, &mut writes)));
+                while let Some(items) = queue.next_kind() {
+                    items.iter().for_each(|item| queue.note(item, self.prune(item, &mut writes)));
                 }
                 plan.record_prunes(&queue.into_outcomes());
             }
@@ -265,8 +265,9 @@ impl Rig {
         }
     }
 
-    fn prune(&mut self, id: &ObjectId, writes: &mut Vec<String>) -> PruneOutcome {
-        match prune_step(NAME, id, self.live.get(id), self.heirs.of(id)) {
+    fn prune(&mut self, item: &Item, writes: &mut Vec<String>) -> PruneOutcome {
+        let id = &item.id;
+        match prune_step(NAME, item, self.live.get(id), self.heirs.of(id)) {
             PruneStep::Done(outcome) => outcome,
             _ if self.slow.contains(id) => PruneOutcome::Pending,
             _ if self.refused.contains(id) => PruneOutcome::Failed(Cause::Request("no".into())),

@@ -197,7 +197,7 @@ impl<'a> Reconciler<'a> {
         let placement =
             self.place(&rendered).await.map_err(|error| Refusal::Unrenderable(error.to_string()))?;
         let change = ConfigChange::rendered(config, record, &rendered).accept(config)?;
-        plan::check_capacity(record, &change, &placement)?;
+        change.check_bundle(record, &rendered, &placement)?;
         self.renderer.put_in_force(&change.recorded, rendered);
         Ok(change)
     }

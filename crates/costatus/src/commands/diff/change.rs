@@ -72,7 +72,7 @@ impl Change {
     /// The change from the live object, which is null if there is none, to the one that an apply would leave.
     pub fn between(id: &ObjectId, action: Action, live: Value, applied: Value) -> Self {
         match mask::objects(id, [live, applied]) {
-            [old, new] if old == new => Self::new(id, Action::Unchanged),
+            [old, new] if old == new && action != Action::Replace => Self::new(id, Action::Unchanged),
             sides => Self { sides, ..Self::new(id, action) },
         }
     }

@@ -24,6 +24,8 @@ pub struct Forecast {
     pub changes: Vec<Change>,
     /// What the status would say about the bundle.
     pub notes: Vec<String>,
+    /// One of the notes keeps the version from the target.
+    pub holds_version: bool,
 }
 
 /// What the change comes to.

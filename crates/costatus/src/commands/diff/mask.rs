@@ -38,13 +38,24 @@ pub fn objects(id: &ObjectId, mut sides: [Value; 2]) -> [Value; 2] {
         }
     }
     if id.is_secret() {
+        // Other tools also keep a copy of their manifest in an annotation.
+        let annotations = sides.iter().filter_map(|side| side.pointer("/metadata/annotations")?.as_object());
+        let keys: BTreeSet<_> = annotations.flat_map(|all| all.keys().cloned()).collect();
+        for key in keys.iter().filter(|key| !key.starts_with("costatus.dev/")) {
+            mask(&mut sides, &format!("/metadata/annotations/{}", escaped(key)));
+        }
         let data = sides.iter().filter_map(|side| side.get("data")?.as_object());
         let keys: BTreeSet<_> = data.flat_map(|data| data.keys().cloned()).collect();
         for key in keys {
-            mask(&mut sides, &format!("/data/{}", key.replace('~', "~0").replace('/', "~1")));
+            mask(&mut sides, &format!("/data/{}", escaped(&key)));
         }
     }
     sides
+}
+
+/// A key as a JSON pointer has it.
+fn escaped(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
 }
 
 fn mask([old, new]: &mut [Value; 2], pointer: &str) {

@@ -94,7 +94,7 @@ impl Args {
         let plan = if let Some(rendered) = &rendered {
             let kinds = discover(client, rendered).await;
             let placement = plan::place(&rendered.objects, &kinds)?;
-            if let Err(refusal) = plan::check_capacity(&record, &change, &placement) {
+            if let Err(refusal) = change.check_bundle(&record, rendered, &placement) {
                 return Ok(Forecast::refused(refusal.to_string()));
             }
             let mut plan = Plan::new(&config, record, Ok(change));
@@ -102,14 +102,15 @@ impl Args {
             for object in &placement.unplaced {
                 forecast.changes.push(objects::unplaced(&kinds, object)?);
             }
-            forecast.notes = plan.remarks();
+            (forecast.notes, forecast.holds_version) = (plan.remarks(), plan.holds_version());
             plan
         } else {
             Plan::new(&config, record, Ok(change))
         };
-        let stale: Vec<_> = plan.objects_to_prune().cloned().collect();
+        let stale: Vec<_> = plan.objects_to_prune().collect();
         if !stale.is_empty() {
-            let heirs = self.heirs(others, &stale).await?;
+            let ids: Vec<_> = stale.iter().map(|item| item.id.clone()).collect();
+            let heirs = self.heirs(others, &ids).await?;
             forecast.changes.extend(objects::pruned(client, &self.name, &stale, &heirs).await?);
         }
         Ok(forecast)

@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use costatus_apply::{Decision, Mode, ObjectApi, OtherConfigs, decide};
-use costatus_core::config::ObjectId;
+use costatus_core::config::{Item, ObjectId};
 use costatus_core::plan::{
     Apply, ApplyOutcome, Cause, DiscoveredKinds, Heirs, LiveMetadata, PruneOutcome, PruneStep,
     RenderedObject, prune_step,
@@ -66,9 +66,12 @@ async fn dry_run(
             let remarks = remarks.map(|(words, fields)| format!("{words}: {}", fields.join(", ")));
             updated(&api, apply, *before, &reply, remarks.collect()).await?
         }
-        Ok(Decision::Replace { fields: None, .. }) => Change::new(id, Action::Replace),
-        Ok(Decision::Replace { fields: Some(fields), .. }) => {
-            Change::new(id, Action::Replace).because(format!("{fields} can't be changed"))
+        Ok(Decision::Replace { replacement, fields, .. }) => {
+            let change =
+                Change::between(id, Action::Replace, json!(api.read_whole().await?), replacement.changed);
+            fields
+                .into_iter()
+                .fold(change, |change, fields| change.because(format!("{fields} can't be changed")))
         }
         // A dry run creates no namespace or CRD for the object.
         Err(error)
@@ -119,19 +122,20 @@ fn needs(apply: &Apply, other: &ObjectId) -> bool {
 pub async fn pruned(
     client: &Client,
     config: &str,
-    stale: &[ObjectId],
+    stale: &[&Item],
     heirs: &Heirs,
 ) -> anyhow::Result<Vec<Change>> {
     let mut changes = Vec::new();
-    for same_kind in stale.chunk_by(ObjectId::has_kind_of) {
-        let Some(first) = same_kind.first() else { continue };
+    for same_kind in stale.chunk_by(|a, b| a.id.has_kind_of(&b.id)) {
+        let Some(Item { id: first, .. }) = same_kind.first() else { continue };
         let found = discovery::find_in_any_version(client, &first.group, &first.kind)
             .await
             .map_err(ApiError::from)?;
         let Some(discovery::Kind { resource, .. }) = found else { continue };
-        for id in same_kind {
+        for item in same_kind {
+            let id = &item.id;
             let live = ObjectApi::of(client, &resource, id).read().await?.map(LiveMetadata::from);
-            changes.push(match (prune_step(config, id, live.as_ref(), heirs.of(id)), heirs.of(id)) {
+            changes.push(match (prune_step(config, item, live.as_ref(), heirs.of(id)), heirs.of(id)) {
                 (PruneStep::Done(PruneOutcome::Gone), _) => continue,
                 (PruneStep::Done(PruneOutcome::AwaitsHeir(_)) | PruneStep::Release(_), Some(heir)) => {
                     Change::new(id, Action::HandOver).because(format!("config/{} renders it", heir.config))

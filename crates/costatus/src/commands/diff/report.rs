@@ -14,6 +14,8 @@ pub struct Report<'a> {
     result: Verdict,
     /// The change would be neither refused nor fail.
     ok: bool,
+    /// The bundle keeps the version from the target.
+    held: bool,
     has_baseline: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     refusal: Option<String>,
@@ -62,6 +64,7 @@ impl<'a> Report<'a> {
             name,
             result,
             ok: matches!(result, Verdict::Unchanged | Verdict::Changes),
+            held: forecast.holds_version,
             has_baseline: forecast.has_baseline(),
             refusal: forecast.refusal(),
             token: forecast.token(),
