@@ -5,7 +5,8 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 # The end-to-end tests mostly wait, so more of them can run than there are cores.
 TEST_THREADS ?= 6
 
-.PHONY: build tools demo cluster test e2e test-node check-compat record-compat check-library check-corpus check-add-ons fuzz soak bench bench-library microbench lint manifests
+.PHONY: build tools demo cluster test e2e test-node fuzz soak bench bench-library microbench lint manifests
+.PHONY: ignored-tests check-compat check-library check-add-ons check-corpus last-release record-compat
 
 build:
 	$(CARGO) build --locked --workspace --bins --examples
@@ -32,32 +33,37 @@ test-node: build
 	@$(BIN)/costatus-devcluster node-tools
 	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) node::$(FILTER)
 
-# The promises to users of earlier releases. See "Compatibility" in docs/development.md.
-check-compat: build
-	@hack/last-release.sh >/dev/null
-	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) \
-		--skip compat::recording compat::$(FILTER)
+# The four check-* targets below need more than `make test` does, so their tests are ignored there. Name several in
+# one command, and their tests share one run.
+ignored-tests: tools
+	COSTATUS_ADD_ONS="$(abspath $(COSTATUS_ADD_ONS))" COSTATUS_HEALTH_CORPUS="$(abspath $(COSTATUS_HEALTH_CORPUS))" \
+		$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) \
+		--skip compat::recording $(foreach goal,$(MAKECMDGOALS),$(TESTS.$(goal)))
 
-record-compat: build
-	@hack/last-release.sh >/dev/null
-	$(CARGO) test --locked --workspace --test e2e -- --ignored compat::recording
+# The promises to users of earlier releases. See "Compatibility" in docs/development.md.
+check-compat: last-release ignored-tests
+TESTS.check-compat = compat::$(FILTER)
 
 # The library's features, and the tests that need Helm. It needs OpenSSL's headers and pkg-config.
-check-library: tools
+check-library: ignored-tests
 	CARGO="$(CARGO)" hack/check-features.sh
-	$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) library:: helm::
+TESTS.check-library = library:: helm::
 
 # Published manifests as bundles. See "Real add-ons" in docs/development.md.
 COSTATUS_ADD_ONS ?= ../shared/add-ons
-check-add-ons: build
-	COSTATUS_ADD_ONS="$(abspath $(COSTATUS_ADD_ONS))" \
-		$(CARGO) test --locked --workspace --test e2e -- --ignored --test-threads $(TEST_THREADS) add_ons::$(FILTER)
+check-add-ons: ignored-tests
+TESTS.check-add-ons = add_ons::$(FILTER)
 
 # Scores `check` on real objects that others have labelled. See "How well it does" in docs/health.md.
 COSTATUS_HEALTH_CORPUS ?= ../shared/health-corpus/objects.jsonl
-check-corpus: build
-	COSTATUS_HEALTH_CORPUS="$(abspath $(COSTATUS_HEALTH_CORPUS))" \
-		$(CARGO) test --locked --workspace --test e2e -- --ignored --nocapture read::corpus::
+check-corpus: ignored-tests
+TESTS.check-corpus = read::corpus:: --show-output
+
+last-release: build
+	@hack/last-release.sh >/dev/null
+
+record-compat: last-release
+	$(CARGO) test --locked --workspace --test e2e -- --ignored compat::recording
 
 # For example: make fuzz SEED=7 SECONDS=60. See "Fuzzing" in docs/development.md.
 fuzz: build

@@ -107,7 +107,7 @@ async fn a_secret_names_its_field_and_is_replaced_only_if_that_is_allowed_and_it
 
 #[tokio::test]
 async fn a_stateful_set_is_replaced_around_its_pods() -> Result<()> {
-    let env = TestEnv::new("orphaned").await?;
+    let env = TestEnv::new("adopted-pods").await?;
     let stateful_set = |spec| {
         web(&env, spec, "containers: [{name: main, image: IMAGE}]").replace("Deployment", "StatefulSet")
     };

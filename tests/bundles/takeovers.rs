@@ -219,7 +219,7 @@ async fn a_key_that_an_admin_adds_outlives_an_upgrade() -> Result<()> {
 
 #[tokio::test]
 async fn keys_that_nobody_owns_outlive_the_bundles_last_key() -> Result<()> {
-    let env = TestEnv::new("unowned").await?;
+    let env = TestEnv::new("loose-keys").await?;
     let secret =
         |data| format!("{{apiVersion: v1, kind: Secret, metadata: {{name: s, namespace: NAME}}, {data}}}");
     env.write("1/secret.yaml", &secret("stringData: {ours: a}"))?;

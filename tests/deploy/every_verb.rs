@@ -1,7 +1,7 @@
 //! The roles that `costatus rbac` prints are enough, and have no verb to spare.
 
 use anyhow::{Context, Result, bail, ensure};
-use costatus_devcluster::Status;
+use costatus_devcluster::{PATIENCE, Status, wait_for};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::api::DynamicObject;
@@ -117,7 +117,7 @@ async fn life(
         env.config(SPEC).await?;
         env.until("the install", |status| status.is_healthy() && status.version() == Some("1")).await?;
         env.kubectl("delete role/reader rolebinding/viewer").await?;
-        env.kubectl("wait --for=create --timeout=100s role/reader rolebinding/viewer").await?;
+        wait_for("the repair", PATIENCE, || env.kubectl("get role/reader rolebinding/viewer")).await?;
         env.config("managementState: Removed, timeouts: {error: 1s}").await?;
         env.until("the removal", |status| status.reason("Available") == "Removed").await
     };

@@ -51,14 +51,14 @@ async fn a_claim_that_waits_for_its_consumer_and_a_resource_with_no_status_raise
          spec: {storageClassName: NAME, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
     )?;
     let _operator = env.operator().await?;
+    env.config("version: '1', timeouts: {error: 1h}, bundle: {name: b}").await?;
+    let awaited = env.until("the wait", |status| status.message("Progressing").contains("has no status yet"));
+    assert_eq!(awaited.await?.version(), None);
     env.config("version: '1', timeouts: {error: 2s}, bundle: {name: b}").await?;
     let status = reaches(&env, "1").await?;
     let note = env.fill("Resources: not judged, as they show no sign of their health: Queue NAME/a");
     assert_eq!(status.message("Progressing"), note);
     assert_eq!(env.kubectl("get pvc data -o jsonpath={.status.phase}").await?, "Pending");
-    assert!(
-        env.history.since(0).iter().any(|status| status.message("Progressing").contains("has no status yet"))
-    );
     was_never_degraded(&env).await
 }
 

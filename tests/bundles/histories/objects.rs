@@ -89,7 +89,7 @@ pub const POOL: [Object; 12] = [
     object(Kind::Deployment, "web"),
     object(Kind::PersistentVolume, "NAME-volume"),
     object(Kind::PersistentVolumeClaim, "claim"),
-    object(Kind::CustomResourceDefinition, "widgets.NAME.example.com"),
+    object(Kind::CustomResourceDefinition, "relics.NAME.example.com"),
     object(Kind::Namespace, "NAME-shared"),
 ];
 
@@ -164,7 +164,7 @@ fn body(kind: Kind) -> &'static str {
             "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, storageClassName: NAME-SHAPE}"
         }
         Kind::CustomResourceDefinition => {
-            "spec: {group: NAME.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
+            "spec: {group: NAME.example.com, scope: Namespaced, names: {kind: Relic, plural: relics},
               versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}"
         }
         Kind::Namespace => "",
