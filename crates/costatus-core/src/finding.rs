@@ -52,7 +52,12 @@ pub enum Timing {
     /// Once it has been reported for this long without a break.
     Grace(Duration),
     /// Once a report that is made after this long still has it. The source must keep trying.
-    Retried(Duration),
+    Retried {
+        /// How long.
+        grace: Duration,
+        /// This repeats the result of an earlier attempt while the next is under way, so it proves nothing new.
+        awaits_retry: bool,
+    },
     /// The source runs the timer, and says when it counts.
     Own {
         /// When the trouble began.
@@ -98,8 +103,6 @@ pub struct Finding {
     pub(crate) reason: Reason,
     pub(crate) message: String,
     pub(crate) timing: Timing,
-    /// It repeats the result of an earlier attempt while the next is under way, so it proves nothing new.
-    pub(crate) awaits_retry: bool,
     pub(crate) holds_version: bool,
     pub(crate) pruning: Pruning,
     /// It holds back the first Available, and so the first version.
@@ -146,7 +149,7 @@ impl Finding {
     /// Like [`Self::after`], but it counts only if a report that is made after `grace` still has it. Use this for an
     /// action that you retry, so that time in which you made no attempt proves nothing.
     pub fn after_retrying_for(self, grace: Duration) -> Self {
-        Self { timing: Timing::Retried(grace), ..self }
+        Self { timing: Timing::Retried { grace, awaits_retry: false }, ..self }
     }
 
     pub(crate) fn new(impact: Impact, reason: Reason, message: impl AsRef<str>) -> Self {
@@ -156,7 +159,6 @@ impl Finding {
             reason,
             message: text::one_line(message.as_ref(), MESSAGE_LIMIT),
             timing: Timing::Grace(Duration::ZERO),
-            awaits_retry: false,
             holds_version: matches!(impact, Impact::Progressing | Impact::Held | Impact::Waiting),
             pruning: Pruning::Waits,
             holds_install: impact == Impact::Startup,

@@ -41,7 +41,7 @@ impl Cli {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let connection = &self.connection;
         match self.command {
-            Command::Run(args) => args.run(connection).await,
+            Command::Run(args) => Box::pin(args.run(connection)).await,
             Command::Crds(args) => args.run(),
             Command::Status(args) => args.run(connection).await,
             Command::Wait(args) => args.run(connection).await,

@@ -9,6 +9,7 @@ use super::enforcement::{ApplyResults, Enforcement, Suspension};
 use super::expectations::timeouts;
 use super::refusal::Refusal;
 use crate::config::{Item, LeftBehind, ObjectId, Record};
+use crate::finding::Timing;
 use crate::{Finding, Impact, Reason, text};
 
 /// How many objects a message names.
@@ -180,19 +181,17 @@ fn apply_errors(
     pending_prunes: &BTreeSet<ObjectId>,
 ) -> Vec<Finding> {
     let grace = timeouts(record).error;
-    let finding = |subject: &str, cause: &dyn Display, grace| {
-        Finding::degraded(Reason::ApplyError, format!("{subject}: {cause}"))
-            .about(subject)
-            .after_retrying_for(grace)
+    let finding = |subject: &str, cause: &dyn Display, grace, awaits_retry| Finding {
+        timing: Timing::Retried { grace, awaits_retry },
+        ..Finding::degraded(Reason::ApplyError, format!("{subject}: {cause}")).about(subject)
     };
-    let applies = enforcement.failures().iter().map(|failure| Finding {
-        awaits_retry: failure.awaits_retry,
-        ..finding(&failure.subject, &failure.cause, grace.saturating_sub(failure.first_attempt))
+    let applies = enforcement.failures().iter().map(|failure| {
+        let grace = grace.saturating_sub(failure.first_attempt);
+        finding(&failure.subject, &failure.cause, grace, failure.awaits_retry)
     });
-    let prunes = enforcement.failed_prunes(record).map(|(item, error)| Finding {
-        awaits_retry: pending_prunes.contains(&item.id),
-        ..finding(&item.id.to_string(), error, grace)
-    });
+    let prunes = enforcement
+        .failed_prunes(record)
+        .map(|(item, error)| finding(&item.id.to_string(), error, grace, pending_prunes.contains(&item.id)));
     applies.chain(prunes).collect()
 }
 

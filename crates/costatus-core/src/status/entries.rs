@@ -76,15 +76,13 @@ impl Timers<'_> {
         stored: &SourceLedger,
     ) -> Entry {
         let by_clock = matches!(finding.timing, Timing::Grace(_)) && !self.draining;
-        let lasted_until = (confirms && !finding.awaits_retry).then_some(if by_clock {
-            self.now
-        } else {
-            start.last_reported
-        });
+        let awaits_retry = matches!(finding.timing, Timing::Retried { awaits_retry: true, .. });
+        let lasted_until =
+            (confirms && !awaits_retry).then_some(if by_clock { self.now } else { start.last_reported });
         let before = stored.find(finding.impact, &finding.object);
         let counted = before.filter(|before| before.is_past_grace());
         let (since, due, counts) = match finding.timing {
-            Timing::Grace(grace) | Timing::Retried(grace) => {
+            Timing::Grace(grace) | Timing::Retried { grace, .. } => {
                 let since =
                     before.filter(|_| start.resumes).map_or(start.at, |before| before.since.min(start.at));
                 let due = after(since, grace);

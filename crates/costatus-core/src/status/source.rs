@@ -81,7 +81,7 @@ pub fn is_source_name(name: &str) -> bool {
 }
 
 fn is_retried(finding: &Finding) -> bool {
-    matches!(finding.timing, Timing::Retried(_))
+    matches!(finding.timing, Timing::Retried { .. })
 }
 
 /// Reports. Each method returns whether it has changed anything.
