@@ -199,10 +199,17 @@ mod tests {
 
     #[test]
     fn what_is_owned_only_as_a_whole_is_replaced() {
-        let live = json!({"args": ["a", "b"], "selector": {"a": 1}});
-        let manifest = json!({"args": ["c"], "selector": {"b": 1}});
-        let merged = merged(&live, &manifest, &json!({"f:args": {}}), &json!({"f:selector": {}}));
+        let live = json!({"args": ["a", "b"], "spec": {"selector": {"a": 1}}});
+        let manifest = json!({"args": ["c"], "spec": {"selector": {"b": 1}}});
+        let merged = merged(&live, &manifest, &json!({"f:args": {}}), &json!({"f:spec": {"f:selector": {}}}));
         assert_eq!(merged.object, manifest);
+    }
+
+    #[test]
+    fn data_that_was_applied_empty_keeps_the_keys_that_nobody_owns() {
+        let (live, manifest) = (json!({"data": {"a": 1}}), json!({"data": {"b": 1}}));
+        let merged = merged(&live, &manifest, &json!({"f:data": {}}), &json!({}));
+        assert_eq!(merged.object, json!({"data": {"a": 1, "b": 1}}));
     }
 
     #[test]
