@@ -3,12 +3,14 @@
 use anyhow::Result;
 use costatus_devcluster::{PATIENCE, Status};
 
-use super::{config_map, diff, holds, shows, uid};
+use super::{config_map, diff, holds, reach, shows, uid};
 use crate::support::TestEnv;
 
 const SERVICE: &str =
     "{apiVersion: v1, kind: Service, metadata: {name: web, namespace: NAME}, spec: {ports: [{port: 80}]}}";
 const OWNER: &str = r"get service web -o jsonpath={.metadata.annotations.costatus\.dev/owner}";
+/// Another operator has the ClusterOperator of this name, so the config of that name stands by.
+const TAKEN: &str = "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME-b, annotations: {costatus.dev/owner: library/other}}, spec: {}}";
 
 /// Each of the bundles `a` and `b` has a ConfigMap, and the Service if its value `service` is true.
 fn write_bundles(env: &TestEnv) -> Result<()> {
@@ -55,9 +57,7 @@ async fn a_removal_deletes_nothing_that_a_config_renders_which_has_not_been_reco
     env.healthy().await?;
     let first = uid(&env, "service/web").await?;
 
-    // Another operator has the ClusterOperator of that name, so the second config stands by.
-    let taken = "{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: NAME-b, annotations: {costatus.dev/owner: library/other}}, spec: {}}";
-    env.apply(taken).await?;
+    env.apply(TAKEN).await?;
     env.config_named("NAME-b", &spec("b", true)).await?;
     env.config("managementState: Removed").await?;
     let waiting = "handing over Service unseen-heir/web to config/unseen-heir-b";
@@ -71,6 +71,24 @@ async fn a_removal_deletes_nothing_that_a_config_renders_which_has_not_been_reco
         (first, "config/unseen-heir-b".into())
     );
     Ok(())
+}
+
+#[tokio::test]
+async fn the_base_role_is_enough_to_render_a_config_with_a_network_before_a_prune() -> Result<()> {
+    let env = TestEnv::new("confined-heir").await?;
+    write_bundles(&env)?;
+    env.install_base_roles().await?;
+    env.grant(&spec("a", true)).await?;
+    env.network("10.128.0.0/14").await?;
+    // The second config stands by, and so has no record that would hold its Network.
+    env.apply(TAKEN).await?;
+    env.config_named("NAME-b", &format!("clusterConfig: {{name: NAME}}, {}", spec("b", false))).await?;
+    let _operator = env.confined_operator().await?;
+    env.config(&spec("a", true)).await?;
+    env.healthy().await?;
+
+    env.config(&spec("a", false)).await?;
+    shows(&env, "get services -o name", "").await
 }
 
 #[tokio::test]
@@ -123,7 +141,7 @@ async fn a_shared_namespace_has_the_labels_of_every_bundle() -> Result<()> {
 async fn a_secrets_keys_and_a_namespaces_labels_outlive_the_config_that_applied_them() -> Result<()> {
     let env = TestEnv::new("inherited").await?;
     for (bundle, data, labels) in
-        [("a", "stringData: {password: a}", "labels: {a: x}"), ("b", "", "labels: {b: x}")]
+        [("a", "stringData: {password: a}", "labels: {a: x, again: x}"), ("b", "", "labels: {b: x}")]
     {
         env.write(
             &format!("{bundle}/secret.yaml"),
@@ -150,8 +168,19 @@ async fn a_secrets_keys_and_a_namespaces_labels_outlive_the_config_that_applied_
     // The next config finds the Namespace with no owner.
     env.config_named("NAME-b", "managementState: Removed").await?;
     shows(&env, "get namespaces -l costatus.dev/managed,a,b -o name", "").await?;
-    env.write("c/namespace.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-own}}")?;
-    env.config("version: c, bundle: {name: c}").await?;
-    env.until("version c", |status| status.version() == Some("c")).await?;
-    shows(&env, "get namespace NAME-own -o jsonpath={..labels.a}/{..labels.b}", "x/x").await
+    for (version, labels, expected) in [("c", "again: x", "x/x/x"), ("d", "", "x/x/")] {
+        let metadata = format!("{{name: NAME-own, labels: {{{labels}}}}}");
+        env.write(
+            &format!("{version}/namespace.yaml"),
+            &format!("{{apiVersion: v1, kind: Namespace, metadata: {metadata}}}"),
+        )?;
+        reach(&env, version).await?;
+        shows(
+            &env,
+            "get namespace NAME-own -o jsonpath={..labels.a}/{..labels.b}/{..labels.again}",
+            expected,
+        )
+        .await?;
+    }
+    Ok(())
 }

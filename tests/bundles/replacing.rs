@@ -1,8 +1,9 @@
 //! Changes to fields that can't be changed.
 
 use anyhow::Result;
+use costatus_devcluster::{PATIENCE, wait_for};
 
-use super::{deploy, diff, forecast, kubectl_apply, reach, shows, spec_of, uid, web};
+use super::{Forecast, deploy, diff, forecast, kubectl_apply, reach, shows, spec_of, uid, web};
 use crate::support::TestEnv;
 
 const REPLACE: &str = "annotations: {costatus.dev/replace: 'true'}";
@@ -206,6 +207,47 @@ async fn a_replacement_keeps_the_keys_that_the_bundle_does_not_set() -> Result<(
     reach(&env, "2").await?;
     shows(&env, "get secret login -o jsonpath={.type}/{.data.password}", "example.com/other/aHVudGVyMg==")
         .await
+}
+
+#[tokio::test]
+async fn a_replacement_keeps_ignored_values_shows_what_it_loses_and_does_not_wait_on_a_finalizer()
+-> Result<()> {
+    let env = TestEnv::new("carried").await?;
+    let job = |tag| job(&env, "Never", tag).replace("suspend: true", "suspend: true, backoffLimit: 1");
+    env.write("1/job.yaml", &job("1"))?;
+    env.write("2/job.yaml", &job("2"))?;
+    let spec = |version| {
+        spec_of(version).replace(
+            "'}",
+            "', ignore: [{kind: Job, fields: [metadata.labels.team, spec.template.spec.nodeSelector.zone]}]}",
+        )
+    };
+    let _operator = env.operator().await?;
+    env.config(&spec("1")).await?;
+    env.until("version 1", |status| status.version() == Some("1")).await?;
+    let first = uid(&env, "job/job").await?;
+    let metadata = r#""metadata":{"labels":{"team":"a","lost":"b"},"finalizers":["example.com/wait"]}"#;
+    let zone = r#""spec":{"template":{"spec":{"nodeSelector":{"zone":"z"}}}}"#;
+    wait_for("the Job to accept the edit", PATIENCE, || async {
+        env.kubectl(&format!("patch job job -p {{{metadata},{zone}}}")).await
+    })
+    .await?;
+
+    let refusal = "its finalizers (example.com/wait) may delay the delete";
+    assert!(diff(&env, "NAME", &spec("2"), "--summary").await?.contains(refusal));
+    env.kubectl(r#"patch job job -p {"metadata":{"finalizers":null}}"#).await?;
+    let forecast: Forecast = serde_json::from_str(&diff(&env, "NAME", &spec("2"), "-o json").await?)?;
+    assert_eq!(forecast.of("job")?.removed(), ["lost: b".to_owned(), format!("- image: {}", env.image("1"))]);
+
+    env.config(&spec("2")).await?;
+    env.until("version 2", |status| status.version() == Some("2")).await?;
+    assert_ne!(uid(&env, "job/job").await?, first);
+    shows(
+        &env,
+        "get job job -o jsonpath={.metadata.labels.team}/{.metadata.labels.lost}/{..nodeSelector.zone}",
+        "a//z",
+    )
+    .await
 }
 
 #[tokio::test]

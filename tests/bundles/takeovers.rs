@@ -262,7 +262,9 @@ async fn replicas_that_the_bundle_drops_stay_and_a_service_account_that_it_drops
         "1/all.yaml",
         &(web(&env, "replicas: 6", &format!("serviceAccountName: old, {NEW_POD}")) + account),
     )?;
-    env.write("2/all.yaml", &web(&env, "", NEW_POD))?;
+    let autoscaler = "---\n{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: scaler, namespace: NAME}, \
+                      spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, maxReplicas: 9}}";
+    env.write("2/all.yaml", &(web(&env, "", NEW_POD) + autoscaler))?;
     let _operator = env.operator().await?;
     reach(&env, "1").await?;
     assert_eq!(

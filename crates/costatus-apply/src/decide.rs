@@ -65,9 +65,11 @@ pub async fn decide<'a>(
         (ApplyStep::Done(outcome), _) => Ok(Decision::Done(outcome)),
         (ApplyStep::AskOwner(owner), _) => Ok(failed(Cause::OwnedByOther(format!("config/{owner}")))),
         (ApplyStep::Replace, Some((_, live))) => {
-            let (live, whole) = read_whole(api, &live).await?;
+            let (_, whole) = read_whole(api, &live).await?;
             match Update::new(apply, &whole.metadata) {
-                Ok(update) => replace(api, apply, live, Rewrite::new(update, &json!(whole)), None).await,
+                Ok(update) => {
+                    replace(api, apply, &whole.metadata, Rewrite::new(update, &json!(whole)), None).await
+                }
                 Err(cause) => Ok(failed(cause)),
             }
         }
@@ -168,7 +170,7 @@ async fn rewrite<'a>(
     }
     match apply.after_invalid(&live, &object, &invalid, refusal) {
         AfterInvalid::Fail(cause) => Ok(failed(cause)),
-        AfterInvalid::Replace { fields } => replace(api, apply, live, *rewrite, Some(fields)).await,
+        AfterInvalid::Replace { fields } => replace(api, apply, &before, *rewrite, Some(fields)).await,
     }
 }
 
@@ -199,15 +201,18 @@ async fn remove_obstacles(
 async fn replace<'a>(
     api: &ObjectApi<'_>,
     apply: &'a Apply,
-    live: LiveMetadata,
+    old: &ObjectMeta,
     rewrite: Rewrite<'_>,
     fields: Option<String>,
 ) -> Result<Decision<'a>, ApiError> {
     let replacement = Box::new(rewrite.into_replacement());
+    if let Some(cause) = replacement.obstacle(old) {
+        return Ok(failed(cause));
+    }
     let cause =
         match api.try_to_create(&replacement.manifest).await.map_err(|error| error.into_invalid(&apply.id)) {
             Ok(()) => match malformation(api, apply, &replacement.manifest).await? {
-                None => return Ok(Decision::Replace { live, replacement, fields }),
+                None => return Ok(Decision::Replace { live: old.clone().into(), replacement, fields }),
                 Some(cause) => cause,
             },
             Err(Ok((invalid, _))) => invalid,

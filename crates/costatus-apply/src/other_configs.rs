@@ -18,8 +18,6 @@ use kube::core::ApiResource;
 use kube::{Api, Client, ResourceExt};
 use serde::Deserialize;
 
-use crate::object_api::ObjectApi;
-
 /// A record may have 1 MiB.
 const RECORDS_IN_A_PAGE: u32 = 25;
 
@@ -144,9 +142,15 @@ impl OtherConfigs {
         }
     }
 
+    /// The base role may list Networks, but not get one.
     async fn network(&self, name: &str) -> Result<Option<NetworkSpec>, ApiError> {
         let resource = ApiResource::erase::<Network>(&());
-        let network = ObjectApi::new(&self.client, &resource, None, name).read_whole().await?;
+        let api = Api::<DynamicObject>::all_with(self.client.clone(), &resource);
+        let networks = match call("list", &resource, None, api.list(&ListParams::default())).await {
+            Err(error) if error.failure == Failure::NotFound => return Ok(None),
+            reply => reply?,
+        };
+        let network = networks.iter().find(|network| network.name_any() == name);
         Ok(network.and_then(|network| NetworkSpec::deserialize(&network.data["spec"]).ok()))
     }
 }

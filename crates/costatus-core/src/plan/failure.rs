@@ -58,6 +58,12 @@ pub enum Cause {
     /// The object would have to be replaced, and the dry run of its creation has failed like this.
     #[error("it is not replaced, because the new object would be refused: {0}")]
     NotReplaceable(Box<Cause>),
+    /// The object would have to be replaced, has values that only it holds, and has these finalizers.
+    #[error(
+        "it is not replaced, because its finalizers ({0}) may delay the delete, and the keys or ignored fields that \
+         others have set would then be lost; remove the finalizers, or delete the object yourself"
+    )]
+    HeldByFinalizers(String),
     /// Other configs give a Namespace's labels or annotations other values, as this text lists.
     #[error("{0}; make the bundles agree")]
     SharedConflict(String),

@@ -5,7 +5,15 @@
 
 use serde_json::Value;
 
+use super::rendered::RenderedObject;
 use crate::fields::{Field, FieldSet, Segment, Step};
+
+impl RenderedObject {
+    /// Whether the config ignores the top-level field `key`, or a part of it.
+    pub(crate) fn ignores_under(&self, key: &str) -> bool {
+        self.ignored.iter().any(|path| matches!(path.0.first(), Some(Step::Key(first)) if first == key))
+    }
+}
 
 /// Gives the fields of `manifest` that `path` names the values that they have in `live`. A part of the manifest that
 /// `live` does not have yet is being created, and keeps its values.
@@ -21,17 +29,48 @@ pub(super) fn copy_from_live(path: &[Step], live: &Value, manifest: &mut Value) 
             }
         }
         ([Step::EachItem, rest @ ..], Value::Array(wanted)) => {
-            let live = live.as_array().map_or(&[][..], Vec::as_slice);
-            for (at, item) in wanted.iter_mut().enumerate() {
-                let same = match item.get("name") {
-                    Some(name) => live.iter().find(|live| live.get("name") == Some(name)),
-                    None => live.get(at),
-                };
-                same.into_iter().for_each(|live| copy_from_live(rest, live, item));
-            }
+            paired_items(live, wanted).for_each(|(live, item)| copy_from_live(rest, live, item));
         }
         _ => {}
     }
+}
+
+/// Adds the fields of `live` that `path` names to `manifest`, with the mappings above them that it lacks. An item of a
+/// list that the manifest lacks is not added. Returns whether there was any such field.
+pub(super) fn add_from_live(path: &[Step], live: &Value, manifest: &mut Value) -> bool {
+    match (path, manifest) {
+        ([], manifest) => {
+            live.clone_into(manifest);
+            true
+        }
+        ([Step::Key(key), rest @ ..], manifest @ (Value::Null | Value::Object(_))) => {
+            let mut part = manifest[key].clone();
+            let is_found = live.get(key).is_some_and(|live| add_from_live(rest, live, &mut part));
+            if is_found {
+                manifest[key] = part;
+            }
+            is_found
+        }
+        ([Step::EachItem, rest @ ..], Value::Array(wanted)) => {
+            paired_items(live, wanted).fold(false, |any, (live, item)| add_from_live(rest, live, item) | any)
+        }
+        _ => false,
+    }
+}
+
+/// Each of the `wanted` items with the live one of the same name, or else at the same place.
+fn paired_items<'a>(
+    live: &'a Value,
+    wanted: &'a mut [Value],
+) -> impl Iterator<Item = (&'a Value, &'a mut Value)> {
+    let live = live.as_array().map_or(&[][..], Vec::as_slice);
+    wanted.iter_mut().enumerate().filter_map(|(at, item)| {
+        let same = match item.get("name") {
+            Some(name) => live.iter().find(|live| live.get("name") == Some(name)),
+            None => live.get(at),
+        };
+        Some((same?, item))
+    })
 }
 
 /// The fields of `live` that `path` names, and that are in a mapping which is `ours` and which `manifest` drops.
@@ -81,5 +120,17 @@ mod tests {
             manifest["hooks"],
             json!([hook("new"), {"name": "cleared"}, {"name": "filled", "ca": "real"}])
         );
+    }
+
+    #[test]
+    fn a_field_is_added_with_its_parents_and_without_its_siblings() {
+        let live = json!({"hooks": [{"name": "a", "client": {"ca": "real", "url": "u"}}, {"name": "b"}]});
+        let mut manifest = json!({"hooks": [{"name": "b"}, {"name": "a"}]});
+        let mut add = |path: &str| add_from_live(&path.parse::<FieldPath>().unwrap().0, &live, &mut manifest);
+        assert_eq!(
+            [add("hooks[].client.ca"), add("hooks[].other.ca"), add("hooks.ca")],
+            [true, false, false]
+        );
+        assert_eq!(manifest, json!({"hooks": [{"name": "b"}, {"name": "a", "client": {"ca": "real"}}]}));
     }
 }

@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::apply::{Apply, ApplyOutcome};
 use super::failure::Cause;
+use super::ignore::add_from_live;
 use super::metadata::{FIELD_MANAGER, LiveMetadata};
 use super::rendered::RenderedObject;
 use super::takeover::{DATA_FIELDS, KEPT_MANAGER};
-use crate::fields::{Field, Managers, Segment, Step};
+use crate::fields::{Field, FieldSet, Managers, Segment, Step, merge};
 use crate::text;
 
 /// How the API server's validation says that a field can't be changed. It has no reason code for that.
@@ -52,17 +53,23 @@ pub enum AfterInvalid {
 pub struct Replacement {
     /// What to apply once the old object is gone.
     pub manifest: Value,
-    /// The old object with the bundle's changes, to be shown.
-    pub changed: Value,
+    /// The new object as it is shown: the manifest, with the defaults that the old object has.
+    pub shown: Value,
     /// The replicas, if they are not the bundle's.
     replicas: Option<i64>,
     /// The keys that the bundle does not set.
     other_keys: Vec<Field>,
+    /// Whether the old object has a value in an ignored field.
+    has_ignored_values: bool,
 }
 
 impl Replacement {
-    /// `manifest` has the ignored fields already.
-    pub(super) fn new(apply: &Apply, mut manifest: Value, changed: Value) -> Self {
+    /// `changed` is what an update would make of the old object, and `owned` has the fields of all its managers.
+    pub(super) fn new(apply: &Apply, mut manifest: Value, changed: &Value, owned: &FieldSet) -> Self {
+        let mut has_ignored_values = false;
+        for path in &apply.object.ignored {
+            has_ignored_values |= add_from_live(&path.0, changed, &mut manifest);
+        }
         let replicas = changed["spec"]["replicas"].as_i64().filter(|_| !apply.object.enforces_replicas());
         set_replicas(&mut manifest, replicas);
         let mut other_keys = Vec::new();
@@ -73,7 +80,16 @@ impl Replacement {
                 manifest[field] = data.clone().into();
             }
         }
-        Self { manifest, changed, replicas, other_keys }
+        let shown = merge(changed, &manifest, owned, &FieldSet::default()).object;
+        Self { manifest, shown, replicas, other_keys, has_ignored_values }
+    }
+
+    /// Why the `old` object must not be deleted. Its keys and ignored values are only in memory until the new one is
+    /// created, and a finalizer may put that off for any time.
+    pub fn obstacle(&self, old: &ObjectMeta) -> Option<Cause> {
+        let finalizers = old.finalizers.as_ref().filter(|all| !all.is_empty())?;
+        (self.has_ignored_values || !self.other_keys.is_empty())
+            .then(|| Cause::HeldByFinalizers(text::list(finalizers, 3)))
     }
 
     /// The outcome to stop at, if the record does not have the replicas yet. After a kill between the delete and the

@@ -11,7 +11,7 @@ use super::metadata::FIELD_MANAGER;
 use crate::config::ObjectId;
 use crate::fields::{FieldSet, Manager, Managers, Segment};
 
-/// The field manager of the keys that a takeover has left in a Secret or a ConfigMap. Nothing ever applies as it.
+/// The field manager of what a takeover has spared, such as the keys of a Secret. Nothing ever applies as it.
 pub(super) const KEPT_MANAGER: &str = "costatus-kept";
 pub(super) const DATA_FIELDS: [&str; 2] = ["data", "binaryData"];
 /// The copy of its manifest that a client-side `kubectl apply` leaves on an object.
@@ -72,12 +72,12 @@ pub(super) fn spare_earlier_config(managers: &mut Managers, id: &ObjectId, manif
         return;
     };
     let earlier = managers.applied_by(FIELD_MANAGER, &api_version);
-    if id.is_namespace() {
-        for field in ["labels", "annotations"] {
-            earlier.split_off(&Segment::keys(&["metadata", field]));
-        }
+    let mut kept = split_off_kept_keys(earlier, id, manifest);
+    for field in ["labels", "annotations"].into_iter().filter(|_| id.is_namespace()) {
+        let mut keys = earlier.split_off(&Segment::keys(&["metadata", field]));
+        earlier.add(keys.split_off_set_in(manifest));
+        kept.add(keys);
     }
-    let kept = split_off_kept_keys(earlier, id, manifest);
     managers.updated_by(KEPT_MANAGER, &api_version).add(kept);
 }
 

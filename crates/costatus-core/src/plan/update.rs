@@ -174,8 +174,10 @@ impl<'a> Rewrite<'a> {
     }
 
     /// The object that takes the place of the live one, if that can't be updated.
-    pub fn into_replacement(self) -> Replacement {
-        Replacement::new(self.update.apply, self.update.manifest, self.merged.object)
+    pub fn into_replacement(mut self) -> Replacement {
+        let mut owned = self.update.needed.owned_by_others(&self.update.manager);
+        owned.add(self.update.ours().clone());
+        Replacement::new(self.update.apply, self.update.manifest, &self.merged.object, &owned)
     }
 
     /// Has the update remove the extra fields with these numbers.

@@ -27,7 +27,7 @@ const RUNS_PODS: [(&str, &str); 7] = [
 pub enum AdminPower {
     #[error("do anything to any resource")]
     Everything,
-    #[error("give a ClusterRole any rule (escalate)")]
+    #[error("give a role any rule (escalate)")]
     Escalate,
     #[error("bind any role")]
     BindAny,
@@ -39,7 +39,7 @@ pub enum AdminPower {
     RunPods,
     #[error("run commands in other people's pods")]
     Exec,
-    #[error("get a token for any ServiceAccount of kube-system")]
+    #[error("get a token for a ServiceAccount of kube-system")]
     Tokens,
     #[error("approve its own client certificates")]
     Certificates,
@@ -98,28 +98,33 @@ fn direct(granted: &Permissions) -> Vec<AdminPower> {
     let certificates = "certificates.k8s.io";
     let signer = Objects::all(certificates, "signers", None);
     let ways = [
-        (AdminPower::Escalate, may_on_any("escalate", RBAC_GROUP, "clusterroles", None)),
-        (AdminPower::BindAny, may("bind", RBAC_GROUP, "clusterroles")),
+        (
+            AdminPower::Escalate,
+            may_on_any("escalate", RBAC_GROUP, "clusterroles", None)
+                || may_on_any("escalate", RBAC_GROUP, "roles", KUBE_SYSTEM),
+        ),
+        (AdminPower::BindAny, may("bind", RBAC_GROUP, "clusterroles") || may("bind", RBAC_GROUP, "roles")),
         (
             AdminPower::Impersonate,
             granted.allows("impersonate", users)
                 || granted.allows("impersonate", Objects::all("", "groups", None).named("system:masters"))
-                || may("impersonate", "", "serviceaccounts"),
+                || may_on_any("impersonate", "", "serviceaccounts", KUBE_SYSTEM),
         ),
         (
             AdminPower::RunPods,
-            may_on_any("create", "", "pods", KUBE_SYSTEM)
+            // A pod's image can be changed.
+            may_write("", "pods", KUBE_SYSTEM)
                 || RUNS_PODS.into_iter().any(|(group, resource)| may_write(group, resource, KUBE_SYSTEM)),
         ),
         (
             AdminPower::Exec,
-            may("create", "", "pods/exec")
+            may_on_any("create", "", "pods/exec", KUBE_SYSTEM)
                 || ["get", "create"].into_iter().any(|verb| may_on_any(verb, "", "nodes/proxy", None)),
         ),
         (
             AdminPower::Tokens,
             // Kubernetes fills a Secret that names a ServiceAccount with that account's token.
-            may("create", "", "serviceaccounts/token")
+            may_on_any("create", "", "serviceaccounts/token", KUBE_SYSTEM)
                 || (may_on_any("create", "", "secrets", KUBE_SYSTEM)
                     && ["get", "list"].into_iter().any(|verb| may_on_any(verb, "", "secrets", KUBE_SYSTEM))),
         ),

@@ -6,16 +6,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::rbac::v1::{AggregationRule, PolicyRule, RoleRef};
+use kube_core::ObjectMeta;
 use serde::Deserialize;
 
 use super::RBAC_GROUP;
 use super::permissions::{Objects, Permissions, TooManyRules};
 use crate::config::ObjectId;
 
-/// The part of a role or a binding that Kubernetes checks.
+/// The part of a role or a binding that Kubernetes checks, and its metadata.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RbacObject {
+    #[serde(default)]
+    pub(super) metadata: ObjectMeta,
     pub(super) rules: Option<Vec<PolicyRule>>,
     pub(super) aggregation_rule: Option<AggregationRule>,
     role_ref: Option<RoleRef>,

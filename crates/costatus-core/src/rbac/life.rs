@@ -47,9 +47,9 @@ impl<'a> Life<'a> {
 
     /// The roles and bindings whose present content matters.
     pub fn roles_to_read(&self) -> BTreeSet<&'a ObjectId> {
-        let cluster_roles =
-            self.objects.iter().map(|placed| &placed.id).filter(|id| id.kind == "ClusterRole");
-        cluster_roles.chain(self.written_as_they_are()).filter(|id| is_role_or_binding(id)).collect()
+        let (rendered, recorded) =
+            (self.objects.iter().map(|placed| &placed.id), self.inventory.iter().map(|item| &item.id));
+        rendered.chain(recorded).filter(|id| is_role_or_binding(id)).collect()
     }
 
     /// All that the operator needs for this life.
@@ -79,22 +79,26 @@ impl<'a> Life<'a> {
         Ok(needed)
     }
 
-    /// The objects that may be written with the content that they have now: those that are repaired until the change
-    /// is made, and those that are let go. The record has no manifests, and the last version's files may be gone.
-    fn written_as_they_are(&self) -> impl Iterator<Item = &'a ObjectId> + use<'a> {
-        self.inventory.iter().filter(|item| !item.stale || item.is_never_deleted()).map(|item| &item.id)
-    }
-
     fn written_roles(&self, live: &LiveRoles) -> Result<Vec<(&'a ObjectId, RbacObject)>, InvalidRole> {
         let as_it_is = |id| Some((id, live.get(id)?.clone()));
-        let mut written: Vec<_> = self.written_as_they_are().filter_map(as_it_is).collect();
+        // A role is written with the content that it has now if it is repaired before the change is made, or if it is
+        // let go. The record has no manifests, and the last version's files may be gone.
+        let if_written = |item: &'a Item| {
+            as_it_is(&item.id).filter(|(_, role)| {
+                !item.stale
+                    || item.is_never_deleted()
+                    || LiveMetadata::from(role.metadata.clone()).is_marked_to_be_kept()
+            })
+        };
+        let mut written: Vec<_> = self.inventory.iter().filter_map(if_written).collect();
         for Placed { object, id, .. } in self.objects.iter().filter(|placed| is_role_or_binding(&placed.id)) {
             let manifest = Value::Object(object.manifest("", id.namespace.as_deref(), None));
             let decoded = serde_path_to_error::deserialize(manifest)
                 .map_err(|error| InvalidRole::Malformed(id.clone(), error.to_string()))?;
             written.push((id, decoded));
-            // Taking an aggregationRule away is checked like setting one.
-            written.extend(as_it_is(id).filter(|(_, role)| role.aggregation_rule.is_some()));
+            // Taking an aggregationRule away is checked like setting one, and ignored rules stay as they are.
+            let counts = |role: &RbacObject| role.aggregation_rule.is_some() || object.ignores_under("rules");
+            written.extend(as_it_is(id).filter(|(_, role)| counts(role)));
         }
         Ok(written)
     }

@@ -10,7 +10,7 @@ use super::escalation::role_id;
 use super::*;
 use crate::config::{Accepted, Item, ObjectId, Record};
 use crate::health::GroupKind;
-use crate::plan::{DiscoveredKinds, LiveMetadata, Location, RenderedObject, ServedKind, place};
+use crate::plan::{DiscoveredKinds, LiveMetadata, Location, Rendered, RenderedObject, ServedKind, place};
 
 fn served(group: &str, kind: &str) -> ServedKind {
     let cluster_scoped =
@@ -114,13 +114,15 @@ impl Case {
     }
 
     fn try_needs(&self) -> Result<Permissions, InvalidRole> {
+        let accepted = Accepted { spec: self.spec.clone(), ..Accepted::default() };
+        let rendered = Rendered::new(accepted.clone(), accepted, self.objects.clone());
         let mut discovered = DiscoveredKinds::<()>::default();
         for group_version in discovered.to_discover(&self.objects) {
             let of_group = self.objects.iter().filter(|object| object.id.group == group_version.group);
             discovered
                 .insert(&group_version, Ok(of_group.map(|it| served(&it.id.group, &it.id.kind)).collect()));
         }
-        let placement = place(&self.objects, &discovered).unwrap();
+        let placement = place(&rendered.objects, &discovered).unwrap();
         let life = Life::new(&self.spec, &placement.placed, &self.record);
         let kinds = life.kinds_to_discover().into_keys();
         let kinds: BTreeMap<GroupKind, _> =
@@ -251,9 +253,20 @@ fn roles_in_force_and_roles_to_let_go_are_held_as_they_are() {
         let id = format!("Role.rbac a/{name}");
         case = case.recorded(&id, item).live(&id, role(&[&format!("get {name}")]));
     }
+    let mut marked = annotated("costatus.dev/prune", "false");
+    marked["rules"] = json!([rule("get marked")]);
+    let case = case.recorded("Role.rbac a/marked", stale()).live("Role.rbac a/marked", marked);
     let case = case.recorded("RoleBinding.rbac a/b", Item::default());
     case.live("RoleBinding.rbac a/b", binding("ClusterRole", "view"))
-        .needs_for_roles(&["a: get new,changed,kept", "a: bind clusterroles.rbac view"]);
+        .needs_for_roles(&["a: get new,changed,kept,marked", "a: bind clusterroles.rbac view"]);
+}
+
+#[test]
+fn a_role_whose_rules_are_ignored_is_held_as_it_is_too() {
+    let case =
+        Case::spec(json!({"bundle": {"name": "b", "ignore": [{"kind": "Role", "fields": ["rules"]}]}}));
+    let case = case.with("Role.rbac a/r", role(&["get first"]));
+    case.live("Role.rbac a/r", role(&["get now"])).needs_for_roles(&["a: get first,now"]);
 }
 
 #[test]
@@ -363,7 +376,7 @@ proptest! {
 fn each_way_to_cluster_admin_is_found() {
     let csr =
         "create,update certificatesigningrequests,certificatesigningrequests/approval.certificates.k8s.io";
-    let table: [(&[&str], AdminPower); 13] = [
+    let table: [(&[&str], AdminPower); 19] = [
         (&["* *.*"], AdminPower::Everything),
         (&["escalate clusterroles.rbac c"], AdminPower::Escalate),
         (&["bind *.rbac"], AdminPower::BindAny),
@@ -372,6 +385,12 @@ fn each_way_to_cluster_admin_is_found() {
         (&["kube-system: impersonate serviceaccounts"], AdminPower::Impersonate),
         (&["kube-system: patch deployments.apps x"], AdminPower::RunPods),
         (&["create pods"], AdminPower::RunPods),
+        (&["kube-system: escalate roles.rbac r"], AdminPower::Escalate),
+        (&["kube-system: bind roles.rbac"], AdminPower::BindAny),
+        (&["impersonate serviceaccounts x"], AdminPower::Impersonate),
+        (&["patch pods"], AdminPower::RunPods),
+        (&["kube-system: create pods/exec x"], AdminPower::Exec),
+        (&["create serviceaccounts/token x"], AdminPower::Tokens),
         (&["get nodes/proxy"], AdminPower::Exec),
         (&["create serviceaccounts/token"], AdminPower::Tokens),
         (&["kube-system: create,get secrets x"], AdminPower::Tokens),

@@ -15,8 +15,8 @@ use tokio::time::{Instant, sleep, timeout};
 /// A controller's updates of the status move the resourceVersion too, so a conflict is tried again at once.
 const MOST_ATTEMPTS: usize = 5;
 const ESTABLISHED_WITHIN: Duration = Duration::from_secs(10);
-/// The garbage collector needs a moment to orphan the pods of a StatefulSet that is being replaced.
-const GONE_WITHIN: Duration = Duration::from_secs(5);
+/// The garbage collector needs a while to orphan the pods of a StatefulSet that is being replaced.
+const GONE_WITHIN: Duration = Duration::from_secs(30);
 const GONE_POLL: Duration = Duration::from_millis(200);
 
 pub(super) async fn write(
@@ -119,8 +119,26 @@ async fn replace(
         Ok(reply) => reply.metadata,
         Err(error) => return Ok(Err(error.into_invalid(&apply.id)?.0)),
     };
-    match replacement.without_other_keys(apply, &created) {
-        Some(entries) => api.set_managed_fields(&created, entries).await.map(Ok),
-        None => Ok(Ok(created)),
+    disown_other_keys(api, apply, replacement, created).await.map(Ok)
+}
+
+/// Conflicts are tried again here. A new attempt would not know the keys, and would take them for dropped ones.
+async fn disown_other_keys(
+    api: &ObjectApi<'_>,
+    apply: &Apply,
+    replacement: &Replacement,
+    mut created: ObjectMeta,
+) -> Result<ObjectMeta, ApiError> {
+    while let Some(entries) = replacement.without_other_keys(apply, &created) {
+        match api.set_managed_fields(&created, entries).await {
+            Err(conflict) if conflict.failure == Failure::Conflict => {
+                let is_newer = |now: &ObjectMeta| {
+                    now.uid == created.uid && now.resource_version != created.resource_version
+                };
+                created = api.read().await?.filter(is_newer).ok_or(conflict)?;
+            }
+            stored => return stored,
+        }
     }
+    Ok(created)
 }

@@ -68,7 +68,7 @@ async fn dry_run(
         }
         Ok(Decision::Replace { replacement, fields, .. }) => {
             let change =
-                Change::between(id, Action::Replace, json!(api.read_whole().await?), replacement.changed);
+                Change::between(id, Action::Replace, json!(api.read_whole().await?), replacement.shown);
             fields
                 .into_iter()
                 .fold(change, |change, fields| change.because(format!("{fields} can't be changed")))

@@ -41,7 +41,10 @@ pub async fn roles(client: &Client, ids: impl IntoIterator<Item = &ObjectId>) ->
     for id in ids.into_iter().filter(|id| is_path_segment(&id.name)) {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(&id.group, "v1", &id.kind));
         if let Some(object) = ObjectApi::of(client, &resource, id).read_whole().await? {
-            live.insert(id.clone(), serde_json::from_value(object.data).with_context(|| id.to_string())?);
+            live.insert(
+                id.clone(),
+                serde_json::from_value(serde_json::json!(object)).with_context(|| id.to_string())?,
+            );
         }
     }
     Ok(live)
