@@ -30,8 +30,11 @@ async fn an_upgrade_undone_by_hand_is_not_reached() -> Result<()> {
     // The repair hangs, as it would behind a slow webhook.
     proxy.inject(Fault::new(Effect::Silence).method("PATCH").path("deployments/web"));
     env.kubectl("rollout undo deployment/web").await?;
-    env.until("the edit", |status| status.message("Progressing").contains("changed since it was applied"))
-        .await?;
+    env.until("the old pods to be complete, and the repair to be pending", |status| {
+        let message = status.message("Progressing");
+        message.contains("objects are being applied") && !message.contains("Deployments:")
+    })
+    .await?;
     proxy.heal();
     proxy.drop_connections();
     env.until("the repair", stuck).await?;
