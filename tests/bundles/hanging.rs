@@ -49,7 +49,7 @@ async fn repair(env: &TestEnv) -> Result<()> {
 
 #[tokio::test]
 async fn failures_are_published_and_repairs_go_on_while_applies_hang() -> Result<()> {
-    let env = TestEnv::new("hanging-apply").await?;
+    let env = TestEnv::new("timeout-apply").await?;
     env.write("b/a.yaml", &slow_maps("1"))?;
     env.write("b/z.yaml", &config_map("other", "ours"))?;
     let mut operator = env.operator().await?;
@@ -79,7 +79,7 @@ async fn failures_are_published_and_repairs_go_on_while_applies_hang() -> Result
 
 #[tokio::test]
 async fn repairs_go_on_while_prunes_hang() -> Result<()> {
-    let env = TestEnv::new("hanging-prune").await?;
+    let env = TestEnv::new("timeout-prune").await?;
     env.write("b/a.yaml", &slow_maps("1"))?;
     env.write("b/z.yaml", &config_map("other", "ours"))?;
     let _operator = env.operator().await?;
