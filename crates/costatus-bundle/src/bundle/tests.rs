@@ -149,6 +149,12 @@ fn errors_give_the_line_of_the_template() {
 }
 
 #[test]
+fn a_slip_of_copy_and_paste_is_named_with_the_line_of_the_template() {
+    let text = fault("{% if false %}\n\n{% endif %}\na:\u{a0}1\nb: 2");
+    assert!(text.ends_with("(line 7 has a no-break space after a colon)"), "{text}");
+}
+
+#[test]
 fn errors_never_quote_a_value() {
     for expression in [
         "values.s | int",

@@ -21,7 +21,7 @@ pub(super) fn flatten(root: Root, documents: &mut Vec<Document>, budget: &mut Bu
     let mut object = match value {
         Value::Object(object) => object,
         other => {
-            let cause = format!("expected an object with apiVersion and kind, found {}", describe(&other));
+            let cause = format!("expected lines of the form `field: value`, found {}", describe(&other));
             return Err(origin.error(cause));
         }
     };

@@ -88,7 +88,7 @@ pub(crate) fn documents(roots: Vec<Root>, budget: &mut Budget) -> Result<Vec<Doc
 
 /// As in kubectl, text that starts with a brace and is valid JSON is JSON, and all other text is YAML.
 fn roots(file: &str, text: &str, budget: &mut Budget) -> Result<Vec<Root>, Error> {
-    let source = yaml::File { name: file, text };
+    let source = yaml::File { name: file };
     // A JSON patch starts with a bracket.
     if !text.trim_start().starts_with(['{', '[']) {
         return yaml::parse(text, &source, budget);

@@ -136,7 +136,7 @@ fn errors_give_the_line_and_the_cause() {
         (&b"a: 1\nb: 2\na: 3\n"[..], "f:3: the key \"a\" appears twice"),
         (b"{}\n{\"a\": 1,\n\"a\": 2}", "f:3: the key \"a\" appears twice"),
         (b"a: &a {k: 1}\nb:\n  <<: *a\n  k: 2\n  k: 3\n", "f:5: the key \"k\" appears twice"),
-        (b"a: 1\n---\n- a\n", "f:3: expected an object with apiVersion and kind, found a list"),
+        (b"a: 1\n---\n- a\n", "f:3: expected lines of the form `field: value`, found a list"),
         (b"a: 1\nb: caf\xe9\n", "f:2: the text is not valid UTF-8"),
         (b"a: 1\n\0b: 2\n", "f:2: a control character"),
         (b"a:\n\tb: 2\n", "f:2: invalid YAML"),

@@ -10,6 +10,7 @@ use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Options, Parser, Sca
 
 use super::document::{Origin, Root, describe};
 use super::limits::{Budget, MAX_DEPTH, check_key, measure, too_deep, weight_of};
+use super::text::offset_in;
 use super::{Error, lists, scalar};
 
 /// Where the text came from: a file, or a rendered template.
@@ -21,38 +22,32 @@ pub(crate) trait Source {
     fn fill(&self, _scalar: &str, _typed: bool) -> Result<Option<Value>, String> {
         Ok(None)
     }
-
-    /// A likely cause of a syntax error on `line`, where the parser's own words would puzzle.
-    fn hint(&self, _line: usize) -> Option<String> {
-        None
-    }
 }
 
 pub(super) struct File<'a> {
     pub name: &'a str,
-    pub text: &'a str,
 }
 
 impl Source for File<'_> {
     fn origin(&self, line: usize, _offset: usize) -> Origin {
         Origin { file: self.name.to_owned(), line }
     }
+}
 
-    /// Looks for a slip of copy and paste on the line of the error and the two before it.
-    fn hint(&self, line: usize) -> Option<String> {
-        let mut nearby = self.text.lines().zip(1..).take(line).skip(line.saturating_sub(3));
-        nearby.find_map(|(text, number)| {
-            let slip = match text.trim_start() {
-                text if text.starts_with("```") => "a Markdown fence",
-                text if text.starts_with("//") || text.starts_with("/*") => {
-                    "a comment that does not start with #"
-                }
-                text if text.contains(":\u{a0}") => "a no-break space after a colon",
-                _ => return None,
-            };
-            Some(format!("line {number} has {slip}"))
-        })
-    }
+/// A slip of copy and paste on `line` of `text` or on the two before it, where the parser's own words would puzzle.
+fn hint(text: &str, line: usize, source: &dyn Source) -> Option<String> {
+    let mut nearby = text.lines().zip(1..).take(line).skip(line.saturating_sub(3));
+    nearby.find_map(|(part, number)| {
+        let slip = match part.trim_start() {
+            part if part.starts_with("```") => "a Markdown fence",
+            part if part.starts_with("//") || part.starts_with("/*") => {
+                "a comment that does not start with #"
+            }
+            part if part.contains(":\u{a0}") => "a no-break space after a colon",
+            _ => return None,
+        };
+        Some(format!("line {} has {slip}", source.origin(number, offset_in(text, part.as_bytes())?).line))
+    })
 }
 
 pub(crate) fn parse(text: &str, source: &dyn Source, budget: &mut Budget) -> Result<Vec<Root>, Error> {
@@ -64,6 +59,7 @@ pub(crate) fn parse(text: &str, source: &dyn Source, budget: &mut Budget) -> Res
             Parser::new_from_str_with_options(text, options)
                 .map(|event| event.map(|(event, span)| (event, span.start))),
         ),
+        text,
         source,
         budget,
         anchors: HashMap::new(),
@@ -109,6 +105,7 @@ impl Node {
 
 struct Builder<'a> {
     events: Box<dyn Iterator<Item = Result<(Event<'a>, Marker), ScanError>> + 'a>,
+    text: &'a str,
     source: &'a dyn Source,
     budget: &'a mut Budget,
     anchors: HashMap<usize, Node>,
@@ -136,7 +133,7 @@ impl<'a> Builder<'a> {
                 _ => format!("invalid YAML: {}", error.info()),
             };
             let origin = self.origin(*error.marker());
-            match self.source.hint(origin.line) {
+            match hint(self.text, error.marker().line(), self.source) {
                 Some(hint) => origin.error(format!("{cause} ({hint})")),
                 None => origin.error(cause),
             }
