@@ -128,6 +128,12 @@ impl Apply {
         manifest
     }
 
+    /// Whether this object is the CRD of `other`.
+    pub fn defines(&self, other: &Self) -> bool {
+        let ApiResource { plural, group, .. } = &other.resource;
+        self.id.is_crd() && self.id.name.split_once('.') == Some((plural, group))
+    }
+
     /// Whether an apply of the object is on record: for a workload or a Job, one of this very manifest.
     pub fn is_on_record(&self) -> bool {
         self.expected.uid.is_some()

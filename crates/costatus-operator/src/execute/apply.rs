@@ -11,7 +11,7 @@ use costatus_kube::{ApiError, Wake};
 use super::background::{Background, PATIENCE};
 use super::drift::DriftWatch;
 use super::error::cause_of;
-use super::write::write;
+use super::write::{wait_until_established, write};
 use crate::shared::Component;
 
 /// How the requests about one object ended.
@@ -81,7 +81,7 @@ impl<'a> Applier<'a> {
                 }
             }
             let is_due = |(_, attempt): &&(&Apply, Attempt)| !(changes_wait && *attempt == Attempt::Change);
-            self.start(unsettled.iter().filter(is_due).copied().collect(), &others);
+            self.start(unsettled.iter().filter(is_due).copied().collect(), applies, &others);
             self.background.wait_for(unsettled.iter().map(|(apply, _)| &apply.id), &mut patience).await;
             for (apply, attempt) in unsettled {
                 let outcome = self.take_outcome(apply, history);
@@ -105,7 +105,7 @@ impl<'a> Applier<'a> {
         Ok(())
     }
 
-    fn start(&mut self, mut due: Vec<(&Apply, Attempt)>, others: &Arc<OtherConfigs>) {
+    fn start(&mut self, mut due: Vec<(&Apply, Attempt)>, all: &[Apply], others: &Arc<OtherConfigs>) {
         due.retain(|(apply, _)| !self.background.has(&apply.id));
         let (mut retries, first): (Vec<_>, Vec<_>) =
             due.into_iter().partition(|(_, it)| *it == Attempt::Retry);
@@ -114,6 +114,8 @@ impl<'a> Applier<'a> {
         for (apply, attempt) in first.into_iter().chain(retries) {
             let Component { context, apply_locks, .. } = self.component;
             let (client, locks, others) = (context.client.clone(), apply_locks.clone(), others.clone());
+            // A large CRD takes a second to be established, and only the objects of its kind need that.
+            let is_awaited = apply.id.is_crd() && all.iter().any(|other| apply.defines(other));
             let (id, apply) = (apply.id.clone(), apply.clone());
             self.background.start(id, attempt, async move {
                 let started = Instant::now();
@@ -127,6 +129,9 @@ impl<'a> Applier<'a> {
                         Box::pin(cause_of(&client, &apply.id, error)).await.map(ApplyOutcome::Failed)
                     }
                 };
+                if is_awaited && matches!(result, Ok(ApplyOutcome::Written { .. })) {
+                    Box::pin(wait_until_established(&client, &apply.id.name)).await;
+                }
                 Ended { digest: apply.digest().to_owned(), took: started.elapsed(), result }
             });
         }

@@ -26,21 +26,20 @@ pub(super) async fn write(
 ) -> Result<ApplyOutcome, ApiError> {
     let api = ObjectApi::of(client, &apply.resource, &apply.id);
     let mut attempts = 0;
-    let outcome = loop {
+    loop {
         attempts += 1;
         match attempt(&api, apply, others).await {
             Ok(ApplyOutcome::Failed(Cause::BeingReplaced)) if attempts < MOST_ATTEMPTS => {}
             Err(error) if error.failure == Failure::Conflict && attempts < MOST_ATTEMPTS => {}
-            result => break result?,
+            result => return result,
         }
-    };
-    if apply.id.is_crd() && matches!(outcome, ApplyOutcome::Written { .. }) {
-        let crds = Api::<CustomResourceDefinition>::all(client.clone());
-        // If the CRD is never established, the applies of its objects fail and say so.
-        let _ =
-            timeout(ESTABLISHED_WITHIN, await_condition(crds, &apply.id.name, is_crd_established())).await;
     }
-    Ok(outcome)
+}
+
+/// If the CRD is never established, the applies of its objects fail and say so.
+pub(super) async fn wait_until_established(client: &Client, crd: &str) {
+    let crds = Api::<CustomResourceDefinition>::all(client.clone());
+    let _ = timeout(ESTABLISHED_WITHIN, await_condition(crds, crd, is_crd_established())).await;
 }
 
 async fn attempt(

@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use costatus_apply::{Decision, Mode, ObjectApi, OtherConfigs, decide};
-use costatus_core::config::{Item, ObjectId};
+use costatus_core::config::Item;
 use costatus_core::plan::{
     Apply, ApplyOutcome, Cause, DiscoveredKinds, Heirs, LiveMetadata, PruneOutcome, PruneStep,
     RenderedObject, prune_step,
@@ -74,9 +74,7 @@ async fn dry_run(
                 .fold(change, |change, fields| change.because(format!("{fields} can't be changed")))
         }
         // A dry run creates no namespace or CRD for the object.
-        Err(error)
-            if error.failure == Failure::NotFound && all.iter().any(|other| needs(apply, &other.id)) =>
-        {
+        Err(error) if error.failure == Failure::NotFound && all.iter().any(|other| needs(apply, other)) => {
             created()
         }
         // A dry run that was not permitted or not answered foretells nothing.
@@ -112,10 +110,8 @@ async fn updated(
 }
 
 /// Whether `other` is the namespace or the CRD of the object of `apply`.
-fn needs(apply: &Apply, other: &ObjectId) -> bool {
-    let is_its_crd =
-        other.is_crd() && other.name == format!("{}.{}", apply.resource.plural, apply.resource.group);
-    is_its_crd || (other.is_namespace() && apply.id.namespace.as_ref() == Some(&other.name))
+fn needs(apply: &Apply, other: &Apply) -> bool {
+    other.defines(apply) || (other.id.is_namespace() && apply.id.namespace.as_ref() == Some(&other.id.name))
 }
 
 /// The changes that pruning `stale` would make. An object that is gone, or is no longer the config's, has none.
