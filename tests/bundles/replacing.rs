@@ -213,9 +213,8 @@ async fn a_replacement_keeps_the_keys_that_the_bundle_does_not_set() -> Result<(
 async fn a_replacement_keeps_ignored_values_shows_what_it_loses_and_does_not_wait_on_a_finalizer()
 -> Result<()> {
     let env = TestEnv::new("carried").await?;
-    let job = |tag| job(&env, "Never", tag).replace("suspend: true", "suspend: true, backoffLimit: 1");
-    env.write("1/job.yaml", &job("1"))?;
-    env.write("2/job.yaml", &job("2"))?;
+    env.write("1/job.yaml", &job(&env, "Never", "1"))?;
+    env.write("2/job.yaml", &job(&env, "Never", "2"))?;
     let spec = |version| {
         spec_of(version).replace(
             "'}",

@@ -65,7 +65,7 @@ pub async fn decide<'a>(
         (ApplyStep::Done(outcome), _) => Ok(Decision::Done(outcome)),
         (ApplyStep::AskOwner(owner), _) => Ok(failed(Cause::OwnedByOther(format!("config/{owner}")))),
         (ApplyStep::Replace, Some((_, live))) => {
-            let (_, whole) = read_whole(api, &live).await?;
+            let whole = read_whole(api, &live).await?;
             match Update::new(apply, &whole.metadata) {
                 Ok(update) => {
                     replace(api, apply, &whole.metadata, Rewrite::new(update, &json!(whole)), None).await
@@ -108,19 +108,19 @@ async fn update<'a>(
         }
         Ok(_) => {}
     }
-    let (live, whole) = read_whole(api, live).await?;
-    rewrite(api, apply, live, whole).await
+    rewrite(api, apply, read_whole(api, live).await?).await
 }
 
 /// The whole object, if it is still the one that `live` was read from, with the same owner.
-async fn read_whole(
-    api: &ObjectApi<'_>,
-    live: &LiveMetadata,
-) -> Result<(LiveMetadata, DynamicObject), ApiError> {
-    let whole = api.read_whole().await?.map(|whole| (LiveMetadata::from(whole.metadata.clone()), whole));
-    whole.filter(|(now, _)| now.uid == live.uid && now.owning_config() == live.owning_config()).ok_or_else(
-        || ApiError { failure: Failure::Conflict, message: "it changed while it was being read".into() },
-    )
+async fn read_whole(api: &ObjectApi<'_>, live: &LiveMetadata) -> Result<DynamicObject, ApiError> {
+    let is_the_same = |whole: &DynamicObject| {
+        let now = LiveMetadata::from(whole.metadata.clone());
+        now.uid == live.uid && now.owning_config() == live.owning_config()
+    };
+    api.read_whole().await?.filter(is_the_same).ok_or_else(|| ApiError {
+        failure: Failure::Conflict,
+        message: "it changed while it was being read".into(),
+    })
 }
 
 /// Why no server-side apply can take `manifest`: a misspelt field, or one key twice in a list. The dry runs of a
@@ -142,7 +142,6 @@ async fn malformation(
 async fn rewrite<'a>(
     api: &ObjectApi<'_>,
     apply: &'a Apply,
-    live: LiveMetadata,
     mut whole: DynamicObject,
 ) -> Result<Decision<'a>, ApiError> {
     if has_untracked_manifest(&whole.metadata) {
@@ -168,7 +167,7 @@ async fn rewrite<'a>(
     if let Some(reply) = remove_obstacles(api, &object, &mut rewrite).await? {
         return Ok(Decision::Rewrite { before, rewrite, reply: reply.into() });
     }
-    match apply.after_invalid(&live, &object, &invalid, refusal) {
+    match apply.after_invalid(&ObjectMeta::clone(&before).into(), &object, &invalid, refusal) {
         AfterInvalid::Fail(cause) => Ok(failed(cause)),
         AfterInvalid::Replace { fields } => replace(api, apply, &before, *rewrite, Some(fields)).await,
     }
@@ -209,17 +208,17 @@ async fn replace<'a>(
     if let Some(cause) = replacement.obstacle(old) {
         return Ok(failed(cause));
     }
-    let cause =
-        match api.try_to_create(&replacement.manifest).await.map_err(|error| error.into_invalid(&apply.id)) {
-            Ok(()) => match malformation(api, apply, &replacement.manifest).await? {
-                None => return Ok(Decision::Replace { live: old.clone().into(), replacement, fields }),
-                Some(cause) => cause,
-            },
-            Err(Ok((invalid, _))) => invalid,
-            Err(Err(error)) if error.failure == Failure::Refused => error.into_cause(&apply.id),
-            Err(Err(error)) => return Err(error),
-        };
-    Ok(failed(Cause::NotReplaceable(cause.into())))
+    let refusal = match api.try_to_create(&replacement.manifest).await {
+        Ok(()) => malformation(api, apply, &replacement.manifest).await?,
+        Err(WriteError::Other(error)) if error.failure == Failure::Refused => {
+            Some(error.into_cause(&apply.id))
+        }
+        Err(error) => Some(error.into_invalid(&apply.id)?.0),
+    };
+    Ok(match refusal {
+        Some(cause) => failed(Cause::NotReplaceable(cause.into())),
+        None => Decision::Replace { live: old.clone().into(), replacement, fields },
+    })
 }
 
 fn if_valid(reply: Result<DynamicObject, WriteError>) -> Result<Option<DynamicObject>, ApiError> {

@@ -60,6 +60,10 @@ impl Live {
         KEEP.into_iter().any(|mark| self.has(mark))
     }
 
+    pub fn is_protected(&self, object: Object) -> bool {
+        object.kind.is_never_deleted() || self.is_kept()
+    }
+
     pub fn digest(&self) -> Option<&String> {
         self.annotations.get("costatus.dev/digest")
     }

@@ -1,5 +1,6 @@
 //! What goes into a rendering: the files of a bundle, and the inputs of its templates.
 
+use costatus_core::config::is_settings_file;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -39,7 +40,7 @@ impl Role {
         let private = name.rsplit('/').next().is_some_and(|base| base.starts_with('_'));
         match name.strip_suffix(".j2") {
             Some(stem) if files::is_manifest(stem) && !private => Self::Template,
-            None if name == "bundle.yaml" || name == "bundle.yml" => Self::Settings,
+            None if is_settings_file(&name) => Self::Settings,
             None if files::is_manifest(&name) => Self::Manifest,
             _ => Self::Partial,
         }

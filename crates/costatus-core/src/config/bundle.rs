@@ -10,6 +10,11 @@ use crate::fields::{FieldPath, Step};
 /// An apply can't do without these.
 const IDENTITY: [&str; 5] = ["apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"];
 
+/// Whether `path`, inside a bundle, is that of its settings.
+pub fn is_settings_file(path: &str) -> bool {
+    ["bundle.yaml", "bundle.yml"].iter().any(|name| path.eq_ignore_ascii_case(name))
+}
+
 /// Every rule that `bundle` breaks.
 pub(super) fn validate_bundle(bundle: &BundleRef) -> Vec<Violation> {
     let mut found = Vec::new();

@@ -13,6 +13,7 @@ mod violation;
 mod withheld;
 
 pub(crate) use bundle::ignored_fields;
+pub use bundle::is_settings_file;
 pub use change::{Accepted, UnsafeChange};
 pub use config_map::{RECORD_LABEL, UnreadableRecord};
 pub use external::{OTHER_SOURCES, external_reports};

@@ -7,7 +7,7 @@ use super::current::CurrentConfig;
 use super::placement::Placement;
 use super::refusal::Refusal;
 use super::rendered::Rendered;
-use crate::config::{Accepted, LeftBehind, Record, UnsafeChange};
+use crate::config::{Accepted, LeftBehind, Record, UnsafeChange, is_settings_file};
 
 /// What it takes to accept or refuse a valid config.
 #[derive(Debug)]
@@ -125,9 +125,7 @@ impl ConfigChange {
         let had_settings = |old: &Accepted| {
             name(old) == name(&self.recorded) && (old.bundle_version.is_some() || !old.immutable.is_empty())
         };
-        let is_settings =
-            |file: &&String| matches!(&*file.to_ascii_lowercase(), "bundle.yaml" | "bundle.yml");
-        if let Some(file) = rendered.empty_files.iter().find(is_settings)
+        if let Some(file) = rendered.empty_files.iter().find(|file| is_settings_file(file))
             && self.baseline.as_ref().is_some_and(had_settings)
         {
             let bundle = name(&self.recorded).unwrap_or_default();

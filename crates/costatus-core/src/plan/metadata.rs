@@ -135,11 +135,6 @@ impl LiveMetadata {
         self.owning_config() == Some(config)
     }
 
-    /// Whether an annotation says that the object is never to be deleted.
-    pub(crate) fn is_marked_to_be_kept(&self) -> bool {
-        self.annotations.keep
-    }
-
     /// The config that the owner annotation names.
     pub fn owning_config(&self) -> Option<&str> {
         self.owner.as_deref()?.strip_prefix("config/")

@@ -111,7 +111,7 @@ pub fn prune_step<'a>(
     let Some(live) = live.filter(|live| live.is_applied_by(config)) else {
         return PruneStep::Done(PruneOutcome::Gone);
     };
-    let is_never_deleted = item.is_never_deleted() || live.annotations.keep;
+    let is_never_deleted = item.is_kept(live);
     match heir {
         // The object stays ours until the heir has taken it. If the heir drops it first, it is still pruned.
         Some(heir) if heir.takes_it && !is_never_deleted && !live.terminating => {
@@ -120,6 +120,13 @@ pub fn prune_step<'a>(
         _ if is_never_deleted || (heir.is_some() && !live.terminating) => PruneStep::Release(live),
         _ if live.terminating => PruneStep::Done(PruneOutcome::Terminating),
         _ => PruneStep::Delete(live),
+    }
+}
+
+impl Item {
+    /// Whether a prune lets the object go, and does not delete it. A mark on the `live` object counts too.
+    pub(crate) fn is_kept(&self, live: &LiveMetadata) -> bool {
+        self.is_never_deleted() || live.annotations.keep
     }
 }
 

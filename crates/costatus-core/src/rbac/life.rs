@@ -84,11 +84,7 @@ impl<'a> Life<'a> {
         // A role is written with the content that it has now if it is repaired before the change is made, or if it is
         // let go. The record has no manifests, and the last version's files may be gone.
         let if_written = |item: &'a Item| {
-            as_it_is(&item.id).filter(|(_, role)| {
-                !item.stale
-                    || item.is_never_deleted()
-                    || LiveMetadata::from(role.metadata.clone()).is_marked_to_be_kept()
-            })
+            as_it_is(&item.id).filter(|(_, role)| !item.stale || item.is_kept(&role.metadata.clone().into()))
         };
         let mut written: Vec<_> = self.inventory.iter().filter_map(if_written).collect();
         for Placed { object, id, .. } in self.objects.iter().filter(|placed| is_role_or_binding(&placed.id)) {

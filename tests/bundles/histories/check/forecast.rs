@@ -136,7 +136,7 @@ impl Outcome<'_> {
             return vec![Action::Unlisted];
         };
         let config = &self.world.0[self.config];
-        let is_protected = object.kind.is_never_deleted() || before.is_kept();
+        let is_protected = before.is_protected(object);
         let after = self.after.get(&object);
         let is_still_ours = after.is_some_and(|live| live.owners.contains(self.config));
         let mut answers = if config.holds(object) {

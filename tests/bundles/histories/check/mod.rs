@@ -33,7 +33,7 @@ fn obstacle(
     if !object.is_shared() && live.owners.iter().any(|it| *it != config && world.0[it].emptied.is_some()) {
         return Some(Obstacle::Held);
     }
-    let is_protected = object.kind.is_never_deleted() || live.is_kept() || wanted.keep.is_some();
+    let is_protected = live.is_protected(object) || wanted.keep.is_some();
     let must_be_replaced = !is_protected && (object.kind.is_replaced_unasked() || wanted.replace);
     (live.shape != wanted.shape && !must_be_replaced).then_some(Obstacle::Immutable)
 }

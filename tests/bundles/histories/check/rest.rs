@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use costatus_devcluster::Status;
 
 use super::{Obstacle, obstacle, obstacles};
-use crate::bundles::histories::live::{Live, Record, Snapshot};
+use crate::bundles::histories::live::{Record, Snapshot};
 use crate::bundles::histories::objects::{Kind, Object};
 use crate::bundles::histories::world::World;
 
@@ -33,7 +33,7 @@ pub fn objects(world: &World, snapshot: &Snapshot, foreign: &BTreeSet<String>) -
         if live.owners.is_empty() {
             ensure!(!live.is_marked(), "{object:?} has no owner, and still has our marks: {live:?}");
             ensure!(
-                is_protected(object, live) || foreign.contains(&live.uid),
+                live.is_protected(object) || foreign.contains(&live.uid),
                 "{object:?} has leaked: {live:?}"
             );
         }
@@ -41,14 +41,10 @@ pub fn objects(world: &World, snapshot: &Snapshot, foreign: &BTreeSet<String>) -
     Ok(())
 }
 
-fn is_protected(object: Object, live: &Live) -> bool {
-    object.kind.is_never_deleted() || live.is_kept()
-}
-
 /// Whether a config may still list an object that it does not want.
 fn may_linger(world: &World, snapshot: &Snapshot, config: &str, object: Object) -> bool {
     let waits_for_heir = snapshot.get(&object).is_some_and(|live| {
-        live.owners.contains(config) && !is_protected(object, live) && world.wanting(object).next().is_some()
+        live.owners.contains(config) && !live.is_protected(object) && world.wanting(object).next().is_some()
     });
     waits_for_heir || world.0[config].emptied.is_some() || !obstacles(world, snapshot, config).is_empty()
 }

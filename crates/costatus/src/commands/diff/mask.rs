@@ -39,23 +39,19 @@ pub fn objects(id: &ObjectId, mut sides: [Value; 2]) -> [Value; 2] {
     }
     if id.is_secret() {
         // Other tools also keep a copy of their manifest in an annotation.
-        let annotations = sides.iter().filter_map(|side| side.pointer("/metadata/annotations")?.as_object());
-        let keys: BTreeSet<_> = annotations.flat_map(|all| all.keys().cloned()).collect();
-        for key in keys.iter().filter(|key| !key.starts_with("costatus.dev/")) {
-            mask(&mut sides, &format!("/metadata/annotations/{}", escaped(key)));
-        }
-        let data = sides.iter().filter_map(|side| side.get("data")?.as_object());
-        let keys: BTreeSet<_> = data.flat_map(|data| data.keys().cloned()).collect();
-        for key in keys {
-            mask(&mut sides, &format!("/data/{}", escaped(&key)));
-        }
+        mask_keys(&mut sides, "/metadata/annotations", |key| !key.starts_with("costatus.dev/"));
+        mask_keys(&mut sides, "/data", |_| true);
     }
     sides
 }
 
-/// A key as a JSON pointer has it.
-fn escaped(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
+/// Masks the value of each key that `is_secret` in the mapping at `pointer`.
+fn mask_keys(sides: &mut [Value; 2], pointer: &str, is_secret: impl Fn(&str) -> bool) {
+    let mappings = sides.iter().filter_map(|side| side.pointer(pointer)?.as_object());
+    let keys: BTreeSet<_> = mappings.flat_map(|mapping| mapping.keys().cloned()).collect();
+    for key in keys.iter().filter(|key| is_secret(key)) {
+        mask(sides, &format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")));
+    }
 }
 
 fn mask([old, new]: &mut [Value; 2], pointer: &str) {
