@@ -26,7 +26,8 @@ async fn a_version_that_the_files_do_not_have_is_held() -> Result<()> {
 
     for (text, cause) in [("", "b/bundle.yaml: it has become empty"), ("version: 1.10", "put it in quotes")] {
         env.write("b/bundle.yaml", text)?;
-        env.until(cause, |status| status.message("Degraded").contains(cause)).await?;
+        let status = env.until(cause, |status| status.message("Degraded").contains(cause)).await?;
+        assert!(status.is("Degraded") && status.reason("Degraded") == "RenderError", "{status}");
     }
     env.always(0, "short of 1.10", |status| status.version() != Some("1.10")).await?;
     env.write("b/bundle.yaml", "version: '1.10'")?;
