@@ -112,6 +112,8 @@ fn one_greedy_instruction_runs_out_of_memory() {
 fn a_panic_of_the_engine_is_an_error_of_the_template() {
     // minijinja 3.1 passes this precision on to Rust's formatter, which refuses it.
     assert_stopped("a: {{ '%.99999f' | format(1) }}", Limits::default(), "the template engine failed");
+    // Its parser lets an expression pass as the name of an import.
+    assert_stopped("{% import 'a' as x ~ y %}", Limits::default(), "the template engine failed");
 }
 
 #[test]
