@@ -47,12 +47,12 @@ impl Cluster {
     /// Starts recording another custom resource, whose status is read as a ClusterOperator's would be. `resource` is
     /// `group/plural`, and `key` is `namespace/name` or `name`.
     pub async fn history_of(&self, resource: &str, key: &str) -> Result<History> {
-        let (etcd, key) = (self.etcd, format!("/registry/{resource}/{key}"));
+        let (etcd, key) = (self.etcd.clone(), format!("/registry/{resource}/{key}"));
         let (revision, present) = etcd.get(&key).await?;
         let records = present.map(record).into_iter().collect::<Result<_>>()?;
         let log = Arc::new(Mutex::new(Log { records, broken: None }));
         let task = self.background.spawn({
-            let (key, log) = (key.clone(), log.clone());
+            let (etcd, key, log) = (etcd.clone(), key.clone(), log.clone());
             async move {
                 if let Err(error) = follow(etcd, &key, revision, &log).await {
                     lock(&log).broken = Some(format!("{error:#}"));

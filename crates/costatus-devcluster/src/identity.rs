@@ -44,8 +44,10 @@ impl Identity {
 /// The `user` of a kubeconfig.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Credentials {
+pub(crate) enum Credentials {
     Token(String),
+    #[serde(rename = "tokenFile")]
+    TokenFile(PathBuf),
     #[serde(untagged, rename_all = "kebab-case")]
     Certificate {
         client_certificate_data: String,
@@ -115,13 +117,22 @@ impl Authority {
     }
 
     pub(crate) fn kubeconfig(&self, scratch: &Scratch, url: &str, identity: &Identity) -> Result<PathBuf> {
+        self.kubeconfig_with(scratch, url, &self.credentials(identity)?)
+    }
+
+    pub(crate) fn kubeconfig_with(
+        &self,
+        scratch: &Scratch,
+        url: &str,
+        user: &Credentials,
+    ) -> Result<PathBuf> {
         let name = "devcluster";
         let authority = BASE64_STANDARD.encode(self.0.pem());
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": name, "cluster": {"server": url, "certificate-authority-data": authority}}],
-            "users": [{"name": name, "user": self.credentials(identity)?}],
+            "users": [{"name": name, "user": user}],
             "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
             "current-context": name,
         });

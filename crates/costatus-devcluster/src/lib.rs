@@ -39,7 +39,7 @@ mod tools;
 mod wait;
 
 pub use audit::{AuditEvent, AuditMark};
-pub use cluster::{Cluster, Options, Output};
+pub use cluster::{Cluster, Options, Output, Revision, Snapshot};
 pub use cluster_operator::{ClusterOperator, Condition, Status, Version};
 pub use history::{History, Record};
 pub use identity::Identity;
@@ -47,7 +47,7 @@ pub use kubelet::{BackOff, Behaviour, Kubelet};
 pub use loopback::free_port;
 pub use node::{ImageConfig, RealNode, UnmetNeed};
 pub use operator::{Launch, Operator};
-pub use proxy::{Effect, Fault, Injected, Proxy};
+pub use proxy::{Effect, Fault, Injected, ProxiedRequest, Proxy, TokenFile};
 pub use services::Services;
 pub use tools::{Tools, helm, linter_folders, lua};
 pub use wait::{PATIENCE, wait_for};

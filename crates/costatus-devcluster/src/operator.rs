@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use http::Method;
-use rustix::process::Signal;
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, prlimit};
 
 use crate::loopback::{self, free_port, retry_port_race};
 use crate::process::{Process, Scratch, tail};
@@ -20,6 +20,7 @@ pub struct Launch {
     prefix: Vec<OsString>,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
+    open_files: Option<u64>,
     bare: bool,
     loud: bool,
 }
@@ -45,6 +46,11 @@ impl Launch {
     /// Uses this kubeconfig. The default is that of an administrator named `costatus`.
     pub fn kubeconfig(self, path: impl AsRef<Path>) -> Self {
         self.env("KUBECONFIG", path.as_ref())
+    }
+
+    /// Sets its soft and its hard limit of open files.
+    pub fn open_files(self, limit: u64) -> Self {
+        Self { open_files: Some(limit), ..self }
     }
 
     /// Leaves out `run` and `--listen`, for a program that is not `costatus`. Start it with [`Launch::spawn`].
@@ -86,6 +92,10 @@ impl Launch {
         let (program, leading) = self.prefix.split_first().context("the operator's command is empty")?;
         let port = free_port()?;
         let mut command = Command::new(program);
+        if let Some(limit) = self.open_files {
+            command = Command::new("/bin/sh");
+            command.args(["-c", &format!(r#"ulimit -n {limit} && exec "$@""#), "sh"]).arg(program);
+        }
         command.args(leading).env("KUBECONFIG", cluster.kubeconfig_for("costatus")?);
         if !self.bare {
             command.args(["run", "--listen", &format!("127.0.0.1:{port}")]);
@@ -97,7 +107,7 @@ impl Launch {
         command.args(&self.args).envs(self.env.iter().cloned());
         let (scratch, log) = (cluster.scratch.clone(), cluster.scratch.unique("operator", "log"));
         let process = Process::spawn(&mut command, &log, &scratch)?;
-        Ok(Operator { loud: self.loud, process, command, port, log, scratch })
+        Ok(Operator { loud: self.loud, hard_limit: self.open_files, process, command, port, log, scratch })
     }
 }
 
@@ -107,6 +117,8 @@ pub struct Operator {
     command: Command,
     port: u16,
     log: PathBuf,
+    /// Of open files, unless it is inherited.
+    hard_limit: Option<u64>,
     loud: bool,
     scratch: Arc<Scratch>,
 }
@@ -115,7 +127,7 @@ impl Operator {
     /// Describes an operator by its program and any arguments that come before `run`.
     pub fn command(prefix: impl IntoIterator<Item = impl Into<OsString>>) -> Launch {
         let prefix = prefix.into_iter().map(Into::into).collect();
-        Launch { prefix, args: Vec::new(), env: Vec::new(), bare: false, loud: false }
+        Launch { prefix, args: Vec::new(), env: Vec::new(), open_files: None, bare: false, loud: false }
     }
 
     /// The port on 127.0.0.1 that it listens on. A restart keeps it.
@@ -126,6 +138,28 @@ impl Operator {
     /// Its process id.
     pub fn pid(&self) -> u32 {
         self.process.id()
+    }
+
+    /// How many files and sockets it has open.
+    pub fn open_files(&self) -> Result<usize> {
+        Ok(std::fs::read_dir(format!("/proc/{}/fd", self.pid()))?.count())
+    }
+
+    /// Its resident memory.
+    pub fn resident_mib(&self) -> Result<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+        Ok(kib.context("the operator has ended")?.trim().parse::<f64>()? / 1024.0)
+    }
+
+    /// Sets the soft limit of its open files while it runs. What is open stays so.
+    pub fn limit_open_files(&self, soft: u64) -> Result<()> {
+        // The id of a child that has been reaped may be another process's by now.
+        ensure!(!self.process.is_reaped(), "the operator has ended");
+        let pid = Pid::from_raw(self.pid().cast_signed()).context("the operator has no process id")?;
+        let maximum = self.hard_limit.or(getrlimit(Resource::Nofile).maximum);
+        prlimit(Some(pid), Resource::Nofile, Rlimit { current: Some(soft), maximum })?;
+        Ok(())
     }
 
     /// The file that takes its output, across restarts.

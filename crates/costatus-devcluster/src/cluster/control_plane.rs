@@ -33,7 +33,6 @@ const API_SERVER: &[&str] = &[
     "--audit-log-maxsize=100000",
     // Streamed lists need progress notifications that etcd 3.4 lacks.
     "--feature-gates=WatchList=false",
-    "--enable-priority-and-fairness=false",
     "--profiling=false",
 ];
 
@@ -94,6 +93,7 @@ impl ControlPlane {
             command.args(API_SERVER).arg(format!("--secure-port={}", self.port));
             // No container runs that could fill in a webhook's `caBundle`. Without one, the system's roots count.
             command.env("SSL_CERT_FILE", "ca.crt");
+            command.arg(format!("--enable-priority-and-fairness={}", self.options.priority_and_fairness));
             command.arg(format!("--etcd-servers={}", self.etcd.url()));
             command
                 .arg(format!("--disable-admission-plugins={unserved}"))

@@ -4,6 +4,7 @@ mod apply;
 mod cli;
 mod control_plane;
 mod options;
+mod restore;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,11 +15,12 @@ use kube::Client;
 pub use self::cli::Output;
 use self::control_plane::{ControlPlane, Running};
 pub use self::options::Options;
+pub use self::restore::{Revision, Snapshot};
 use crate::background::Background;
-use crate::etcd::Etcd;
+use crate::etcd::{Etcd, Server};
 use crate::identity::Authority;
 use crate::loopback::{free_port, retry_port_race};
-use crate::process::{Process, Scratch};
+use crate::process::Scratch;
 use crate::services::Socket;
 use crate::{Identity, Kubelet, Services, Tools};
 
@@ -29,7 +31,7 @@ pub struct Cluster {
     services: Services,
     pub(crate) background: Background,
     running: tokio::sync::Mutex<Option<Running>>,
-    _etcd_process: Process,
+    etcd_server: tokio::sync::Mutex<Server>,
     pub(crate) etcd: Etcd,
     plane: ControlPlane,
     kubeconfig: PathBuf,
@@ -44,14 +46,14 @@ impl Cluster {
         let scratch = Arc::new(Scratch::new()?);
         let authority = Arc::new(Authority::create(&scratch)?);
         let egress = Socket::bind(&scratch)?;
-        let program = tools.bin().join("etcd");
-        let (etcd, etcd_process) = retry_port_race(|| Etcd::start(&program, &scratch)).await?;
+        let etcd_server = retry_port_race(|| Server::start(tools.bin(), &scratch)).await?;
+        let etcd = etcd_server.etcd.clone();
         let (plane, running) = retry_port_race(|| async {
             let plane = ControlPlane {
                 tools: tools.clone(),
                 options: options.clone(),
                 port: free_port()?,
-                etcd,
+                etcd: etcd.clone(),
                 authority: authority.clone(),
                 scratch: scratch.clone(),
             };
@@ -66,8 +68,14 @@ impl Cluster {
             let client = authority.client(&plane.url(), Some(&Identity::admin("devcluster-kubelet")))?;
             let runs_pods = options.simulated_kubelet && (options.controllers || options.nodes > 0);
             (
-                Kubelet::start(client, runs_pods),
-                Services::start(&plane.url(), &authority, egress, options.controllers)?,
+                Kubelet::start(client, runs_pods, etcd.timeline.restores()),
+                Services::start(
+                    &plane.url(),
+                    &authority,
+                    egress,
+                    options.controllers,
+                    etcd.timeline.restores(),
+                )?,
             )
         };
         let cluster = Self {
@@ -75,7 +83,7 @@ impl Cluster {
             services,
             background,
             running: Some(running).into(),
-            _etcd_process: etcd_process,
+            etcd_server: etcd_server.into(),
             etcd,
             kubeconfig: authority.kubeconfig(&scratch, &plane.url(), &Identity::admin("admin"))?,
             plane,

@@ -6,12 +6,19 @@ pub struct Options {
     pub(super) nodes: usize,
     pub(super) controllers: bool,
     pub(super) simulated_kubelet: bool,
+    pub(super) priority_and_fairness: bool,
     pub(super) api_server_args: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { nodes: 3, controllers: true, simulated_kubelet: true, api_server_args: Vec::new() }
+        Self {
+            nodes: 3,
+            controllers: true,
+            simulated_kubelet: true,
+            priority_and_fairness: false,
+            api_server_args: Vec::new(),
+        }
     }
 }
 
@@ -30,6 +37,12 @@ impl Options {
     #[must_use]
     pub fn nodes(self, nodes: usize) -> Self {
         Self { nodes, ..self }
+    }
+
+    /// Turns on the API server's priority and fairness. [`crate::Identity::Admin`] is exempt from it.
+    #[must_use]
+    pub fn priority_and_fairness(self) -> Self {
+        Self { priority_and_fairness: true, ..self }
     }
 
     /// Adds an argument for kube-apiserver.

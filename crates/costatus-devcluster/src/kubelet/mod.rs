@@ -38,10 +38,10 @@ pub struct Kubelet {
 }
 
 impl Kubelet {
-    pub(crate) fn start(client: Client, runs_pods: bool) -> Self {
+    pub(crate) fn start(client: Client, runs_pods: bool, restores: watch::Receiver<u64>) -> Self {
         let (rules, receiver) = watch::channel(Arc::default());
-        let task =
-            runs_pods.then(|| AbortOnDropHandle::new(tokio::spawn(sync::run(client.clone(), receiver))));
+        let task = runs_pods
+            .then(|| AbortOnDropHandle::new(tokio::spawn(sync::run(client.clone(), receiver, restores))));
         Self { rules, nodes: Api::all(client), _task: task }
     }
 

@@ -39,6 +39,15 @@ struct Pods {
 }
 
 impl Pods {
+    /// Lets the next list replace each pod, even with an older version. Containers that were not stopped go on.
+    fn forget_revisions(&mut self) {
+        self.unconfirmed.extend(self.known.drain());
+        self.unconfirmed.retain(|_, tracked| tracked.pod.metadata.deletion_timestamp.is_none());
+        for tracked in self.unconfirmed.values_mut() {
+            tracked.pod.metadata.resource_version = None;
+        }
+    }
+
     fn observe(&mut self, event: Event<Pod>) {
         match event {
             Event::Init => self.unconfirmed.extend(self.known.drain()),
@@ -62,7 +71,22 @@ fn revision(pod: &Pod) -> Option<u64> {
     pod.metadata.resource_version.as_ref()?.parse().ok()
 }
 
-pub(super) async fn run(client: Client, mut rules: watch::Receiver<Arc<Rules>>) {
+pub(super) async fn run(
+    client: Client,
+    mut rules: watch::Receiver<Arc<Rules>>,
+    mut restores: watch::Receiver<u64>,
+) {
+    let mut pods = Pods::default();
+    // A watch from a resourceVersion that a restore took back stays silent, so each restore needs a new list.
+    loop {
+        tokio::select! {
+            () = follow(&client, &mut rules, &mut pods) => return,
+            Ok(()) = restores.changed() => pods.forget_revisions(),
+        }
+    }
+}
+
+async fn follow(client: &Client, rules: &mut watch::Receiver<Arc<Rules>>, pods: &mut Pods) {
     let scheduled =
         watcher(Api::<Pod>::all(client.clone()), watcher::Config::default().fields("spec.nodeName!="));
     let events = scheduled.filter_map(|event| async {
@@ -72,7 +96,6 @@ pub(super) async fn run(client: Client, mut rules: watch::Receiver<Arc<Rules>>) 
         event.ok()
     });
     let mut events = pin!(events.ready_chunks(256));
-    let mut pods = Pods::default();
     loop {
         let next = pods.known.values().filter_map(|tracked| tracked.due).min();
         tokio::select! {
@@ -89,7 +112,7 @@ pub(super) async fn run(client: Client, mut rules: watch::Receiver<Arc<Rules>>) 
         }
         let (now, rules) = (Instant::now(), rules.borrow().clone());
         let due = pods.known.values_mut().filter(|tracked| tracked.due.is_some_and(|due| due <= now));
-        let work: Vec<_> = due.map(|tracked| tracked.sync(&client, &rules)).collect();
+        let work: Vec<_> = due.map(|tracked| tracked.sync(client, &rules)).collect();
         stream::iter(work).for_each_concurrent(8, |sync| sync).await;
     }
 }

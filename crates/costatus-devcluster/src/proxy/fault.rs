@@ -15,6 +15,8 @@ pub enum Effect {
     /// Answered with this code, such as 429, 500 or 403. For a watch, 410 comes as an error event, as it
     /// does from the API server.
     Status(u16),
+    /// Answered with 429 and this `Retry-After`, in whole seconds.
+    Throttle(Duration),
     /// Its connection is closed before it is forwarded.
     Drop,
     /// It is forwarded, and its connection is closed in place of the answer.

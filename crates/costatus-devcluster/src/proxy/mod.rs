@@ -1,13 +1,17 @@
 //! A loopback proxy in front of the API server that injects faults.
 
 mod fault;
+mod log;
 mod serve;
 mod state;
+mod token_file;
+mod watches;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use kube::Client;
@@ -15,7 +19,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::fault::{Effect, Fault, Injected};
-use self::state::State;
+pub use self::log::ProxiedRequest;
+use self::state::{State, User, new_token};
+pub use self::token_file::TokenFile;
 use crate::identity::Authority;
 use crate::process::Scratch;
 use crate::sync::lock;
@@ -47,6 +53,8 @@ impl Cluster {
             under_way: Arc::default(),
             cut: CancellationToken::new(),
             mute: CancellationToken::new(),
+            requests: VecDeque::new(),
+            watches: Vec::new(),
         }));
         Ok(Proxy {
             url: format!("http://{}", listener.local_addr()?),
@@ -80,13 +88,41 @@ impl Proxy {
         if matches!(identity, Identity::Token(_)) {
             return Ok(identity.clone());
         }
-        let _runtime = self.runtime.enter();
-        // Any local user can reach the port, so the token must be a real secret.
-        let mut secret = [0; 24];
-        std::io::Read::read_exact(&mut std::fs::File::open("/dev/urandom")?, &mut secret)?;
-        let (token, client) = (hex::encode(secret), self.authority.client(&self.upstream, Some(identity))?);
-        lock(&self.state).users.insert(format!("Bearer {token}"), client);
+        let (token, user) = (new_token()?, self.user(identity)?);
+        lock(&self.state).users.insert(token.clone(), user);
         Ok(Identity::Token(token))
+    }
+
+    fn user(&self, identity: &Identity) -> Result<User> {
+        let _runtime = self.runtime.enter();
+        let name = match identity {
+            Identity::Admin(name) | Identity::User(name) => name.clone(),
+            Identity::Token(_) => String::new(),
+        };
+        Ok(User { name, client: self.authority.client(&self.upstream, Some(identity))? })
+    }
+
+    /// The last 50,000 requests, oldest first.
+    pub fn requests(&self) -> Vec<ProxiedRequest> {
+        lock(&self.state).requests.iter().cloned().collect()
+    }
+
+    /// Those of [`Proxy::requests`] that arrived at or after an instant.
+    pub fn requests_since(&self, since: Instant) -> Vec<ProxiedRequest> {
+        let requests = &lock(&self.state).requests;
+        requests.range(requests.partition_point(|request| request.at < since)..).cloned().collect()
+    }
+
+    /// Ends each watch that has been open for so long, as the API server would: normally, and between two
+    /// events. Returns how many.
+    pub fn end_watches(&self, open_for: Duration) -> usize {
+        let watches = &mut lock(&self.state).watches;
+        watches.retain(|watch| !watch.end.is_cancelled());
+        let old: Vec<_> = watches.extract_if(.., |watch| watch.admitted.elapsed() >= open_for).collect();
+        for watch in &old {
+            watch.end.cancel();
+        }
+        old.len()
     }
 
     /// Applies a fault to later requests. Of several that match, the oldest wins. Open watches go on: end

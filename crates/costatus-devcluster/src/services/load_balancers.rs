@@ -17,7 +17,21 @@ use super::Rules;
 
 const RETRY: Duration = Duration::from_millis(250);
 
-pub(super) async fn run(client: Client, mut rules: watch::Receiver<Rules>) {
+pub(super) async fn run(
+    client: Client,
+    mut rules: watch::Receiver<Rules>,
+    mut restores: watch::Receiver<u64>,
+) {
+    // A watch from a resourceVersion that a restore took back stays silent, so each restore needs a new list.
+    loop {
+        tokio::select! {
+            () = follow(&client, &mut rules) => return,
+            Ok(()) = restores.changed() => {}
+        }
+    }
+}
+
+async fn follow(client: &Client, rules: &mut watch::Receiver<Rules>) {
     let (store, writer) = reflector::store();
     let config = watcher::Config::default().fields("spec.type=LoadBalancer");
     let events = reflector(writer, watcher(Api::<Service>::all(client.clone()), config));
@@ -42,7 +56,7 @@ pub(super) async fn run(client: Client, mut rules: watch::Receiver<Rules>) {
             let wanted = !rules.borrow().without_address.contains(&name);
             if wanted != has_address(service) {
                 let address = if wanted { addresses.next() } else { None };
-                failed |= set_address(&client, service, address).await.is_err();
+                failed |= set_address(client, service, address).await.is_err();
             }
         }
     }

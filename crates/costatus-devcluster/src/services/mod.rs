@@ -54,11 +54,16 @@ impl Services {
         authority: &Arc<Authority>,
         socket: Socket,
         gives_addresses: bool,
+        restores: watch::Receiver<u64>,
     ) -> Result<Self> {
         let client = authority.client(url, Some(&Identity::admin("devcluster-services")))?;
         let (rules, receiver) = watch::channel(Rules::default());
         let load_balancers = gives_addresses.then(|| {
-            AbortOnDropHandle::new(tokio::spawn(load_balancers::run(client.clone(), receiver.clone())))
+            AbortOnDropHandle::new(tokio::spawn(load_balancers::run(
+                client.clone(),
+                receiver.clone(),
+                restores,
+            )))
         });
         let router = egress::Router { client: client.clone(), authority: authority.clone(), rules: receiver };
         let egress = AbortOnDropHandle::new(tokio::spawn(router.run(socket.listen()?)));

@@ -33,10 +33,10 @@ struct Log {
 
 impl Journal {
     pub(super) async fn start(cluster: &Cluster) -> Result<Self> {
-        let (etcd, log) = (cluster.etcd, Arc::<Mutex<Log>>::default());
+        let (etcd, log) = (cluster.etcd.clone(), Arc::<Mutex<Log>>::default());
         let after = etcd.revision().await?;
         let task = cluster.background.spawn({
-            let log = log.clone();
+            let (etcd, log) = (etcd.clone(), log.clone());
             async move {
                 if let Err(error) = follow(etcd, after, &log).await {
                     lock(&log).broken = Some(format!("{error:#}"));

@@ -50,7 +50,7 @@ impl Releases {
         let entry = entries.find(|(_, name)| name.trim_matches([' ', '*']) == archive);
         let (sum, _) = entry.with_context(|| format!("SHA256SUMS does not list {archive}"))?;
         verified(&format!("{}/v{ETCD}/{archive}", self.etcd), sum, &file)?;
-        extract_etcd(&file, &bin.join("etcd"))
+        ["etcd", "etcdctl"].into_iter().try_for_each(|name| extract(&file, name, &bin.join(name)))
     }
 }
 
@@ -83,13 +83,13 @@ fn verified(url: &str, published: &str, to: &Path) -> Result<()> {
     Ok(())
 }
 
-fn extract_etcd(archive: &Path, to: &Path) -> Result<()> {
+fn extract(archive: &Path, name: &str, to: &Path) -> Result<()> {
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?)).entries()? {
         let mut entry = entry?;
-        if entry.header().entry_type().is_file() && entry.path()?.ends_with("etcd") {
+        if entry.header().entry_type().is_file() && entry.path()?.ends_with(name) {
             std::io::copy(&mut entry, &mut File::create(to)?)?;
             return Ok(fs::set_permissions(to, Permissions::from_mode(0o755))?);
         }
     }
-    bail!("etcd's archive has no etcd")
+    bail!("etcd's archive has no {name}")
 }

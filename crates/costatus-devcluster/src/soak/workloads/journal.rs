@@ -73,7 +73,7 @@ impl Log {
 
 impl Journal {
     pub(super) async fn start(cluster: &Cluster) -> Result<Self> {
-        let (etcd, received) = (cluster.etcd, cluster.etcd.revision().await?);
+        let (etcd, received) = (cluster.etcd.clone(), cluster.etcd.revision().await?);
         let story = |subject| Story {
             subject,
             checker: Checker::default(),
@@ -85,7 +85,7 @@ impl Journal {
         let log = Log { start: Instant::now(), stories, received, versions: 0, failures: Vec::new() };
         let log = Arc::new(Mutex::new(log));
         let task = cluster.background.spawn({
-            let log = log.clone();
+            let (etcd, log) = (etcd.clone(), log.clone());
             async move {
                 if let Err(error) = follow(etcd, received, &log).await {
                     let mut log = lock(&log);
