@@ -2,8 +2,8 @@
 //!
 //! Every run has a new cluster, and the two take turns. The audit log gives the end of a run for both.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,14 +13,14 @@ use tokio::time::sleep;
 
 use super::fleet::send;
 use super::probe::median;
+use super::report::Check;
+use super::setup::{OPERATOR_NAMESPACE, Run};
 use super::{Bench, SETTLE};
-use crate::story::Audience;
 use crate::{AuditEvent, Options, PATIENCE, wait_for};
 
 const RUNS: usize = 5;
 /// The config's name, and the namespace of the objects.
 const NAME: &str = "argocd";
-const OPERATOR_NAMESPACE: &str = "costatus";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Applier {
@@ -41,13 +41,13 @@ struct Sample {
 }
 
 /// Measures both appliers on the oldest and the newest `argo-cd-*` in `add_ons`.
-pub(super) async fn compare(command: &[OsString], add_ons: &Path, out: Audience) -> Result<()> {
+pub(super) async fn compare(run: &Rc<Run>, add_ons: &Path) -> Result<()> {
     let releases = releases(add_ons)?;
-    out.say(&format!("\nInstall {}, then upgrade to {}", releases[0].bundle, releases[1].bundle));
+    run.report.section(&format!("Install {}, then upgrade to {}", releases[0].bundle, releases[1].bundle));
     let (mut ours, mut kubectls) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
         for (applier, runs) in [(Applier::Operator, &mut ours), (Applier::Kubectl, &mut kubectls)] {
-            let bench = Bench::start(command, Options::api_only(), out).await?;
+            let bench = Bench::start(run, Options::api_only()).await?;
             runs.push(bench.install_and_upgrade(applier, add_ons, &releases).await?);
         }
     }
@@ -58,14 +58,16 @@ pub(super) async fn compare(command: &[OsString], add_ons: &Path, out: Audience)
             times.sort_unstable();
             let (middle, writes) = (median(times.clone()), samples().map(|sample| sample.writes).max());
             let (label, writes) = (format!("{what}, {who}"), writes.unwrap_or_default());
-            out.say(&format!("  {label:<34} {middle:.2?}, the median of {times:.2?}; {writes} writes"));
+            run.report.row(
+                &label,
+                &format!("{middle:.2?}, the median of {times:.2?}; {writes} writes"),
+                None,
+            );
             middle
         };
         let ratio = summary("the operator", &ours).div_duration_f64(summary("kubectl", &kubectls));
-        out.say(&format!(
-            "  {:<34} {ratio:.2} × kubectl, with a target of 1",
-            format!("{what}, their ratio")
-        ));
+        let check = Check::new(ratio, 1.0, " x");
+        run.report.row(&format!("{what}, their ratio"), &format!("{ratio:.2} x kubectl"), Some(check));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::fleet::{each, send};
-use super::probe::{cpu_time, healthy, peak_memory, stored_status};
+use super::probe::{healthy, peak_memory, stored_status, total_cpu_time};
 use super::{Bench, SETTLE};
 use crate::{AuditEvent, AuditMark, BackOff, Behaviour, Identity, Operator, PATIENCE, Status, wait_for};
 
@@ -60,7 +60,7 @@ impl Bench {
     /// One pod that crashes every three seconds.
     pub(super) async fn steady_crash_loop(&self) -> Result<()> {
         let (kubelet, name) = (self.cluster.kubelet(), "steady");
-        self.out.say("\nOne steady crash loop");
+        self.section("One steady crash loop");
         let wait = Duration::from_secs(2);
         kubelet.set_back_off(&image(name, 0), BackOff { first: wait, longest: wait });
         self.create_deployments(name, 1).await?;
@@ -86,7 +86,7 @@ impl Bench {
             self.judge("watches", &Identity::admin("watches"), name, "5s").await?,
             self.judge("polls", &Identity::user("polls"), name, "5s").await?,
         ];
-        self.out.say(&format!("\n{MANY} Deployments in one namespace: may watch pods / may only list them"));
+        self.section(&format!("{MANY} Deployments in one namespace: may watch pods / may only list them"));
         self.idle(&judges).await?;
 
         for index in 0..IMAGES {
@@ -120,13 +120,17 @@ impl Bench {
 
     async fn crashing(&self, namespace: &str, judges: &[Judge]) -> Result<()> {
         let restarts_before: i32 = self.restart_counts(namespace).await?.iter().sum();
-        let cpus: Vec<_> = judges.iter().map(|judge| cpu_time(&judge.operator)).collect::<Result<_>>()?;
+        let cpus: Vec<_> =
+            judges.iter().map(|judge| total_cpu_time(&judge.operator)).collect::<Result<_>>()?;
         let (mark, start) = (self.cluster.audit_mark().await?, Instant::now());
         sleep(WINDOW).await;
         let minutes = start.elapsed().as_secs_f64() / 60.0;
         let (mut requests, mut cpu, mut memory) = (Vec::new(), Vec::new(), Vec::new());
         for (judge, before) in judges.iter().zip(cpus) {
-            cpu.push(format!("{:.1?}", cpu_time(&judge.operator)?.saturating_sub(before).div_f64(minutes)));
+            cpu.push(format!(
+                "{:.1?}",
+                total_cpu_time(&judge.operator)?.saturating_sub(before).div_f64(minutes)
+            ));
             memory.push(format!("{:.1} MiB", peak_memory(&judge.operator)?));
             requests.push(self.requests_of(judge, mark).await?);
         }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::probe::median;
+use super::report::Check;
 use super::setup::Bench;
 use crate::{Operator, Output};
 
@@ -12,7 +13,7 @@ const RUNS: usize = 5;
 
 impl Bench {
     pub(super) async fn discover(&self) -> Result<()> {
-        let costatus = Operator::command(&self.command);
+        let costatus = Operator::command(&self.run.command);
         let (mut tables, mut configs, mut lists, mut add_ons) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for _ in 0..RUNS {
             let (time, table) = timed(costatus.run(&self.cluster, &["discover", "-A"])).await?;
@@ -21,11 +22,12 @@ impl Bench {
             configs.push(timed(costatus.run(&self.cluster, &["discover", "-A", "-o", "yaml"])).await?.0);
             lists.push(timed(self.cluster.kubectl(&["get", "deploy,ds,sts", "-A", "-o", "json"])).await?.0);
         }
-        self.out.say(&format!("\ndiscover -A, finding {add_ons} add-ons"));
+        self.section(&format!("discover -A, finding {add_ons} add-ons"));
         let list = median(lists);
         self.row("kubectl get deploy,ds,sts -o json", &format!("{list:.2?}"));
         for (what, time) in [("the table", median(tables)), ("-o yaml", median(configs))] {
-            self.row(what, &format!("{time:.2?}, {:.2} x kubectl (target 1)", time.div_duration_f64(list)));
+            let figure = format!("{time:.2?}, {:.2} x kubectl", time.div_duration_f64(list));
+            self.checked(what, &figure, Check::ratio(time, list, 1.0));
         }
         Ok(())
     }

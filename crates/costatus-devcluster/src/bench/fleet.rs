@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 
 use crate::Cluster;
 
+/// How many requests the benchmark has in flight while it creates objects.
+pub(super) const AT_ONCE: usize = 4;
+
 /// A namespace of healthy workloads: DaemonSets at the even indexes, Deployments at the odd ones.
 pub struct Fleet {
     client: Client,
@@ -35,14 +38,19 @@ pub(super) async fn each<F: Future<Output = Result<()>>>(
     count: usize,
     work: impl FnMut(usize) -> F,
 ) -> Result<()> {
-    stream::iter(0..count).map(work).buffer_unordered(4).try_collect().await
+    stream::iter(0..count).map(work).buffer_unordered(AT_ONCE).try_collect().await
 }
 
 impl Fleet {
     /// Creates them, each with three pods and a pod template of about 4 KB.
     pub async fn create(cluster: &Cluster, namespace: &str, size: usize) -> Result<Self> {
         cluster.create_namespace(namespace).await?;
-        let fleet = Self { client: cluster.client()?, namespace: namespace.to_owned(), size };
+        Self::fill(cluster.client()?, namespace, size).await
+    }
+
+    /// Like [`Fleet::create`], in a namespace that exists, and with a client that many fleets can share.
+    pub(super) async fn fill(client: Client, namespace: &str, size: usize) -> Result<Self> {
+        let fleet = Self { client, namespace: namespace.to_owned(), size };
         let env: Vec<_> =
             (0..40).map(|n| json!({"name": format!("SETTING_{n:02}"), "value": "v".repeat(60)})).collect();
         let create = async |index: usize| {

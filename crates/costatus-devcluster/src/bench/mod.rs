@@ -3,69 +3,74 @@
 //! All but the crash loops run against etcd and kube-apiserver alone.
 
 mod apply;
+mod board;
+mod bundles;
+mod configs;
 mod crash_loops;
 mod discover;
 mod fleet;
+mod footprint;
+mod latency;
+mod neighbours;
+mod plan;
 mod probe;
+mod profile;
 mod recovery;
+mod report;
 mod resources;
 mod scale;
 mod setup;
+mod unnamed;
+mod unrelated;
 
 use std::ffi::OsString;
-use std::path::Path;
-use std::time::Duration;
+use std::rc::Rc;
 
 use anyhow::Result;
 pub use fleet::Fleet;
-use serde_json::json;
-use tokio::time::sleep;
+pub use plan::Plan;
 
-use self::fleet::{each, send};
-use self::probe::{cpu_time, healthy, peak_memory, requests};
-use self::setup::{Bench, SETTLE};
+use self::plan::Part;
+use self::report::Report;
+use self::setup::{Bench, Run, SETTLE};
 use crate::Options;
 use crate::story::Audience;
 
-/// Which measurements to take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parts {
-    /// Every one.
-    All,
-    /// One config over each number of workloads.
-    Sizes,
-    /// The cost of crash loops.
-    CrashLoops,
-    /// One config over many custom resources.
-    Resources,
-    /// The install and the upgrade of a large bundle, beside kubectl's.
-    Apply,
+/// Measures the operator, prints the figures as it goes, and ends with the targets that they miss.
+pub async fn run(command: Vec<OsString>, plan: &Plan, out: Audience) -> Result<()> {
+    let run = Rc::new(Run { command, profiles: plan.profile.clone(), report: Report::new(out), out });
+    let outcome = Box::pin(measure(&run, plan)).await;
+    run.report.list_misses();
+    outcome
 }
 
-/// Measures the operator, and prints the figures as it goes. `add_ons` is the folder with Argo CD's manifests.
-pub async fn run(
-    command: Vec<OsString>,
-    sizes: &[usize],
-    resources: usize,
-    add_ons: Option<&Path>,
-    parts: Parts,
-    out: Audience,
-) -> Result<()> {
-    if matches!(parts, Parts::All | Parts::Sizes) {
-        Bench::start(&command, Options::api_only(), out).await?.healthy_fleets(sizes, parts).await?;
+async fn measure(run: &Rc<Run>, plan: &Plan) -> Result<()> {
+    let api_only = || Bench::start(run, Options::api_only());
+    if [Part::Sizes, Part::Recovery, Part::Unrelated].into_iter().any(|part| plan.has(part)) {
+        api_only().await?.healthy_fleets(plan).await?;
     }
-    if matches!(parts, Parts::All | Parts::Resources) {
-        Bench::start(&command, Options::api_only(), out).await?.resources(resources.max(1)).await?;
+    if plan.has(Part::Configs) {
+        configs::measure(run, plan.configs.max(10)).await?;
     }
-    if matches!(parts, Parts::All | Parts::CrashLoops) {
-        let bench = Bench::start(&command, Options::default(), out).await?;
+    if plan.has(Part::Bundles) {
+        api_only().await?.idle_bundles((plan.configs / 2).max(1)).await?;
+    }
+    if plan.has(Part::Unnamed) {
+        api_only().await?.unnamed(plan.unnamed.max(1)).await?;
+    }
+    if plan.has(Part::Resources) {
+        api_only().await?.resources(plan.resources.max(1)).await?;
+    }
+    if plan.has(Part::CrashLoops) {
+        let bench = Bench::start(run, Options::default()).await?;
         bench.steady_crash_loop().await?;
         bench.many_crash_loops().await?;
     }
-    if matches!(parts, Parts::All | Parts::Apply) {
-        match add_ons {
-            Some(folder) => apply::compare(&command, folder, out).await?,
-            None => out
+    if plan.has(Part::Apply) {
+        match &plan.add_ons {
+            Some(folder) => apply::compare(run, folder).await?,
+            None => run
+                .out
                 .say("\nSkipping the install and the upgrade of Argo CD: give its manifests with --add-ons"),
         }
     }
@@ -73,76 +78,35 @@ pub async fn run(
 }
 
 impl Bench {
-    async fn healthy_fleets(&self, sizes: &[usize], parts: Parts) -> Result<()> {
+    /// The parts that share a cluster and its workloads.
+    async fn healthy_fleets(&self, plan: &Plan) -> Result<()> {
         let floor = Fleet::create(&self.cluster, "floor", 10).await?;
-        let mut last = None;
-        for &size in sizes {
+        let (mut last, mut first_cpu) = (None, None);
+        for &size in &plan.sizes {
+            let is_last = Some(&size) == plan.sizes.last();
+            if !(plan.has(Part::Sizes) || is_last && plan.has(Part::Unrelated)) {
+                continue;
+            }
             let namespace = format!("size-{size}-x");
             let fleet = self
                 .out
                 .waiting("the workloads", Fleet::create(&self.cluster, &namespace, size.max(2)))
                 .await?;
-            if Some(&size) == sizes.last() {
-                self.discover().await?;
+            if plan.has(Part::Sizes) {
+                if is_last {
+                    self.discover().await?;
+                }
+                let cpu = self.at_scale(&fleet, &floor, first_cpu, is_last).await?;
+                first_cpu.get_or_insert(cpu);
             }
-            self.at_scale(&fleet, &floor).await?;
             last = Some(fleet);
         }
-        if let Some(largest) = last.filter(|_| parts == Parts::All) {
+        if plan.has(Part::Recovery) {
             self.recovery(&floor).await?;
-            self.many_configs().await?;
+        }
+        if let Some(largest) = last.filter(|_| plan.has(Part::Unrelated)) {
             self.unrelated(&floor, &largest).await?;
         }
-        Ok(())
-    }
-
-    async fn many_configs(&self) -> Result<()> {
-        self.out.say("\n200 configs, each with a namespace and two workloads");
-        for n in 0..200 {
-            let fleet = Fleet::create(&self.cluster, &format!("many-{n}"), 2).await?;
-            self.config(&fleet.namespace, &format!("workloads: {}", fleet.selectors())).await?;
-        }
-        let operator = self.launch("many-").start(&self.cluster).await?;
-        for n in 0..200 {
-            healthy(&self.cluster, &format!("many-{n}")).await?;
-        }
-        sleep(SETTLE).await;
-        // Each watch is renewed every 20 s.
-        let mark = self.cluster.audit_mark().await?;
-        sleep(Duration::from_secs(20)).await;
-        let renewals = self
-            .cluster
-            .audit_since(mark)
-            .await?
-            .iter()
-            .filter(|event| event.user == "costatus" && event.verb == "watch")
-            .count();
-        self.row("peak memory", &format!("{:.1} MiB", peak_memory(&operator)?));
-        self.row("watches", &renewals.to_string());
-        Ok(())
-    }
-
-    async fn unrelated(&self, ours: &Fleet, others: &Fleet) -> Result<()> {
-        self.out.say(&format!(
-            "\n{} workloads, beside 10,000 new pods and {} workloads elsewhere",
-            ours.size, others.size
-        ));
-        self.config("unrelated", &format!("workloads: {}", ours.selectors())).await?;
-        let operator = self.launch("unrelated").start(&self.cluster).await?;
-        healthy(&self.cluster, "unrelated").await?;
-        sleep(SETTLE).await;
-        let (mark, cpu, start) =
-            (self.cluster.audit_mark().await?, cpu_time(&operator)?, std::time::Instant::now());
-        let (client, path) = (self.cluster.client()?, format!("/api/v1/namespaces/{}/pods", ours.namespace));
-        let pod = |n| json!({"metadata": {"name": format!("p{n}")}, "spec": {"containers": [{"name": "main", "image": "example.invalid/bench:1"}]}});
-        each(10_000, async |n| send(&client, "POST", &path, &pod(n)).await.map(drop)).await?;
-        others.storm(2000, Duration::ZERO).await?;
-        self.row("requests", &requests(&self.cluster, mark).await?.len().to_string());
-        self.row(
-            "CPU",
-            &format!("{:.0?} in {:.0?}", cpu_time(&operator)?.saturating_sub(cpu), start.elapsed()),
-        );
-        self.row("peak memory", &format!("{:.1} MiB", peak_memory(&operator)?));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use futures::{AsyncBufRead, AsyncBufReadExt};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::SETTLE;
 use super::fleet::send;
 use crate::{AuditEvent, AuditMark, Cluster, ClusterOperator, Operator, PATIENCE, Status, wait_for};
 
@@ -75,11 +76,33 @@ pub(super) async fn requests(cluster: &Cluster, mark: AuditMark) -> Result<Vec<A
     Ok(all.filter(|request| request.user == "costatus" && request.verb != "watch").collect())
 }
 
-/// The time that all its threads have spent on a CPU.
+/// Waits until the operator has made no request for a while, and so holds no write back.
+pub(super) async fn quiet(cluster: &Cluster) -> Result<()> {
+    wait_for("the operator's requests to cease", 5 * PATIENCE, || async {
+        let mark = cluster.audit_mark().await?;
+        tokio::time::sleep(SETTLE).await;
+        let count = requests(cluster, mark).await?.len();
+        ensure!(count == 0, "{count} in {SETTLE:?}");
+        Ok(())
+    })
+    .await
+}
+
+/// Its CPU time with that of the threads and child processes that have ended, in steps of 10 ms.
+pub(super) fn total_cpu_time(operator: &Operator) -> Result<Duration> {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", operator.pid()))?;
+    let (_, fields) = stat.rsplit_once(") ").context("no name in stat")?;
+    // utime, stime, cutime and cstime.
+    let ticks = fields.split(' ').skip(11).take(4).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
+    Ok(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+}
+
+/// The time that its live threads have spent on a CPU, to the nanosecond.
 pub(super) fn cpu_time(operator: &Operator) -> Result<Duration> {
     let mut total = Duration::ZERO;
     for thread in std::fs::read_dir(format!("/proc/{}/task", operator.pid()))? {
-        let stats = std::fs::read_to_string(thread?.path().join("schedstat"))?;
+        // A thread may end meanwhile.
+        let Ok(stats) = std::fs::read_to_string(thread?.path().join("schedstat")) else { continue };
         total += Duration::from_nanos(stats.split(' ').next().unwrap_or_default().parse()?);
     }
     Ok(total)

@@ -8,26 +8,26 @@ use tokio::time::sleep;
 
 use super::fleet::send;
 use super::probe::{Watch, healthy};
+use super::report::Check;
 use super::{Bench, Fleet};
 use crate::{Effect, Fault, PATIENCE, wait_for};
 
 impl Bench {
+    pub(super) fn promised(&self, what: &str, time: Duration, seconds: f64) {
+        self.checked(what, &format!("{time:.1?}"), Check::seconds(time, seconds));
+    }
+
     pub(super) async fn recovery(&self, fleet: &Fleet) -> Result<()> {
         let (cluster, name) = (&self.cluster, "recovery");
-        self.out.say("\nRecovery, once each");
-        let bundles = cluster.dir().join("bundles");
-        std::fs::create_dir_all(bundles.join(name))?;
+        self.section("Recovery, once each");
         let map = format!(
             "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: map, namespace: {}}}}}",
             fleet.namespace
         );
-        std::fs::write(bundles.join(name).join("map.yaml"), map)?;
+        self.write_bundle(name, &[("map.yaml", &map)])?;
         self.config(name, &format!("bundle: {{name: {name}}}, workloads: {}", fleet.selectors())).await?;
         let proxy = cluster.proxy()?;
-        let launch = self
-            .launch(name)
-            .args(["--bundles".as_ref(), bundles.as_os_str()])
-            .kubeconfig(proxy.kubeconfig_for("costatus")?);
+        let launch = self.launch_with_bundles(name)?.kubeconfig(proxy.kubeconfig_for("costatus")?);
 
         let alone = launch.start(cluster).await?;
         healthy(cluster, name).await?;
@@ -37,13 +37,11 @@ impl Bench {
         let start = Instant::now();
         send(&client, "DELETE", &path, &Value::Null).await?;
         wait_for("the repair", PATIENCE, || send(&client, "GET", &path, &Value::Null)).await?;
-        self.row("deleted operand -> repaired", &format!("{:.0?}", start.elapsed()));
+        self.promised("deleted operand -> repaired", start.elapsed(), 5.0);
 
         proxy.silence_connections();
-        self.row(
-            "silent connections -> right status",
-            &format!("{:.1?}", watch.time(true, fleet.set_rolling(0, true)).await?),
-        );
+        let time = watch.time(true, fleet.set_rolling(0, true)).await?;
+        self.promised("silent connections -> right status", time, 45.0);
         proxy.inject(Fault::new(Effect::Silence));
         proxy.drop_connections();
         fleet.set_rolling(0, false).await?;
@@ -52,13 +50,15 @@ impl Bench {
             proxy.heal();
             Ok(())
         };
-        self.row("30 s of no answers -> right status", &format!("{:.1?}", watch.time(false, back).await?));
+        self.promised("30 s of no answers -> right status", watch.time(false, back).await?, 15.0);
         drop(alone);
         proxy.drop_connections();
 
         let launch = launch.args(["--leader-elect"]);
         let mut leader = launch.start(cluster).await?;
-        for (rolling, what) in [(true, "SIGTERM -> standby's status"), (false, "kill -9 -> standby's status")]
+        // The second is the default lease and 3 s.
+        for (rolling, what, seconds) in
+            [(true, "SIGTERM -> standby's status", 3.0), (false, "kill -9 -> standby's status", 18.0)]
         {
             wait_for("a leader", PATIENCE, || async {
                 ensure!(leader.metrics().await?.contains("\ncostatus_leader 1"), "none yet");
@@ -75,7 +75,7 @@ impl Bench {
                 }
                 fleet.set_rolling(0, rolling).await
             };
-            self.row(what, &format!("{:.1?}", watch.time(rolling, end).await?));
+            self.promised(what, watch.time(rolling, end).await?, seconds);
             leader = standby;
         }
         Ok(())

@@ -9,6 +9,7 @@ use tokio::time::sleep;
 
 use super::fleet::each;
 use super::probe::{Watch, healthy, peak_memory, requests};
+use super::report::Check;
 use super::{Bench, Fleet, SETTLE};
 use crate::Operator;
 use crate::queues::{Queues, State};
@@ -38,7 +39,7 @@ impl Edits<'_> {
 
 impl Bench {
     pub(super) async fn resources(&self, count: usize) -> Result<()> {
-        self.out.say(&format!("\n{count} custom resources of 10 KB"));
+        self.section(&format!("{count} custom resources of 10 KB"));
         let (one, operator) = self.judge_queues("one-queue", 1).await?;
         let alone = peak_memory(&operator)?;
         drop(operator);
@@ -46,7 +47,12 @@ impl Bench {
         let (queues, operator) = self.judge_queues(name, count).await?;
         let added = |when: &str| -> Result<()> {
             let peak = peak_memory(&operator)?;
-            self.row(when, &format!("{peak:.1} MiB, {:.1} more than with one", peak - alone));
+            let figure = format!("{peak:.1} MiB, {:.1} more than with one", peak - alone);
+            self.checked(
+                when,
+                &figure,
+                (count <= 10_000).then(|| Check::new(peak - alone, 15.0, " MiB more")),
+            );
             Ok(())
         };
         added("peak memory after the start")?;
@@ -97,9 +103,10 @@ impl Bench {
         sleep(SETTLE).await;
         let all = requests(&self.cluster, mark).await?;
         let writes = all.iter().filter(|request| request.is_write()).count();
-        self.row(
+        self.checked(
             &format!("{CHATTER_SECONDS} changes of a {verdict} status"),
             &format!("{writes} writes, {} reads", all.len() - writes),
+            Check::count(writes, 0),
         );
         Ok(())
     }
