@@ -26,7 +26,8 @@ async fn leads(operator: &Operator, expected: bool) -> Result<()> {
 
 #[tokio::test]
 async fn a_minute_of_faults_brings_no_lie() -> Result<()> {
-    soak::run(&Operator::command([costatus()]), Duration::from_mins(1), 1, Audience::Nobody).await.map(drop)
+    let settings = soak::Settings::opening(1, 12);
+    soak::run(&Operator::command([costatus()]), &settings, Audience::Nobody).await.map(drop)
 }
 
 /// Returns the status once it is Degraded with `WorkloadMissing`.

@@ -34,28 +34,8 @@ enum Command {
     Demo(Example),
     /// Measure latency, requests, CPU and memory. Give it release builds and an idle machine
     Bench {
-        /// The numbers of workloads
-        #[arg(long, value_delimiter = ',', default_value = "10,1000,5000")]
-        sizes: Vec<usize>,
-        /// The number of custom resources
-        #[arg(long, default_value_t = 10_000)]
-        resources: usize,
-        /// Leave out recovery, the 200 configs, the unrelated objects, the custom resources, the crash loops and
-        /// Argo CD
-        #[arg(long)]
-        sizes_only: bool,
-        /// Measure only the cost of crash loops
-        #[arg(long, conflicts_with_all = ["sizes", "sizes_only"])]
-        crash_loops_only: bool,
-        /// Measure only the cost of custom resources
-        #[arg(long, conflicts_with_all = ["sizes", "sizes_only", "crash_loops_only"])]
-        resources_only: bool,
-        /// Measure only the install and the upgrade of Argo CD
-        #[arg(long, conflicts_with_all = ["sizes", "sizes_only", "crash_loops_only", "resources_only"])]
-        apply_only: bool,
-        /// The folder with two releases of Argo CD, each as argo-cd-VERSION/install.yaml
-        #[arg(long, value_name = "DIR")]
-        add_ons: Option<PathBuf>,
+        #[command(flatten)]
+        plan: bench::Plan,
         #[command(flatten)]
         operator: OperatorCommand,
     },
@@ -64,6 +44,15 @@ enum Command {
         /// How long to go on, such as 90s or 10m
         #[arg(long, default_value = "10m", value_parser = duration)]
         duration: Duration,
+        /// Stop after so many faults, in place of a duration
+        #[arg(long, value_name = "N", conflicts_with = "duration")]
+        faults: Option<usize>,
+        /// How many healthy configs run beside the troubled ones
+        #[arg(long, value_name = "N", default_value_t = 100)]
+        configs: usize,
+        /// Deal only the fault that the report calls this, with no opening or closing rounds
+        #[arg(long, value_name = "KIND", hide = true)]
+        only: Option<String>,
         /// Repeats an earlier run's changes and faults [default: random]
         #[arg(long)]
         seed: Option<u64>,
@@ -142,30 +131,12 @@ async fn perform(command: Command, folders: &[PathBuf]) -> Result<()> {
             story::play(&cluster, &costatus, OUT).await.map_err(|error| operator.explain(&error))?;
             OUT.say("\nEvery step checked out.");
         }
-        Command::Bench {
-            sizes,
-            resources,
-            sizes_only,
-            crash_loops_only,
-            resources_only,
-            apply_only,
-            add_ons,
-            operator,
-        } => {
-            let parts = match (sizes_only, crash_loops_only, resources_only, apply_only) {
-                (true, ..) => bench::Parts::Sizes,
-                (_, true, ..) => bench::Parts::CrashLoops,
-                (.., true, _) => bench::Parts::Resources,
-                (.., true) => bench::Parts::Apply,
-                _ => bench::Parts::All,
-            };
-            bench::run(operator.resolve()?, &sizes, resources, add_ons.as_deref(), parts, OUT).await?
-        }
-        Command::Soak { duration, seed, operator } => {
+        Command::Bench { plan, operator } => bench::run(operator.resolve()?, &plan, OUT).await?,
+        Command::Soak { duration, faults, configs, only, seed, operator } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
-            OUT.say(
-                &soak::run(&Operator::command(operator.resolve()?), duration, seed, OUT).await?.to_string(),
-            );
+            let length = faults.map_or(soak::Length::Time(duration), soak::Length::Faults);
+            let settings = soak::Settings { length, seed, configs, only };
+            OUT.say(&soak::run(&Operator::command(operator.resolve()?), &settings, OUT).await?.to_string());
         }
     }
     Ok(())

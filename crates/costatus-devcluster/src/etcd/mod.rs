@@ -17,6 +17,7 @@ use serde_json::json;
 pub(crate) use self::server::Server;
 pub(crate) use self::timeline::Hold;
 use self::timeline::{Phase, Timeline};
+pub(crate) use self::watch::Watch;
 use crate::loopback;
 
 /// The address of a running etcd. Its revisions are the API server's resourceVersions.

@@ -25,6 +25,8 @@ pub enum Effect {
     LateError,
     /// It is forwarded once this long has passed.
     Delay(Duration),
+    /// It is not forwarded, and is answered with its own body, as an update that succeeds would be.
+    Echo,
     /// It is neither forwarded nor answered.
     Silence,
 }

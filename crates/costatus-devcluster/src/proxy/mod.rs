@@ -113,6 +113,14 @@ impl Proxy {
         requests.range(requests.partition_point(|request| request.at < since)..).cloned().collect()
     }
 
+    /// The watches that have been open for so long.
+    pub fn open_watches(&self, open_for: Duration) -> Vec<ProxiedRequest> {
+        let state = lock(&self.state);
+        let open =
+            state.watches.iter().filter(|it| !it.end.is_cancelled() && it.admitted.elapsed() >= open_for);
+        open.map(|watch| watch.request.clone()).collect()
+    }
+
     /// Ends each watch that has been open for so long, as the API server would: normally, and between two
     /// events. Returns how many.
     pub fn end_watches(&self, open_for: Duration) -> usize {

@@ -54,7 +54,7 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
     let target = head.uri.to_string();
-    let (effect, watch, client, _under_way) = {
+    let (proxied, client, _under_way) = {
         let mut state = lock(state);
         let effect = state.faults.iter_mut().find_map(|fault| fault.hit(head.method.as_str(), &target));
         let token = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
@@ -67,13 +67,14 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
         };
         let request =
             ProxiedRequest { at: Instant::now(), user, method: head.method.to_string(), target, effect };
-        let watch = request.is_watch();
-        state.record(request);
-        (effect, watch, client, (effect != Some(Effect::Silence)).then(|| state.under_way.clone()))
+        state.record(request.clone());
+        (request, client, (effect != Some(Effect::Silence)).then(|| state.under_way.clone()))
     };
+    let (effect, watch) = (proxied.effect, proxied.is_watch());
     match effect {
         Some(Effect::Status(code)) => return refusal(code, watch, 1),
         Some(Effect::Throttle(wait)) => return refusal(429, watch, wait.as_secs()),
+        Some(Effect::Echo) => return Ok(Response::new(Body::from(body).boxed_unsync())),
         Some(Effect::Drop) => bail!("dropped"),
         Some(Effect::Delay(delay)) => tokio::time::sleep(delay).await,
         Some(Effect::Silence) => std::future::pending().await,
@@ -87,7 +88,7 @@ async fn answer(request: Request<Incoming>, state: &Mutex<State>) -> Result<Resp
         Some(Effect::LoseAnswer) => bail!("dropped"),
         Some(Effect::LateError) => refusal(500, false, 0),
         _ if watch && response.status().is_success() => {
-            let end = lock(state).admit_watch();
+            let end = lock(state).admit_watch(proxied);
             Ok(response.map(|body| endable(body, end)))
         }
         _ => Ok(response.map(BodyExt::boxed_unsync)),

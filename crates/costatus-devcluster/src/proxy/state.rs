@@ -50,10 +50,10 @@ impl State {
     }
 
     /// Returns what ends the watch.
-    pub(super) fn admit_watch(&mut self) -> CancellationToken {
+    pub(super) fn admit_watch(&mut self, request: ProxiedRequest) -> CancellationToken {
         let end = CancellationToken::new();
         self.watches.retain(|watch| !watch.end.is_cancelled());
-        self.watches.push(OpenWatch { admitted: std::time::Instant::now(), end: end.clone() });
+        self.watches.push(OpenWatch { request, admitted: std::time::Instant::now(), end: end.clone() });
         end
     }
 }

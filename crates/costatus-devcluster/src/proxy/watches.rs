@@ -9,9 +9,12 @@ use hyper::body::Bytes;
 use kube::client::Body;
 use tokio_util::sync::CancellationToken;
 
+use super::ProxiedRequest;
+
 pub(super) type Answer = UnsyncBoxBody<Bytes, kube::Error>;
 
 pub(super) struct OpenWatch {
+    pub(super) request: ProxiedRequest,
     pub(super) admitted: Instant,
     /// Also cancelled once the watch has ended for another reason.
     pub(super) end: CancellationToken,

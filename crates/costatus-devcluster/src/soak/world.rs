@@ -13,7 +13,7 @@ use serde_json::json;
 use super::checker::{Cause, Event, WORKLOADS};
 use super::journal::Journal;
 use super::workloads::discard_pods;
-use crate::{Behaviour, Cluster, PATIENCE, Status, story, wait_for};
+use crate::{Behaviour, Cluster, Status, story};
 
 /// The name of the config, its ClusterOperator, its bundle and its workloads' namespace.
 pub(super) const NAME: &str = "soak";
@@ -81,6 +81,8 @@ pub(super) struct World {
     broken: BTreeSet<Cause>,
     upgrades: usize,
     edits: usize,
+    /// Whether the new pods of an upgrade are kept from starting.
+    held: bool,
 }
 
 impl World {
@@ -92,9 +94,9 @@ impl World {
         self.broken.contains(&cause)
     }
 
-    /// A refused config or a crash loop rightly keeps the version from moving.
+    /// A refused config, a crash loop or a held upgrade rightly keeps the version from moving.
     fn holds_version(&self) -> bool {
-        self.has(Cause::OperatorConfig) || self.has(Cause::CrashLoop)
+        self.has(Cause::OperatorConfig) || self.has(Cause::CrashLoop) || self.held
     }
 
     pub(super) fn possible_changes(&self) -> Vec<Change> {
@@ -137,7 +139,7 @@ impl World {
             Change::Break(cause) => self.set(cause, true, cluster, journal).await,
             Change::Repair(cause) => self.set(cause, false, cluster, journal).await,
             Change::Upgrade => {
-                self.upgrades += 1;
+                (self.upgrades, self.held) = (self.upgrades + 1, true);
                 let never = Behaviour::StartsAfter(Duration::from_hours(1));
                 cluster.kubelet().set_image(&format!("agent:{}", self.version()), never);
                 journal.note(Event::Remark("upgrade")).await?;
@@ -157,21 +159,11 @@ impl World {
     }
 
     /// Lets an upgrade's pods start, once the operator has had the chance to announce it too early.
-    pub(super) async fn finish(&self, change: Change, cluster: &Cluster) -> Result<()> {
-        if change == Change::Upgrade {
-            let image = format!("agent:{}", self.version());
-            let sets = Api::<DaemonSet>::namespaced(cluster.client()?, NAME);
-            let applied = || async {
-                let pod =
-                    sets.get("agent").await?.spec.and_then(|spec| spec.template.spec).unwrap_or_default();
-                ensure!(pod.containers.iter().any(|c| c.image.as_ref() == Some(&image)), "the old image");
-                Ok(())
-            };
-            wait_for(&format!("the operator to apply {image}"), PATIENCE, applied).await?;
+    pub(super) async fn finish(&mut self, cluster: &Cluster) {
+        if std::mem::take(&mut self.held) {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            cluster.kubelet().heal(&image);
+            cluster.kubelet().heal(&format!("agent:{}", self.version()));
         }
-        Ok(())
     }
 
     async fn set(&mut self, cause: Cause, stands: bool, cluster: &Cluster, journal: &Journal) -> Result<()> {
@@ -205,8 +197,8 @@ impl World {
 
     pub(super) fn workloads_are_done(&self, journal: &Journal) -> Result<()> {
         for name in WORKLOADS {
-            let crashes = name == "controller" && self.has(Cause::CrashLoop);
-            let (expected, seen) = ((!crashes).then(|| self.version()), journal.finished_version(name));
+            let stuck = if name == "controller" { self.has(Cause::CrashLoop) } else { self.held };
+            let (expected, seen) = ((!stuck).then(|| self.version()), journal.finished_version(name));
             ensure!(seen == expected, "{name} has finished {seen:?}, not {expected:?}");
         }
         Ok(())
@@ -215,18 +207,20 @@ impl World {
     /// Whether this is the right status for the world once it has settled.
     pub(super) fn is_told_by(&self, status: &Status) -> Result<()> {
         let crashes = self.has(Cause::CrashLoop);
+        let released = format!("1.{}.0", self.upgrades - usize::from(self.held));
         let lines = status.message("Degraded").lines();
         let right = Cause::FAILURES.into_iter().all(|cause| cause.is_named_by(status) == self.has(cause))
             && status.is("Degraded") != self.broken.is_empty()
             && (status.is_not("Degraded") || lines.into_iter().all(Cause::explains))
-            && status.is("Available") != crashes
             && status.reason("Available") != "Edited"
-            // After its stored status is lost, the operator cannot tell a crash loop from a first rollout,
-            // nor publish a version that is held. The checker knows when that is no excuse.
-            && (status.is_not("Progressing") || crashes)
-            && status.version().map_or(self.holds_version(), |version| version == self.version())
+            // After its stored status is lost, the operator cannot tell a crash loop or a held upgrade from a first
+            // rollout, nor publish a version that is held. The checker knows when that is no excuse.
+            && (status.is("Available") != crashes || (self.held && status.reason("Available") == "Startup"))
+            && (if self.held { status.is("Progressing") } else { status.is_not("Progressing") || crashes })
+            && status.version().map_or(self.holds_version(), |version| version == released)
             && status.extension["costatus"].is_object();
-        ensure!(right, "{status}; the truth is version {} with {:?} broken", self.version(), self.broken);
+        let upgrade = if self.held { " and an upgrade held" } else { "" };
+        ensure!(right, "{status}; the truth is version {released} with {:?} broken{upgrade}", self.broken);
         Ok(())
     }
 }
@@ -244,4 +238,28 @@ async fn set_probe(cluster: &Cluster, fails: bool) -> Result<()> {
     let configs = Api::<DynamicObject>::all_with(cluster.client()?, &kind);
     configs.patch_status(NAME, &PatchParams::apply("probe").force(), &Patch::Apply(patch)).await?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn status(version: &str, progressing: &str) -> Status {
+        let conditions = [("Available", "True"), ("Progressing", progressing), ("Degraded", "False")]
+            .map(|(type_, status)| json!({"type": type_, "status": status}));
+        let versions = [json!({"name": "operator", "version": version})];
+        serde_json::from_value(
+            json!({"conditions": conditions, "versions": versions, "extension": {"costatus": {}}}),
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn a_held_upgrade_is_progressing_at_the_old_version() {
+        let world = World { upgrades: 1, held: true, ..World::default() };
+        world.is_told_by(&status("1.0.0", "True")).unwrap();
+        world.is_told_by(&status("1.0.0", "False")).unwrap_err();
+        world.is_told_by(&status("1.1.0", "True")).unwrap_err();
+        World { held: false, ..world }.is_told_by(&status("1.1.0", "False")).unwrap();
+    }
 }

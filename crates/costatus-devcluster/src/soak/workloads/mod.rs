@@ -130,6 +130,12 @@ impl<'a> Workloads<'a> {
         self.journal.catch_up().await
     }
 
+    /// Checks everything that is stored now.
+    pub(super) async fn check(&self) -> Result<()> {
+        self.journal.catch_up().await?;
+        self.journal.check().map(drop)
+    }
+
     pub(super) fn add_to(&self, report: &mut Report) -> Result<()> {
         report.versions += self.journal.check()?;
         report.troubles = self.troubles;

@@ -1,20 +1,25 @@
 //! The faults. Each has ended by the time its injection returns.
+//!
+//! Each asks the crowd for a canary at a point from which only an operator that has recovered can publish it.
 
-use std::time::Duration;
+mod restore;
+mod watches;
+
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use k8s_openapi::api::coordination::v1::Lease;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 use tokio::time::sleep;
 
 use super::checker::{Event, Tampering};
-use super::setup::{LEASE, Soak};
+use super::setup::{LEASE, Soak, USERS};
+use super::traffic::{DEADLINE, uses_new_tokens};
 use super::world::NAME;
 use crate::proxy::{self, Effect};
-use crate::{PATIENCE, wait_for};
+use crate::{PATIENCE, Revision, TokenFile, wait_for};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Fault {
@@ -30,6 +35,13 @@ pub(super) enum Fault {
     LoseAnswers,
     Refuse(u16),
     Gone,
+    Restore(Revision),
+    /// Watches get 429 with a Retry-After.
+    Throttle,
+    SlowWatches,
+    /// Watches are admitted later than an ordinary request may take, as priority and fairness can do.
+    QueuedWatches,
+    RotateToken,
     Tamper(Tampering),
 }
 
@@ -48,6 +60,12 @@ impl Fault {
             Self::Refuse(429) => "429",
             Self::Refuse(_) => "500",
             Self::Gone => "410",
+            Self::Restore(Revision::AsSaved) => "restore",
+            Self::Restore(Revision::Bumped) => "bumped restore",
+            Self::Throttle => "throttled watches",
+            Self::SlowWatches => "slow watches",
+            Self::QueuedWatches => "queued watches",
+            Self::RotateToken => "rotated tokens",
             Self::Tamper(Tampering::Conditions) => "edited status",
             Self::Tamper(Tampering::Ledger) => "corrupt ledger",
             Self::Tamper(Tampering::Deletion) => "deleted status",
@@ -60,47 +78,74 @@ impl Soak<'_> {
         let moment = Duration::from_millis(self.random.u64(300..1500));
         match fault {
             // A replica that can't reach the API server as it starts rightly exits, so the next fault waits.
-            Fault::Kill => self.replicas[self.leader().await?].restart().await?,
+            Fault::Kill => {
+                let leader = &mut self.replicas[self.leader().await?];
+                // The kill often lands between the apply and the status.
+                self.crowd.ask().await?;
+                leader.restart().await?;
+                self.crowd.ask().await?;
+            }
             Fault::Terminate => {
                 let leader = &mut self.replicas[self.leader().await?];
                 let status = leader.terminate().await?;
                 ensure!(status.success(), "SIGTERM ended the leader with {status}");
+                self.crowd.ask().await?;
                 leader.restart().await?;
             }
             Fault::Freeze => {
                 let leader = self.leader().await?;
                 self.replicas[leader].freeze()?;
+                self.crowd.ask().await?;
                 // Long enough for the standby to take over, so that the old leader wakes with a stale view.
                 sleep(LEASE + moment).await;
                 self.replicas[leader].thaw()?;
             }
             Fault::SlowRestart => self.slow_restart().await?,
-            Fault::RestartApiServer => self.cluster.restart_api_server().await?,
+            Fault::RestartApiServer => self.restart_api_server().await?,
             Fault::CompactedWatch => {
                 // After the restart, neither etcd nor the watch cache has what the watches would resume from.
                 wait_for("the journal", PATIENCE, || self.journal.catch_up()).await?;
                 self.workloads.catch_up().await?;
                 self.resources.catch_up().await?;
                 self.cluster.compact_etcd().await?;
-                self.cluster.restart_api_server().await?;
+                self.restart_api_server().await?;
             }
-            Fault::DropConnections => self.proxy.drop_connections(),
+            Fault::DropConnections => {
+                self.proxy.drop_connections();
+                self.crowd.ask().await?;
+            }
             Fault::SilenceConnections => {
                 self.proxy.silence_connections();
+                self.crowd.ask().await?;
                 sleep(moment).await;
                 self.proxy.drop_connections();
             }
             Fault::LoseAnswers => {
                 // Twice in a round, this fails an apply for longer than `timeouts.error`.
                 self.note_refusals().await?;
-                self.disturb(proxy::Fault::new(Effect::LoseAnswer).writes(), moment).await;
+                self.disturb(proxy::Fault::new(Effect::LoseAnswer).writes(), moment).await?;
             }
             Fault::Refuse(code) => {
                 self.note_refusals().await?;
-                self.disturb(proxy::Fault::new(Effect::Status(code)), moment).await;
+                self.disturb(proxy::Fault::new(Effect::Status(code)), moment).await?;
             }
-            Fault::Gone => self.disturb(proxy::Fault::new(Effect::Status(410)).watches(), moment).await,
-            Fault::Tamper(how) => self.tamper(how).await?,
+            Fault::Gone => self.disturb(proxy::Fault::new(Effect::Status(410)).watches(), moment).await?,
+            Fault::Restore(revision) => self.restore(revision).await?,
+            Fault::Throttle => {
+                self.note_refusals().await?;
+                let wait = Duration::from_secs(self.random.u64(2..=3));
+                self.hinder_watches(Effect::Throttle(wait)).await?;
+            }
+            Fault::SlowWatches => {
+                let delay = Duration::from_millis(self.random.u64(2000..3000));
+                self.hinder_watches(Effect::Delay(delay)).await?;
+            }
+            Fault::QueuedWatches => self.hinder_watches(Effect::Delay(Duration::from_secs(11))).await?,
+            Fault::RotateToken => self.rotate_tokens().await?,
+            Fault::Tamper(how) => {
+                self.tamper(how).await?;
+                self.crowd.ask().await?;
+            }
         }
         Ok(())
     }
@@ -112,24 +157,29 @@ impl Soak<'_> {
     }
 
     /// Open connections are dropped first, so that the watches meet the fault as well.
-    async fn disturb(&self, fault: proxy::Fault, duration: Duration) {
+    async fn disturb(&mut self, fault: proxy::Fault, duration: Duration) -> Result<()> {
         self.proxy.inject(fault);
         self.proxy.drop_connections();
+        self.crowd.ask().await?;
         sleep(duration).await;
         self.proxy.heal();
+        Ok(())
     }
 
-    async fn leader(&self) -> Result<usize> {
-        wait_for("a leader", PATIENCE, || async {
-            for (index, replica) in self.replicas.iter().enumerate() {
-                let metrics = replica.metrics().await.unwrap_or_default();
-                if metrics.lines().any(|line| line == "costatus_leader 1") {
-                    return Ok(index);
-                }
-            }
-            anyhow::bail!("no replica exports costatus_leader 1")
-        })
-        .await
+    async fn restart_api_server(&mut self) -> Result<()> {
+        self.cluster.restart_api_server().await?;
+        self.crowd.ask().await
+    }
+
+    /// Both replicas keep asking for the Lease, and the leader has its watches to open again.
+    async fn rotate_tokens(&mut self) -> Result<()> {
+        self.note_refusals().await?;
+        self.tokens.iter().try_for_each(TokenFile::rotate)?;
+        let since = Instant::now();
+        self.proxy.drop_connections();
+        self.crowd.ask().await?;
+        let used = || async { uses_new_tokens(&USERS, &self.proxy.requests_since(since)) };
+        wait_for("the new tokens", DEADLINE, used).await
     }
 
     async fn slow_restart(&mut self) -> Result<()> {
@@ -140,13 +190,8 @@ impl Soak<'_> {
         for replica in &mut self.replicas {
             replica.wait_ready().await?;
         }
-        let leases = Api::<Lease>::namespaced(self.cluster.client()?, "costatus");
-        let taken = || async {
-            let renewed = leases.get("costatus").await?.spec.and_then(|spec| spec.renew_time);
-            ensure!(renewed.is_some_and(|time| time.0 > killed), "the Lease is still the old leader's");
-            Ok(())
-        };
-        wait_for("a new leader", PATIENCE, taken).await?;
+        self.crowd.ask().await?;
+        self.wait_for_renewal(killed).await?;
         late.wait_for_hits(1).await?;
         // The first write waits three seconds for the late source.
         sleep(Duration::from_secs(4)).await;
