@@ -57,10 +57,12 @@ fn next_address() -> Ipv4Addr {
 impl Worker {
     pub(super) fn new(pod: &Pod, rules: &Rules, arrived: Timestamp) -> Self {
         let policy = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref());
+        // A pod that a restore of etcd has brought back has an address, and a patch can't give it a second one.
+        let address = pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok());
         Self {
             arrived,
             stage: Stage::Arrived,
-            address: next_address(),
+            address: address.unwrap_or_else(next_address),
             containers: specs(pod).map(|(role, _)| Container::new(role, Restart::of(role, policy))).collect(),
             reboots: rules.reboots(node(pod)),
             booted: Duration::ZERO,
