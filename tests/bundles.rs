@@ -29,14 +29,20 @@ fn write_workloads(env: &TestEnv) -> Result<()> {
     env.write("b/web.yaml.j2", &workload("Deployment", "web", &image, ""))
 }
 
-fn config_map(name: &str, value: &str) -> String {
+pub fn config_map(name: &str, value: &str) -> String {
     format!(
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: NAME}}\ndata:\n  key: \"{value}\"\n"
     )
 }
 
+/// The annotation that a refusal offers, to allow an unsafe change.
+pub fn token_in(message: &str) -> Result<String> {
+    let token = message.split_whitespace().find(|word| word.starts_with("costatus.dev/allow-unsafe-change="));
+    Ok(token.context("no token")?.to_owned())
+}
+
 /// Waits until kubectl prints `expected`.
-async fn shows(env: &TestEnv, line: &str, expected: &str) -> Result<()> {
+pub async fn shows(env: &TestEnv, line: &str, expected: &str) -> Result<()> {
     wait_for(&format!("{line} to show {expected:?}"), PATIENCE, || async {
         let shown = env.kubectl(line).await?;
         ensure!(shown.trim() == expected, "{shown:?}");
@@ -45,7 +51,7 @@ async fn shows(env: &TestEnv, line: &str, expected: &str) -> Result<()> {
     .await
 }
 
-async fn holds(env: &TestEnv, config_map: &str, value: &str) -> Result<()> {
+pub async fn holds(env: &TestEnv, config_map: &str, value: &str) -> Result<()> {
     shows(env, &format!("get configmap {config_map} --ignore-not-found -o jsonpath={{.data.key}}"), value)
         .await
 }

@@ -1,12 +1,70 @@
-//! What the operator asks of the API server. Counts only: timings are for `make bench`.
+//! What the operator asks of the API server, and what it does on its worst days. Counts only: timings are for
+//! `make bench`.
+
+mod restores;
+mod shedding;
+mod shortages;
+mod writers;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use costatus_api::OperatorConfig;
 use costatus_devcluster::bench::Fleet;
 use costatus_devcluster::{AuditEvent, AuditMark, Operator, Options, PATIENCE, wait_for};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::Api;
+use kube::api::PostParams;
 
 use crate::support::{TestEnv, costatus, private_cluster};
+
+/// A test's environment on a cluster of its own.
+async fn private_env(name: &'static str, options: Options) -> Result<TestEnv> {
+    let cluster = private_cluster(options).await?;
+    cluster.install_crds(costatus()).await?;
+    TestEnv::on(cluster, name).await
+}
+
+/// Creates the configs `NAME-0000` and so on. `spec` gives the inside of a YAML flow mapping.
+async fn create_configs(env: &TestEnv, count: usize, spec: impl Fn(usize) -> String) -> Result<()> {
+    let api = Api::<OperatorConfig>::all(env.cluster.client()?);
+    let create = async |index| {
+        let spec = serde_saphyr::from_str(&env.fill(&format!("{{{}}}", spec(index))))?;
+        let config = OperatorConfig::new(&format!("{}-{index:04}", env.name), spec);
+        api.create(&PostParams::default(), &config).await?;
+        anyhow::Ok(())
+    };
+    stream::iter(0..count).map(create).buffer_unordered(4).try_collect().await
+}
+
+/// The value of the series that is written so.
+async fn metric(operator: &Operator, series: &str) -> Result<u64> {
+    let metrics = operator.metrics().await?;
+    let value = metrics.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+    Ok(value.with_context(|| format!("no {series}"))?.parse()?)
+}
+
+/// Waits for the configs of [`create_configs`], and fails if one has been Degraded by then.
+async fn until_all_available(env: &TestEnv, operator: &Operator, configs: usize) -> Result<()> {
+    // They start in the order of their names. A scrape of a thousand is slow, so that comes last.
+    for index in (0..configs).rev().step_by(100).rev() {
+        env.config_status(&format!("NAME-{index:04}"), |_| true).await?;
+    }
+    let metrics = wait_for("every config to be available", PATIENCE, || async {
+        let metrics = operator.metrics().await?;
+        let up =
+            metrics.lines().filter(|line| line.starts_with("costatus_operator_up{") && line.ends_with(" 1"));
+        ensure!(up.count() == configs);
+        Ok(metrics)
+    })
+    .await?;
+    ensure!(metrics.matches("# TYPE costatus_operator_up ").count() == 1, "a family is in several parts");
+    let degraded =
+        [r#"operator_conditions{condition="Degraded""#, r#"transitions_total{condition="Degraded""#];
+    let is_zero = |line: &&str| degraded.iter().any(|series| line.contains(series)) && line.ends_with(" 0");
+    ensure!(metrics.lines().filter(is_zero).count() == 2 * configs, "a config has been Degraded");
+    Ok(())
+}
 
 fn optional(namespace: &str) -> String {
     format!("{{kind: DaemonSet, namespace: {namespace}, name: agent, critical: false}}")
@@ -67,10 +125,8 @@ async fn requests_until_a_renewal(env: &TestEnv) -> Result<Vec<AuditEvent>> {
 
 /// A cluster with no controllers, where 51 watched workloads are ready and the operator is idle.
 async fn idle_fleet() -> Result<(TestEnv, Fleet, Operator)> {
-    let cluster = private_cluster(Options::api_only()).await?;
-    cluster.install_crds(costatus()).await?;
-    let env = TestEnv::on(cluster, "counts").await?;
-    let (fleet, operator) = (Fleet::create(cluster, "counts", 51).await?, env.operator().await?);
+    let env = private_env("counts", Options::api_only()).await?;
+    let (fleet, operator) = (Fleet::create(env.cluster, "counts", 51).await?, env.operator().await?);
     env.config(&format!("workloads: {}", fleet.selectors())).await?;
     requests_up_to_events(&env, AuditMark::default(), 2).await?;
     env.config_status("NAME", |status| status.ready_workloads == Some(51)).await?;

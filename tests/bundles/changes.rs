@@ -1,15 +1,11 @@
-use anyhow::{Context, Result};
+use anyhow::Result;
 use costatus_devcluster::Status;
 
-use super::{config_map, holds, shows};
+use super::{config_map, holds, shows, token_in};
 use crate::support::{AGENT, TestEnv, VALID};
 
 fn token(status: &Status) -> Result<String> {
-    let mut words = status.message("Degraded").split_whitespace();
-    Ok(words
-        .find(|word| word.starts_with("costatus.dev/allow-unsafe-change="))
-        .context("no token")?
-        .to_owned())
+    token_in(status.message("Degraded"))
 }
 
 #[tokio::test]

@@ -48,7 +48,7 @@ async fn repair(env: &TestEnv) -> Result<()> {
 }
 
 #[tokio::test]
-async fn failures_are_published_and_repairs_go_on_while_applies_hang() -> Result<()> {
+async fn failures_repairs_and_other_configs_go_on_while_applies_hang() -> Result<()> {
     let env = TestEnv::new("timeout-apply").await?;
     env.write("b/a.yaml", &slow_maps("1"))?;
     env.write("b/z.yaml", &config_map("other", "ours"))?;
@@ -69,6 +69,9 @@ async fn failures_are_published_and_repairs_go_on_while_applies_hang() -> Result
     let mark = env.history.mark();
     operator.restart().await?;
     repair(&env).await?;
+    env.write("c/map.yaml", &config_map("neighbour", "ours"))?;
+    env.config_named("NAME-neighbour", "bundle: {name: c}").await?;
+    holds(&env, "neighbour", "ours").await?;
     env.config("version: '2', bundle: {name: b}, timeouts: {error: 3s}").await?;
     env.observed().await?;
     env.always(mark, "Degraded", |status| status.is("Degraded")).await?;

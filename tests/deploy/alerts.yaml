@@ -189,3 +189,21 @@ tests:
         summary: "The ClusterOperator dns can't be written, so it is out of date."
         description: "The log of the leading costatus pod has the API server's answer."
         runbook_url: docs/metrics.md#costatusstatuswritesfailing
+
+- name: a shortage that goes on fires, and a moment of one does not
+  interval: 1m
+  input_series:
+  - series: 'costatus_shortages_total{resource="files"}'
+    values: 0+20x12
+  - series: 'costatus_shortages_total{resource="slots"}'
+    values: 0 900x11
+  alert_rule_test:
+  - {eval_time: 5m, alertname: CostatusShortOfResources}
+  - eval_time: 7m
+    alertname: CostatusShortOfResources
+    exp_alerts:
+    - exp_labels: {severity: warning, resource: files}
+      exp_annotations:
+        summary: "costatus is short of files, so its ClusterOperators may be out of date."
+        description: "The log of the leading costatus pod says what had to wait."
+        runbook_url: docs/metrics.md#costatusshortofresources

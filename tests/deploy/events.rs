@@ -8,11 +8,15 @@ use kube::{Api, ResourceExt};
 
 use crate::support::TestEnv;
 
-/// Waits for an Event whose line contains `text`, and returns all the lines, oldest first.
 async fn events_with(env: &TestEnv, text: &str) -> Result<Vec<String>> {
+    events_of(env, env.name, text).await
+}
+
+/// Waits for an Event of `config` whose line contains `text`, and returns all the lines, oldest first.
+async fn events_of(env: &TestEnv, config: &str, text: &str) -> Result<Vec<String>> {
     let api = Api::<Event>::namespaced(env.cluster.client()?, "default");
     let ours = ListParams::default()
-        .fields(&env.fill("involvedObject.kind=OperatorConfig,involvedObject.name=NAME"));
+        .fields(&format!("involvedObject.kind=OperatorConfig,involvedObject.name={config}"));
     wait_for(text, PATIENCE, || async {
         let mut events = api.list(&ours).await?.items;
         events.sort_by_key(|event| event.resource_version().and_then(|version| version.parse::<u64>().ok()));
@@ -58,4 +62,18 @@ async fn events_mark_changes_of_status_version_and_config_and_nothing_else() -> 
     let after = events_with(&env, "Normal ConditionChanged Degraded is False").await?;
     assert_eq!(after.len(), before.len() + 1, "{after:#?}");
     Ok(())
+}
+
+#[tokio::test]
+async fn a_config_with_the_longest_name_gets_its_events() -> Result<()> {
+    let env = TestEnv::new("long-events").await?;
+    let _operator = env.operator().await?;
+    // The name of its Events is cut right after the dash.
+    let name = format!("{:a<235}-{}", env.name, "b".repeat(9));
+    env.config_named(
+        &name,
+        "version: '1', workloads: [{kind: DaemonSet, namespace: NAME, name: a, critical: false}]",
+    )
+    .await?;
+    events_of(&env, &name, "Normal").await.map(drop)
 }

@@ -132,7 +132,9 @@ async fn malformation(
 ) -> Result<Option<Cause>, ApiError> {
     match api.apply(FIELD_MANAGER, manifest.clone(), None, Mode::DryRun).await {
         Err(WriteError::Malformed(error)) => Ok(Some(error.into_cause(&apply.id))),
-        Err(WriteError::Other(error)) if matches!(error.failure, Failure::Unreachable | Failure::Denied) => {
+        Err(WriteError::Other(error))
+            if error.failure.is_unanswered() || error.failure == Failure::Denied =>
+        {
             Err(error)
         }
         _ => Ok(None),

@@ -104,11 +104,16 @@ impl OtherConfigs {
         let work = tokio::task::spawn_blocking(move || {
             renderings.add_heirs(&stale, inputs, &mut heirs).map(|()| heirs)
         });
-        let failed = |error: &dyn std::error::Error| ApiError {
-            failure: Failure::Internal,
+        let failed = |failure, error: &dyn std::error::Error| ApiError {
+            failure,
             message: format!("can't render the other configs: {error}"),
         };
-        work.await.map_err(|error| failed(&error))?.map_err(|error| failed(&error))
+        work.await.map_err(|error| failed(Failure::Internal, &error))?.map_err(|error| {
+            failed(
+                if error.fault == files::Fault::Shortage { Failure::Shortage } else { Failure::Internal },
+                &error,
+            )
+        })
     }
 
     /// A spec that can't be decoded counts as an empty one: what its record lists is still in force.
@@ -194,7 +199,7 @@ impl Renderings {
         let mut earlier = std::mem::take(&mut *by_config);
         for (name, inputs) in configs {
             let Some(wanted) = &inputs.spec.bundle else { continue };
-            let fingerprint = bundle::fingerprint(&self.bundles, &wanted.name);
+            let fingerprint = bundle::fingerprint(&self.bundles, &wanted.name)?;
             let known =
                 earlier.remove(&name).filter(|it| it.inputs == inputs && it.fingerprint == fingerprint);
             let rendering = if let Some(known) = known {
@@ -205,7 +210,7 @@ impl Renderings {
                     render::config(&self.bundles, spec, cluster.as_ref(), self.release_version.as_deref());
                 let objects = match rendered {
                     Ok(rendered) => rendered.objects.into_iter().map(|object| object.id).collect(),
-                    Err(error) if error.transient => return Err(error),
+                    Err(error) if error.fault != files::Fault::File => return Err(error),
                     Err(_) => Vec::new(),
                 };
                 Rendering { inputs, fingerprint, objects }

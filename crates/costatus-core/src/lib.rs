@@ -26,7 +26,9 @@ pub mod rbac;
 mod reason;
 pub mod resource;
 pub mod resource_version;
+pub mod restore;
 pub mod selector;
+pub mod shortage;
 pub mod status;
 mod stored;
 #[cfg(test)]

@@ -38,13 +38,16 @@ impl fmt::Display for Identity {
     }
 }
 
-/// Labels, in less memory than a map.
+/// Labels, in one allocation: keys and values in turn, each ended by a NUL. Kubernetes allows none in a label.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Labels(Box<[(Box<str>, Box<str>)]>);
+pub(crate) struct Labels(Box<str>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(known, _)| **known == *key).map(|(_, value)| &**value)
+        let mut parts = self.0.split('\0');
+        std::iter::from_fn(|| parts.next().zip(parts.next()))
+            .find(|(known, _)| *known == key)
+            .map(|(_, value)| value)
     }
 
     pub fn matches(&self, selector: &Selector) -> bool {
@@ -54,7 +57,9 @@ impl Labels {
 
 impl<'de> Deserialize<'de> for Labels {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Ok(Self(Option::<BTreeMap<_, _>>::deserialize(from)?.into_iter().flatten().collect()))
+        let labels = Option::<BTreeMap<String, String>>::deserialize(from)?.unwrap_or_default();
+        let parts: Vec<&str> = labels.iter().flat_map(|(key, value)| [key, "\0", value, "\0"]).collect();
+        Ok(Self(parts.concat().into()))
     }
 }
 

@@ -113,7 +113,14 @@ pub async fn discover(client: &Client, objects: &[RenderedObject], known: &mut D
     let served = |Kind { resource, namespaced, .. }| ServedKind { resource, namespaced };
     for group_version in known.to_discover(objects) {
         let answer = kinds_in(client, &group_version).await.map_err(ApiError::from);
-        known.insert(&group_version, answer.map(|kinds| kinds.into_iter().map(served).collect()));
+        // Each config has its own copy, so the group's other kinds are not kept.
+        let is_used = |Kind { resource, .. }: &Kind| {
+            known.contains(resource) || objects.iter().any(|object| object.id.kind == resource.kind)
+        };
+        let mut used: Result<Vec<_>, _> =
+            answer.map(|kinds| kinds.into_iter().filter(is_used).map(served).collect());
+        used.iter_mut().for_each(Vec::shrink_to_fit);
+        known.insert(&group_version, used);
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use costatus_core::config::ObjectId;
 use costatus_core::plan::Cause;
+use costatus_core::shortage::is_shortage;
 use costatus_core::text;
 use futures::FutureExt;
 use kube::core::{ApiResource, Status};
@@ -28,8 +29,12 @@ pub struct ApiError {
 /// The kinds of failure that callers treat differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
-    /// No answer, or one that says to come back later. A write may have landed all the same.
+    /// No answer, or an error of the server's own. A write may have landed all the same.
     Unreachable,
+    /// The API server sheds load, and has answered 429.
+    Throttled,
+    /// The request was never sent, because this process is short of files or memory.
+    Shortage,
     /// A permission is missing.
     Denied,
     /// The object, or its whole kind, does not exist.
@@ -42,6 +47,13 @@ pub enum Failure {
     Refused,
     /// No request failed: the task that makes the requests has panicked.
     Internal,
+}
+
+impl Failure {
+    /// Whether the failure says nothing about the request itself, so that the same one may succeed later.
+    pub fn is_unanswered(self) -> bool {
+        matches!(self, Self::Unreachable | Self::Throttled | Self::Shortage)
+    }
 }
 
 /// Runs one request. `verb` and `resource` are as RBAC names them.
@@ -136,6 +148,7 @@ pub fn classify_error(error: &kube::Error) -> ApiError {
         kube::Error::Api(status) => (classify(status, "").0, status.message.clone()),
         kube::Error::SerdeError(error) => (Failure::Refused, format!("the reply can't be decoded: {error}")),
         kube::Error::BuildRequest(error) => (Failure::Refused, error.to_string()),
+        _ if is_shortage(error) => (Failure::Shortage, root_cause(error)),
         _ => (Failure::Unreachable, root_cause(error)),
     };
     ApiError { failure, message }
@@ -191,7 +204,8 @@ pub(crate) fn classify(status: &Status, verb: &str) -> (Failure, String) {
         404 => Failure::NotFound,
         409 => Failure::Conflict,
         410 => Failure::Gone,
-        408 | 429 | 500.. => Failure::Unreachable,
+        429 => Failure::Throttled,
+        408 | 500.. => Failure::Unreachable,
         _ => Failure::Refused,
     };
     (failure, status.message.clone())

@@ -8,27 +8,24 @@ use tokio::time::Instant;
 /// Jitter can double it.
 const LONGEST: Duration = Duration::from_secs(2);
 
-/// Delays that grow from 0.1 s to between 2 and 4 s.
-#[derive(Debug)]
-pub struct Backoff(ExponentialBackoff);
-
-impl Default for Backoff {
-    fn default() -> Self {
-        let delays =
-            ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_delay(LONGEST);
-        Self(delays.with_jitter().with_jitter_seed(fastrand::u64(..)).without_max_times().build())
-    }
-}
+/// Delays that grow from 0.1 s to between 2 and 4 s. It takes no memory until it is used, as each config has a dozen.
+#[derive(Debug, Default)]
+pub struct Backoff(Option<Box<ExponentialBackoff>>);
 
 impl Backoff {
     /// The next delay.
     pub fn delay(&mut self) -> Duration {
-        self.0.next().unwrap_or(LONGEST)
+        let delays = self.0.get_or_insert_with(|| {
+            let delays =
+                ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_delay(LONGEST);
+            Box::new(delays.with_jitter().with_jitter_seed(fastrand::u64(..)).without_max_times().build())
+        });
+        delays.next().unwrap_or(LONGEST)
     }
 
     /// Starts again from the shortest delay.
     pub fn reset(&mut self) {
-        *self = Self::default();
+        self.0 = None;
     }
 }
 

@@ -47,7 +47,8 @@ pub async fn supervise<T, E: Display, F: Future<Output = Result<T, E>>>(
         if started.elapsed() > STEADY_AFTER {
             backoff.reset();
         }
-        tokio::time::sleep(SHORTEST_PAUSE + backoff.delay()).await;
+        // Boxed, as every config has several supervised tasks, and few ever die.
+        Box::pin(tokio::time::sleep(SHORTEST_PAUSE + backoff.delay())).await;
     }
 }
 

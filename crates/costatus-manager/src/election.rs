@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use costatus_core::lease::{Candidate, Record};
+use costatus_core::resource_version::is_newer;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::{Shared, maybe_done};
@@ -20,8 +21,9 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
-use costatus_kube::{ApiError, Failure, call_within};
-use costatus_kube::{ApiOutages, Watches, watches_after};
+use costatus_kube::{
+    ApiError, ApiOutages, Budget, Failure, Watches, call_within, honouring_retry_after, watches_after,
+};
 
 /// With the time that a new leader needs to see the release, this hands over within 3 s.
 const STANDBY_POLL: Duration = Duration::from_secs(1);
@@ -194,14 +196,25 @@ struct LeaseHolder<'a> {
     origin: Instant,
     /// The Lease as our last claim left it. With it, a renewal needs no read.
     held: Option<Lease>,
+    /// The resourceVersion that our last claim gave it.
+    claimed_version: String,
     last_error: Option<ApiError>,
 }
 
 impl<'a> LeaseHolder<'a> {
     fn new(election: &'a Election) -> Self {
-        let api = Api::namespaced(election.client.clone(), &election.namespace);
+        let client = honouring_retry_after(election.client.clone(), Budget::default());
+        let api = Api::namespaced(client, &election.namespace);
         let candidate = Candidate::new(election.identity.clone(), election.duration);
-        Self { election, api, candidate, origin: Instant::now(), held: None, last_error: None }
+        Self {
+            election,
+            api,
+            candidate,
+            origin: Instant::now(),
+            held: None,
+            claimed_version: String::new(),
+            last_error: None,
+        }
     }
 
     /// Waits to be elected, and returns the end of the term.
@@ -238,7 +251,7 @@ impl<'a> LeaseHolder<'a> {
         }
     }
 
-    /// Returns the end of the new term, or `None` if another replica holds the Lease.
+    /// Returns the end of the new term, or `None` if another replica holds the Lease or the cluster has been restored.
     async fn claim(&mut self) -> Result<Option<Instant>, ()> {
         let outcome = self.try_claim().await;
         if let Err(error) = &outcome
@@ -252,7 +265,7 @@ impl<'a> LeaseHolder<'a> {
             tracing::warn!(%error, "the election can't go on, and is being retried");
         }
         self.last_error = outcome.as_ref().err().cloned();
-        let unreachable = self.last_error.as_ref().is_some_and(|error| error.failure == Failure::Unreachable);
+        let unreachable = self.last_error.as_ref().is_some_and(|error| error.failure.is_unanswered());
         self.election.api_outages.note(unreachable, Timestamp::now());
         outcome.map_err(drop)
     }
@@ -264,7 +277,17 @@ impl<'a> LeaseHolder<'a> {
             None => self.request("get", self.api.get_opt(name)).await?,
         };
         let sent_at = self.origin.elapsed();
-        if !self.candidate.may_claim(stored.as_ref().map(Record::of).as_ref(), sent_at) {
+        let record = stored.as_ref().map(Record::of);
+        // Watches that went silent may take 24 s to notice a restore. A new term keeps nothing of this one.
+        if record.as_ref().is_some_and(|record| is_newer(&self.claimed_version, &record.resource_version)) {
+            tracing::warn!(
+                object = "the Lease",
+                "the cluster has gone back in time, so everything is read again"
+            );
+            self.claimed_version.clear();
+            return Ok(None);
+        }
+        if !self.candidate.may_claim(record.as_ref(), sent_at) {
             return Ok(None);
         }
         let exists = stored.is_some();
@@ -278,11 +301,13 @@ impl<'a> LeaseHolder<'a> {
         spec.renew_time = now;
         spec.lease_duration_seconds = i32::try_from(duration.as_millis().div_ceil(1000)).ok();
         let post = PostParams::default();
-        self.held = Some(if exists {
+        let held = if exists {
             self.request("update", self.api.replace(name, &post, &lease)).await?
         } else {
             self.request("create", self.api.create(&post, &lease)).await?
-        });
+        };
+        self.claimed_version = held.metadata.resource_version.clone().unwrap_or_default();
+        self.held = Some(held);
         Ok(Some(self.origin + self.candidate.term_end(sent_at)))
     }
 

@@ -66,14 +66,14 @@ impl StatusManager {
     /// It has no goal until you [set one](Controls::set_goal). A user may have mistyped the name, so it takes over
     /// no ClusterOperator that exists, unless its owner annotation says `config/NAME`.
     pub fn for_config(watches: Watches, name: &str) -> Self {
-        let shared = Shared::new(name, Arc::new(Timestamp::now));
+        let shared = Shared::new(name, Arc::new(Timestamp::now), &watches);
         let mut manager = Self { shared, watches, outputs: Outputs::of(Owner::Config), tasks: Vec::new() };
         manager.add_output(Output::cluster_operator(name));
         manager
     }
 
     pub(crate) fn with_version(watches: Watches, name: &str, version: &str, clock: Clock) -> Self {
-        let shared = Shared::new(name, clock);
+        let shared = Shared::new(name, clock, &watches);
         let goal = StatusGoal { target: target(version), related: Some(Vec::new()), ..StatusGoal::default() };
         shared.set_goal(goal, Timeouts::default(), None, None);
         Self { shared, watches, outputs: Outputs::of(Owner::Library), tasks: Vec::new() }

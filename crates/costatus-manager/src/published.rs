@@ -66,10 +66,10 @@ pub struct Published {
     pub failed_reads: u64,
     /// `None` until the status has been read.
     pub(crate) state: Option<Arc<State>>,
-    /// By the type of the condition.
-    pub(crate) transitions: BTreeMap<String, u64>,
+    /// By the type of the condition. Like the next, it is shared between clones, of which each config keeps several.
+    pub(crate) transitions: Arc<BTreeMap<String, u64>>,
     /// Each output's name, and the error of its last request if that failed.
-    pub(crate) outputs: BTreeMap<&'static str, Option<String>>,
+    pub(crate) outputs: Arc<[(&'static str, Option<String>)]>,
 }
 
 /// One of a source's findings.
@@ -164,6 +164,13 @@ impl Published {
 
 /// What the actor calls.
 impl Published {
+    /// Sets the error of the output's last request.
+    pub(crate) fn set_output(&mut self, name: &'static str, error: Option<String>) {
+        let mut outputs: BTreeMap<_, _> = self.outputs.iter().cloned().collect();
+        outputs.insert(name, error);
+        self.outputs = outputs.into_iter().collect();
+    }
+
     /// What would be published if `merge` were stored.
     pub(crate) fn of(merge: &Merge) -> Self {
         let mut published = Self { ownership: Ownership::Ours, ..Self::default() };
@@ -176,8 +183,8 @@ impl Published {
         let before = self.clone();
         for new in &merge.basis.state.conditions {
             let moved = before.condition(&new.type_).is_some_and(|old| old.status != new.status);
-            *self.transitions.entry(new.type_.clone()).or_default() += u64::from(moved);
             if moved {
+                *Arc::make_mut(&mut self.transitions).entry(new.type_.clone()).or_default() += 1;
                 tracing::info!(
                     condition = new.type_,
                     status = new.status,

@@ -64,7 +64,8 @@ impl Reporter {
     }
 
     /// Says that a request for the source's input has failed. It is [`Self::unreadable`] if the API server refused,
-    /// and [`Self::unreachable`] if it gave no answer or said to come back later.
+    /// [`Self::unreachable`] if it gave no answer or said to come back later, and [`Self::short_of_resources`] if this
+    /// process could not open a socket.
     pub fn request_failed(&self, error: &kube::Error) {
         self.api_failed(&classify_error(error));
     }
@@ -81,6 +82,13 @@ impl Reporter {
     pub fn unreachable(&self, cause: impl Display) {
         let cause = cause.to_string();
         self.fail(|grace| Fault::Unreachable(cause, grace));
+    }
+
+    /// Says that this process is short of something that the source needs, such as open files. That is no failure of
+    /// the component, and is never published. Until the next report, the last findings stay and the version is held.
+    pub fn short_of_resources(&self, cause: impl Display) {
+        let cause = cause.to_string();
+        self.fail(|_| Fault::Shortage(cause));
     }
 
     /// Like [`Self::report`], for a source that acts on the goal. It counts as the source's answer to that
@@ -134,7 +142,11 @@ impl Reporter {
     }
 
     pub(crate) fn api_failed(&self, error: &ApiError) {
-        if error.failure == Failure::Unreachable { self.unreachable(error) } else { self.unreadable(error) }
+        match error.failure {
+            Failure::Shortage => self.short_of_resources(error),
+            Failure::Unreachable | Failure::Throttled => self.unreachable(error),
+            _ => self.unreadable(error),
+        }
     }
 
     /// Says that the source will report no more. That is a failure after `grace`, except in a shutdown.

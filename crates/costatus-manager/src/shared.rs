@@ -14,7 +14,7 @@ use costatus_core::resource::{self, ExpectedResources};
 use costatus_core::status::{self, GenerationStart, SourceState, State, StatusGoal};
 use costatus_core::workload::{Expected, ExpectedWorkloads, source_name};
 use costatus_core::{Finding, Timeouts};
-use costatus_kube::{Wake, lock};
+use costatus_kube::{Budget, Restores, Share, Wake, Watches, budget_of, lock, restores_of};
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -38,6 +38,9 @@ pub(crate) struct Shared {
     /// Wakes the primary output's actor.
     pub wake: Wake,
     clock: Clock,
+    /// What its actors and sources take their turns in the budget with.
+    pub share: Share,
+    pub restores: Restores,
     pub inputs: Mutex<Inputs>,
     pub published: watch::Sender<Published>,
     pub primary: Primary,
@@ -66,8 +69,12 @@ pub(crate) struct Inputs {
     pub monitor: Option<Monitor>,
     /// The manager is writing its last reports.
     pub is_stopping: bool,
-    /// When the actor last began a turn.
+    /// When the actor last began a turn. `None` while it waits for a slot.
     pub heartbeat: Option<Instant>,
+    /// Another process has been seen to write the primary output.
+    pub has_other_writer: bool,
+    /// The count of restores that the published state is from.
+    restores: u64,
 }
 
 /// How one kind's workload source gets its work.
@@ -111,9 +118,15 @@ impl Default for ExternalSourceNames {
 }
 
 impl Shared {
-    pub fn new(name: &str, clock: Clock) -> Arc<Self> {
-        let (wake, published, inputs, primary, latest) = Default::default();
-        Arc::new(Self { name: name.to_owned(), wake, clock, inputs, published, primary, latest })
+    pub fn new(name: &str, clock: Clock, watches: &Watches) -> Arc<Self> {
+        Self::with_budget(name, clock, budget_of(watches), restores_of(watches).clone())
+    }
+
+    pub fn with_budget(name: &str, clock: Clock, budget: &Budget, restores: Restores) -> Arc<Self> {
+        let (wake, published, primary, latest) = Default::default();
+        let (name, share) = (name.to_owned(), budget.share());
+        let inputs = Mutex::new(Inputs { restores: restores.count(), ..Inputs::default() });
+        Arc::new(Self { name, wake, clock, share, restores, inputs, published, primary, latest })
     }
 
     pub fn now(&self) -> Timestamp {
@@ -143,6 +156,21 @@ impl Shared {
                 source.wake.notify_one();
             }
         }
+    }
+
+    /// Drops what was published before the restore with that count. Each actor calls this, and the first one acts. The
+    /// sources [start over](Self::start_from) once the restored status has been read.
+    pub fn forget_before(&self, restores: u64) {
+        let mut inputs = lock(&self.inputs);
+        if std::mem::replace(&mut inputs.restores, restores) == restores {
+            return;
+        }
+        inputs.history = inputs.history.as_ref().map(|_| Recorder::default());
+        drop(inputs);
+        self.primary.forget();
+        self.published.send_modify(|published| {
+            (published.state, published.answered, published.rolled_out) = (None, None, None);
+        });
     }
 
     /// From now on, a source that stops is no failure.
@@ -190,7 +218,8 @@ impl Shared {
         resources: Option<Arc<ExpectedResources>>,
     ) -> u64 {
         let of_kind = |all: &[(WorkloadKind, Expected)], kind| {
-            all.iter().filter(|(has, _)| *has == kind).map(|(_, expected)| expected.clone()).collect()
+            let of_kind = all.iter().filter(|(has, _)| *has == kind).map(|(_, expected)| expected.clone());
+            of_kind.collect::<Box<[_]>>().into_vec()
         };
         let mut inputs = lock(&self.inputs);
         inputs.timeouts = timeouts;

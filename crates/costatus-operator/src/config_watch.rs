@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use costatus_api::{ALLOW_UNSAFE_ANNOTATION, OperatorConfig, OperatorConfigSpec, OperatorConfigStatus};
+use costatus_api::{ALLOW_UNSAFE_ANNOTATION, Condition, OperatorConfig, OperatorConfigSpec};
+use costatus_core::output::{READY, RECONCILING, STALLED};
 use costatus_core::text;
 use costatus_kube::{Decode, Health, Query, Subscription, Wake, Watches, decode_json};
 use k8s_openapi::api::core::v1::ObjectReference;
@@ -17,7 +18,8 @@ pub(crate) struct Config {
     pub uid: String,
     pub generation: i64,
     pub allowed_token: Option<String>,
-    pub status: OperatorConfigStatus,
+    /// The conditions that other programs have set.
+    pub foreign_conditions: Box<[Condition]>,
     /// Most changes are to the status, so the spec is decoded only by the one who needs it.
     spec: Option<Box<RawValue>>,
 }
@@ -38,16 +40,24 @@ impl Decode for Config {
         struct Wire {
             metadata: Metadata,
             spec: Option<Box<RawValue>>,
-            status: Option<Box<RawValue>>,
+            status: Option<Status>,
+        }
+        #[derive(Deserialize)]
+        struct Status {
+            #[serde(default)]
+            conditions: Vec<Condition>,
         }
         let Wire { metadata, spec, status } = decode_json(json)?;
+        let conditions = status.into_iter().flat_map(|status| status.conditions);
         let token = metadata.annotations.get(ALLOW_UNSAFE_ANNOTATION);
         Ok(Self {
             allowed_token: token.map(|token| token.trim().to_owned()),
             name: metadata.name,
             uid: metadata.uid,
             generation: metadata.generation,
-            status: status.map(|status| decode_json(status.get())).transpose()?.unwrap_or_default(),
+            foreign_conditions: conditions
+                .filter(|it| ![READY, RECONCILING, STALLED].contains(&&*it.type_))
+                .collect(),
             spec,
         })
     }

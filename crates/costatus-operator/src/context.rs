@@ -14,7 +14,7 @@ use crate::settings::Settings;
 /// What every reconciler of one term shares.
 #[derive(Clone)]
 pub(crate) struct Context {
-    /// It refuses to write once the term has ended.
+    /// It refuses to write once the term has ended. Each request needs a slot of the watches' budget.
     pub client: Client,
     pub watches: Watches,
     pub bundles: BundleWatch,
@@ -22,5 +22,6 @@ pub(crate) struct Context {
     pub renderings: Renderings,
     pub settings: Arc<Settings>,
     pub metrics: Arc<Metrics>,
-    pub event_permits: Arc<Semaphore>,
+    /// One for each component that may be starting at once.
+    pub start_permits: Arc<Semaphore>,
 }

@@ -3,20 +3,20 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use costatus_manager::Monitor;
-use prometheus::{Registry, Result, TextEncoder};
+use prometheus::Result;
 
 pub(crate) struct Metrics {
     /// Covers the StatusManager of each config.
     pub monitor: Monitor,
-    registry: Registry,
     ready: AtomicBool,
 }
 
 impl Metrics {
     pub fn new() -> Result<Self> {
-        let (monitor, registry) = (Monitor::new(), Registry::new());
-        registry.register(Box::new(monitor.collector()?))?;
-        Ok(Self { monitor, registry, ready: AtomicBool::new(false) })
+        let monitor = Monitor::new();
+        // Reconciles are counted from the first scrape on.
+        monitor.metrics_text()?;
+        Ok(Self { monitor, ready: AtomicBool::new(false) })
     }
 
     pub fn set_ready(&self) {
@@ -25,10 +25,5 @@ impl Metrics {
 
     pub fn is_ready(&self) -> bool {
         self.ready.load(Ordering::Relaxed)
-    }
-
-    /// The text of one scrape.
-    pub fn encode(&self) -> Result<String> {
-        TextEncoder::new().encode_to_string(&self.registry.gather())
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use costatus_api::{ClusterOperator, OperatorConfig};
 use costatus_apply::Renderings;
-use costatus_kube::{Backoff, Failure, Watches, call};
+use costatus_kube::{Backoff, Budget, Failure, Watches, budget_of, call, honouring_retry_after, restores_of};
 use costatus_manager::Election;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{ApiResource, Request};
@@ -15,11 +15,11 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::bundle_watch::BundleWatch;
+use crate::component::STARTING_AT_ONCE;
 use crate::context::Context;
 use crate::error::Error;
 use crate::execute::ensure_namespace;
 use crate::metrics::Metrics;
-use crate::outputs::events::CONCURRENT_EVENTS;
 use crate::reconcilers::{readiness_gate, status_mirror};
 use crate::settings::Settings;
 use crate::{configs, http};
@@ -39,17 +39,7 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %settings.listen, namespace = settings.namespace, "started");
 
-    let term = |watches: Watches| {
-        lead(Context {
-            event_permits: Arc::new(Semaphore::new(CONCURRENT_EVENTS)),
-            client: watches.client().clone(),
-            watches,
-            bundles: BundleWatch::start(settings.bundles.clone()),
-            renderings: Renderings::new(settings.bundles.clone(), settings.release_version.clone()),
-            settings: settings.clone(),
-            metrics: metrics.clone(),
-        })
-    };
+    let term = |watches| lead(watches, &settings, &metrics);
     if let Some(duration) = settings.lease {
         // A standby must be ready, or a rolling update would wait for ever for the old leader to go.
         metrics.set_ready();
@@ -65,8 +55,28 @@ pub async fn run(client: Client, settings: Settings, stop: impl Future<Output = 
     Ok(())
 }
 
-async fn lead(context: Context) -> Infallible {
-    let _leading = context.metrics.monitor.lead(&context.watches);
+/// One term of leadership.
+async fn lead(watches: Watches, settings: &Arc<Settings>, metrics: &Arc<Metrics>) -> Infallible {
+    let _leading = metrics.monitor.lead(&watches);
+    if let Some(open_files) = settings.open_files {
+        budget_of(&watches).fit_into(open_files);
+    }
+    let start = || {
+        reconcile(Context {
+            client: watches.client().clone(),
+            watches: watches.clone(),
+            bundles: BundleWatch::start(settings.bundles.clone(), budget_of(&watches).share()),
+            renderings: Renderings::new(settings.bundles.clone(), settings.release_version.clone()),
+            settings: settings.clone(),
+            metrics: metrics.clone(),
+            start_permits: Arc::new(Semaphore::new(STARTING_AT_ONCE)),
+        })
+    };
+    // After a restore of the cluster, every reconciler starts again from what is stored, as in a new process.
+    restores_of(&watches).restarting(start).await
+}
+
+async fn reconcile(context: Context) -> Infallible {
     tokio::select! {
         never = configs::run(context.clone()) => never,
         never = status_mirror::run(context.clone()) => never,
@@ -76,6 +86,7 @@ async fn lead(context: Context) -> Infallible {
 
 async fn check_cluster(client: &Client, settings: &Settings) -> Result<(), Error> {
     let (end, mut backoff) = (Instant::now() + START_WITHIN, Backoff::default());
+    let client = &honouring_retry_after(client.clone(), Budget::default());
     loop {
         let checked = async {
             let (ours, openshifts) = tokio::join!(
@@ -86,6 +97,11 @@ async fn check_cluster(client: &Client, settings: &Settings) -> Result<(), Error
             ensure_namespace(client, &settings.namespace).await.map_err(Error::Refused)
         };
         match checked.await {
+            // A pod that restarts would only add to the load.
+            Err(Error::Unreachable(error)) if error.failure == Failure::Throttled => {
+                tracing::warn!(%error, "the API server sheds load, so the start waits");
+                tokio::time::sleep(backoff.delay()).await;
+            }
             Err(_) if Instant::now() < end => {
                 tokio::time::sleep_until(end.min(Instant::now() + backoff.delay())).await
             }
@@ -102,7 +118,7 @@ async fn check_served(client: &Client, resource: ApiResource, flag: &'static str
     let listed = call("list", &resource, None, list).await;
     listed.map(drop).map_err(|error| match error.failure {
         Failure::NotFound => Error::NoCrd { kind: resource.kind, flag },
-        Failure::Unreachable => Error::Unreachable(error),
+        failure if failure.is_unanswered() => Error::Unreachable(error),
         _ => Error::Refused(error),
     })
 }

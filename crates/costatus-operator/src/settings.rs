@@ -21,6 +21,8 @@ pub struct Settings {
     pub metrics_auth: bool,
     /// The lease duration, if there is to be a leader election.
     pub lease: Option<Duration>,
+    /// The process's limit of open files, if it has one.
+    pub open_files: Option<usize>,
     /// Objects whose names don't start with this are left to another operator.
     pub name_prefix: String,
 }

@@ -1,6 +1,7 @@
 //! What the reconcilers of one OperatorConfig share, and the messages between them.
 
 use costatus_api::NetworkSpec;
+use costatus_kube::{Share, budget_of};
 use costatus_manager::{Controls, Generations, Handle, StatusManager};
 use tokio::sync::{Notify, watch};
 
@@ -18,6 +19,8 @@ pub(crate) struct Component {
     pub controls: Controls,
     /// Says which generation of the config has been reconciled.
     pub generations: Generations,
+    /// What its reconcilers take their turns in the budget with.
+    pub share: Share,
     pub apply_locks: ApplyLocks,
     /// From the OperatorConfig reconciler to the ClusterConfig one. `None` until the config has been read.
     pub network_wanted: watch::Sender<Option<WantedNetwork>>,
@@ -32,6 +35,7 @@ pub(crate) struct Component {
 impl Component {
     pub fn new(context: Context, name: &str, apply_locks: ApplyLocks, manager: &mut StatusManager) -> Self {
         Self {
+            share: budget_of(&context.watches).share(),
             context,
             name: name.to_owned(),
             status: manager.handle(),

@@ -77,3 +77,11 @@ spec:
         summary: "The ClusterOperator {{ $labels.name }} can't be written, so it is out of date."
         description: The log of the leading costatus pod has the API server's answer.
         runbook_url: docs/metrics.md#costatusstatuswritesfailing
+    - alert: CostatusShortOfResources
+      expr: sum by (namespace, resource) (increase(costatus_shortages_total[3m])) > 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: "costatus is short of {{ $labels.resource }}, so its ClusterOperators may be out of date."
+        description: The log of the leading costatus pod says what had to wait.
+        runbook_url: docs/metrics.md#costatusshortofresources

@@ -121,7 +121,7 @@ fn render_a_template(rng: &mut Rng, folder: &Path) -> Result<Result<(), Error>> 
     let inputs =
         Inputs { values: values.as_object().context("a mapping")?, cluster: None, version: Some("1") };
     match Bundle::load(folder, "templates").and_then(|bundle| bundle.render(&inputs)) {
-        Err(error) if error.transient => Err(error.into()),
+        Err(error) if error.fault != costatus_bundle::files::Fault::File => Err(error.into()),
         // The worker has contained it, but minijinja's authors may want to know.
         Err(error) if classify(&error) == ENGINE_PANIC => {
             println!("The engine panicked on:\n{:.2000}\npart.j2: {part}\n", String::from_utf8_lossy(&main));

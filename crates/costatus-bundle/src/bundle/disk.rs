@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::Error;
+use crate::files::Fault;
 use crate::files::limits::Budget;
 use crate::files::walk::{self, Entry, Links};
 
@@ -12,15 +13,22 @@ const ATTEMPTS: usize = 10;
 
 /// A number that changes when the bundle's files do. It reads no content, so it is cheap to poll.
 ///
-/// A missing or unreadable bundle has a fingerprint too. The number means nothing to another process.
-pub fn fingerprint(bundles_dir: &Path, name: &str) -> u64 {
-    hash(list(bundles_dir, name).as_deref())
+/// A missing or unreadable bundle has a fingerprint too, so the only error is a [`Fault::Shortage`]. The number means
+/// nothing to another process.
+pub fn fingerprint(bundles_dir: &Path, name: &str) -> Result<u64, Error> {
+    match list(bundles_dir, name) {
+        Err(error) if error.fault == Fault::Shortage => Err(error),
+        listing => Ok(hash(listing.as_deref())),
+    }
 }
 
 /// The name and content of each file.
 pub(super) fn read(bundles_dir: &Path, name: &str) -> Result<Vec<(String, Vec<u8>)>, Error> {
     for _ in 0..ATTEMPTS {
         let listing = list(bundles_dir, name);
+        if let Err(shortage @ Error { fault: Fault::Shortage, .. }) = listing {
+            return Err(shortage);
+        }
         let before = hash(listing.as_deref());
         let mut budget = Budget::default();
         let read_one = |entry: Entry| {
@@ -29,7 +37,7 @@ pub(super) fn read(bundles_dir: &Path, name: &str) -> Result<Vec<(String, Vec<u8
         };
         let contents = listing.and_then(|entries| entries.into_iter().map(read_one).collect());
         // An error counts only if nothing moved: the kubelet deletes the old files right after a swap.
-        if fingerprint(bundles_dir, name) == before {
+        if fingerprint(bundles_dir, name)? == before {
             return contents;
         }
     }

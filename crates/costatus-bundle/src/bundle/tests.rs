@@ -355,8 +355,8 @@ fn the_fingerprint_moves_only_when_files_do() {
     let bundles = tempfile::tempdir().unwrap();
     let mut seen = std::collections::HashSet::new();
     let mut assert_new = || {
-        assert!(seen.insert(fingerprint(bundles.path(), "b")));
-        assert!(seen.contains(&fingerprint(bundles.path(), "b")));
+        assert!(seen.insert(fingerprint(bundles.path(), "b").unwrap()));
+        assert!(seen.contains(&fingerprint(bundles.path(), "b").unwrap()));
     };
     assert_new();
     for revision in 0..2 {

@@ -24,7 +24,7 @@ use serde_json::Value;
 use document::Root;
 pub use document::{Document, Identity, Origin, describe};
 pub use emit::to_yaml;
-pub use error::Error;
+pub use error::{Error, Fault};
 use limits::Budget;
 
 /// Reads what a `-f` flag names: a file, a folder with its subfolders, or `-` for standard input.

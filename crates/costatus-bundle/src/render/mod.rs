@@ -13,7 +13,7 @@ use costatus_core::plan::{Rendered, Suspension, target_version};
 use serde_json::{Map, Value};
 
 use crate::bundle::{Bundle, Inputs};
-use crate::files::Error;
+use crate::files::{Error, Fault};
 
 /// Renders a valid spec from the bundles in `folder`. `release_version` is the version if neither gives one.
 pub fn config(
@@ -36,22 +36,26 @@ pub fn config(
 }
 
 /// Renders an accepted config again, or says why that can't give the same objects. `current_values`, those of the
-/// config as it is written now, may hold the values that the record withholds.
+/// config as it is written now, may hold the values that the record withholds. The error is a [`Fault::Shortage`].
 pub fn accepted(
     folder: &Path,
     accepted: &Accepted,
     current_values: &Map<String, Value>,
-) -> Result<Rendered, Suspension> {
-    let Some(wanted) = &accepted.spec.bundle else { return Ok(without_objects(accepted.clone())) };
-    let bundle = Bundle::load(folder, &wanted.name)
-        .ok()
-        .filter(|bundle| Some(bundle.digest()) == accepted.bundle_digest.as_deref())
-        .ok_or(Suspension::BundleChanged)?;
+) -> Result<Result<Rendered, Suspension>, Error> {
+    let Some(wanted) = &accepted.spec.bundle else { return Ok(Ok(without_objects(accepted.clone()))) };
+    let bundle = match Bundle::load(folder, &wanted.name) {
+        Ok(bundle) if Some(bundle.digest()) == accepted.bundle_digest.as_deref() => bundle,
+        Err(error) if error.fault == Fault::Shortage => return Err(error),
+        _ => return Ok(Err(Suspension::BundleChanged)),
+    };
     let accepted = accepted.revealing(&bundle.values(current_values));
     if accepted.withholds() {
-        return Err(Suspension::SecretValueChanged);
+        return Ok(Err(Suspension::SecretValueChanged));
     }
-    render(&bundle, accepted).map_err(|error| Suspension::Unrenderable(error.to_string()))
+    match render(&bundle, accepted) {
+        Err(error) if error.fault == Fault::Shortage => Err(error),
+        rendered => Ok(rendered.map_err(|error| Suspension::Unrenderable(error.to_string()))),
+    }
 }
 
 fn without_objects(accepted: Accepted) -> Rendered {

@@ -57,8 +57,9 @@ fn the_digests_are_those_of_earlier_releases() {
 fn a_recorded_config_renders_again_only_from_the_same_files_and_secret_values() {
     let (folder, first) = render_bundle(BUNDLE);
     let first = first.unwrap();
-    let again =
-        |password| accepted(folder.path(), &first.recordable, &values(password)).map(|again| digests(&again));
+    let again = |password| {
+        accepted(folder.path(), &first.recordable, &values(password)).unwrap().map(|again| digests(&again))
+    };
     assert_eq!(again("hunter2"), Ok(digests(&first)));
     assert_eq!(again("other"), Err(Suspension::SecretValueChanged));
     write_bundle(&folder, &format!("# edited{BUNDLE}"));

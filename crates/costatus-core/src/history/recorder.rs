@@ -49,6 +49,7 @@ impl Recorder {
         for seen in std::mem::take(&mut self.unrecorded).iter().chain(&self.latest) {
             record(&mut self.history, seen);
         }
+        self.history.shrink_to_fit();
         &self.history
     }
 }

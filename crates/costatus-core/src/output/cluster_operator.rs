@@ -55,8 +55,9 @@ impl State {
             Ok(ledger) => (ledger, None),
             Err(error) => (None, Some(error)),
         };
+        let conditions = OURS.iter().filter_map(|type_| status.condition(type_)).cloned();
         let state = Self {
-            conditions: OURS.iter().filter_map(|type_| status.condition(type_)).cloned().collect(),
+            conditions: conditions.collect::<Box<[_]>>().into(),
             related: status.related_objects.clone(),
             ledger: ledger.unwrap_or_else(|| inherit(status)),
         };

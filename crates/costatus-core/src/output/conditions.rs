@@ -3,7 +3,7 @@
 use costatus_api::Condition;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Fields;
@@ -13,7 +13,7 @@ use crate::time::whole_seconds;
 
 const CONDITIONS: &str = "conditions";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct ConditionList {
     pub ours: Vec<Condition>,
     /// As they were read, since their writers may use any fields.

@@ -1,5 +1,7 @@
 //! Which generation of an object its status may claim, and whether that generation has succeeded.
 
+use serde::{Deserialize, Serialize};
+
 use super::Basis;
 use crate::status::DEGRADED;
 
@@ -53,7 +55,7 @@ pub enum Outcome {
 }
 
 /// The version of the object that a status is to be written over.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ObjectIdentity {
     /// Its `metadata.uid`.
     pub uid: Box<str>,

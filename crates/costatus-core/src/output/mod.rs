@@ -22,6 +22,8 @@ pub use generation::{ObjectIdentity, Observer, Outcome, Reconciled, awaited_of};
 use jiff::Timestamp;
 pub use object::{LEDGER_PATH, ObjectConditions};
 pub use olm::OlmConditions;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 pub use summary::{READY, RECONCILING, STALLED, name_taken, name_taken_for, summarize};
 
 use crate::Unreadable;
@@ -31,7 +33,9 @@ use crate::status::{Change, State};
 pub type Fields = serde_json::Map<String, serde_json::Value>;
 
 /// The part of a stored object that an output writes, with what others wrote beside it.
-pub trait OutputStatus: Clone + Default + Send + Sync + 'static {
+///
+/// Its serde form is only for keeping it compactly in memory.
+pub trait OutputStatus: Clone + Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Whether there is a place for the ledger.
     const CAN_HOLD_LEDGER: bool;
 
@@ -99,6 +103,24 @@ impl Content {
     pub fn change_from(&self, before: &Self) -> Change {
         let state = if self.with_ledger { self.state.change_from(&before.state) } else { Change::None };
         state.max(self.summary.change_from(&before.summary))
+    }
+
+    /// This content with the transition times that `live` has, if `live` then says the same. Only the timers in its
+    /// ledger may differ.
+    pub fn as_written_in(&self, live: &impl OutputStatus) -> Option<Self> {
+        let (stored, mut content) = (live.restore().0, self.clone());
+        for ours in &mut content.summary.conditions {
+            let theirs = stored.summary.conditions.iter().find(|theirs| theirs.type_ == ours.type_)?;
+            ours.last_transition_time.clone_from(&theirs.last_transition_time);
+        }
+        if !self.with_ledger {
+            return live.shows(&content).then_some(content);
+        }
+        for ours in &mut Arc::make_mut(&mut content.state).conditions {
+            ours.last_transition_time = stored.state.condition(&ours.type_)?.last_transition_time;
+        }
+        let is_alike = content.state.change_from(&stored.state) != Change::Major;
+        (is_alike && live.shows_conditions(&content)).then_some(content)
     }
 
     /// Whether nothing has been written yet.

@@ -24,7 +24,7 @@ const HISTORY: &str = "history";
 const UNOBSERVED: i64 = -1;
 
 /// An object's whole status, and which object and generation that is.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ObjectConditions {
     object: ObjectIdentity,
     observed_generation: Option<i64>,

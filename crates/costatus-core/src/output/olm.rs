@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use costatus_api::{Condition, ConditionStatus};
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::conditions::{ConditionList, inherited, timed};
 use super::{Basis, Content, Fields, OutputStatus, Summary};
@@ -13,7 +14,7 @@ use crate::status::{State, UPGRADEABLE};
 use crate::{Impact, Reason, Unreadable};
 
 /// An OperatorCondition's whole spec.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OlmConditions {
     conditions: ConditionList,
     other_fields: Fields,

@@ -44,7 +44,13 @@ impl<E> DiscoveredKinds<E> {
         unknown
     }
 
-    /// Notes discovery's answer: all the kinds of one group and version.
+    /// Whether an earlier answer had that kind.
+    pub fn contains(&self, resource: &ApiResource) -> bool {
+        let mut kinds = self.served.get(&resource.api_version).into_iter().flatten();
+        kinds.any(|known| known.resource.kind == resource.kind)
+    }
+
+    /// Notes discovery's answer: the kinds of one group and version.
     pub fn insert(&mut self, group_version: &GroupVersion, answer: Result<Vec<ServedKind>, E>) {
         let api_version = group_version.api_version();
         match answer {

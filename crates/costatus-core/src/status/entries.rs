@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::message;
-use super::source::{ActiveFault, SOURCE_ITSELF, SourceState, Start};
+use super::source::{ActiveFault, Origin, SOURCE_ITSELF, SourceState, Start};
 use crate::finding::LastFailed;
 use crate::ledger::{Entry, Inherited, OmittedFailure, Outlook, SourceLedger};
 use crate::time::after;
@@ -134,7 +134,10 @@ impl Timers<'_> {
 
     fn fault(&mut self, source: &str, fault: &ActiveFault, stored: &SourceLedger) -> Option<Entry> {
         let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.is_past_grace());
-        let (true, Timing::Grace(grace)) = (fault.unanswered, fault.finding.timing) else {
+        if fault.origin == Origin::Shortage {
+            return before.cloned();
+        }
+        let (Origin::NoAnswer, Timing::Grace(grace)) = (fault.origin, fault.finding.timing) else {
             return Some(self.entry(source, &fault.finding, fault.start, true, stored));
         };
         let last = fault.start.last_reported;

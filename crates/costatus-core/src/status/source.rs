@@ -25,6 +25,8 @@ pub enum Fault {
     Refused(String, Duration),
     /// Its requests get no answer, which may only mean that the API server is down.
     Unreachable(String, Duration),
+    /// This process is short of something, such as files. That never counts as a failure.
+    Shortage(String),
     /// It has died.
     Dead(String, Duration),
 }
@@ -52,8 +54,18 @@ pub(super) struct LastReport {
 pub(super) struct ActiveFault {
     pub finding: Finding,
     pub start: Start,
-    /// Whether the fault is that the API server does not answer.
-    pub unanswered: bool,
+    pub origin: Origin,
+}
+
+/// Where a fault lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    /// In this process's resources.
+    Shortage,
+    /// In the API server, or the way to it.
+    NoAnswer,
+    /// In the source or its input.
+    Source,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -146,7 +158,11 @@ impl SourceState {
 
     /// Keeps the last report, and adds the fault to it until the source recovers.
     pub fn fail(&mut self, fault: Fault, now: Timestamp) {
-        let unanswered = matches!(fault, Fault::Unreachable(..));
+        let origin = match fault {
+            Fault::Shortage(_) => Origin::Shortage,
+            Fault::Unreachable(..) => Origin::NoAnswer,
+            Fault::Unreadable(..) | Fault::Refused(..) | Fault::Dead(..) => Origin::Source,
+        };
         let finding = match fault {
             Fault::Unreadable(message, grace) | Fault::Unreachable(message, grace) => {
                 Finding::degraded(Reason::WatchError, message).after(grace)
@@ -154,16 +170,17 @@ impl SourceState {
             Fault::Refused(message, grace) => {
                 Finding::degraded(Reason::WatchError, message).after_retrying_for(grace)
             }
+            Fault::Shortage(message) => Finding::degraded(Reason::WatchError, message),
             Fault::Dead(message, grace) => Finding::degraded(Reason::InternalError, message).after(grace),
         };
         let start = match &self.fault {
-            // A refusal after unanswered requests starts a new timer, so that an outage does not use up its
-            // grace.
-            Some(old) if old.unanswered && !unanswered => Start::new(now, true),
+            // A fault that lies closer to the source starts a new timer, so that neither an outage nor a shortage uses
+            // up its grace.
+            Some(old) if old.origin < origin => Start::new(now, true),
             Some(old) => Start { last_reported: now, ..old.start },
             None => Start::new(now, !self.is_complete()),
         };
-        self.fault = Some(Arc::new(ActiveFault { finding: finding.about(SOURCE_ITSELF), start, unanswered }));
+        self.fault = Some(Arc::new(ActiveFault { finding: finding.about(SOURCE_ITSELF), start, origin }));
     }
 
     /// Ends the fault, and one that an earlier process stored.
@@ -223,7 +240,9 @@ impl SourceState {
 impl SourceState {
     /// Whether the source has reported on all its objects, or failed, since the start.
     pub fn has_reported(&self) -> bool {
-        self.is_complete() || self.dead_at.is_some() || self.fault.as_ref().is_some_and(|it| !it.unanswered)
+        self.is_complete()
+            || self.dead_at.is_some()
+            || self.fault.as_ref().is_some_and(|it| it.origin == Origin::Source)
     }
 
     /// Whether the source has reported on all its objects since the start.

@@ -2,7 +2,6 @@
 //! which keeps only what the rules need, as thousands may be cached.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use costatus_api::WorkloadKind;
@@ -11,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::quote::quote;
+use crate::metadata::Labels;
 use crate::selector::Selector;
 use crate::text;
 
@@ -54,7 +54,7 @@ pub struct Workload {
     pub(super) replica_failure: Option<Box<str>>,
     /// The revision of a StatefulSet's present template. The other kinds don't say.
     pub(super) update_revision: Option<Box<str>>,
-    labels: Box<[(Box<str>, Box<str>)]>,
+    labels: Labels,
     pod_selector: Box<str>,
 }
 
@@ -114,7 +114,6 @@ impl Workload {
             Some(RolloutStop::Partition(at)) => old > 0 && status.current_replicas > at,
             Some(_) => false,
         };
-        let labels = metadata.labels.unwrap_or_default();
         let conditions = || status.conditions.iter().flatten();
         let progress = conditions().find_map(|condition| match condition.reason.as_deref()? {
             "NewReplicaSetAvailable" => Some(Progress::Finished),
@@ -155,7 +154,7 @@ impl Workload {
                 .update_revision
                 .filter(|_| kind == WorkloadKind::StatefulSet)
                 .map(Into::into),
-            labels: labels.into_iter().collect(),
+            labels: metadata.labels,
             pod_selector: spec.selector.map_or("{}", RawValue::get).into(),
         })
     }
@@ -167,7 +166,7 @@ impl Workload {
 
     /// The value of one of its own labels.
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.iter().find(|(has, _)| **has == *key).map(|(_, value)| &**value)
+        self.labels.get(key)
     }
 
     /// What selects its pods.
@@ -252,7 +251,7 @@ struct Metadata<'a> {
     generation: i64,
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<Timestamp>,
-    labels: Option<BTreeMap<Box<str>, Box<str>>>,
+    labels: Labels,
     annotations: Option<Annotations>,
 }
 

@@ -1,22 +1,22 @@
-//! The objects of one watch, whether they show the present, and who is woken when they change.
+//! The objects of one watch, and whether they show the present.
+//!
+//! They are in an ordered map, and not in a reflector store, which would be searched whole for each config's namespace.
 
-use std::borrow::Cow;
-use std::collections::{BTreeSet, VecDeque};
-use std::sync::{Arc, Mutex, Weak};
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use costatus_core::restore::LatestVersion;
 use jiff::Timestamp;
-use kube::runtime::reflector::store::Writer;
-use kube::runtime::reflector::{Lookup, ObjectRef, Store};
-use kube::runtime::watcher::Event;
 
+use super::raw::Stamp;
+use super::subscribers::{Subscriber, Subscribers};
 use crate::request::ApiError;
-use crate::sync::{Wake, lock};
+use crate::restores::Restores;
+use crate::sync::lock;
 
-/// A subscriber that is this far behind is told to read everything again instead.
-const MOST_PENDING: usize = 4096;
 const DELETED_KEPT: usize = 256;
-const LONGEST_POLL_PERIOD: Duration = Duration::from_secs(30);
 
 /// An object, or why it can't be decoded.
 pub type Decoded<T> = Result<Arc<T>, Arc<str>>;
@@ -24,7 +24,7 @@ pub type Decoded<T> = Result<Arc<T>, Arc<str>>;
 /// Whether a watch shows the present.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Health {
-    /// It is listing.
+    /// It is listing, or waits for its watch to be admitted.
     #[default]
     Syncing,
     /// It has a whole list, and is receiving changes.
@@ -38,7 +38,7 @@ pub enum Health {
 pub struct Changes {
     /// The state of the watch now.
     pub health: Health,
-    /// There was a new list, so anything may have changed or vanished.
+    /// There was a new list or a gap, so anything may have changed or vanished.
     pub relisted: bool,
     /// When that list began, if there is no watch to keep it current.
     pub polled_at: Option<Timestamp>,
@@ -53,120 +53,100 @@ pub(super) enum Contact {
     At(Timestamp),
 }
 
-pub(super) struct Cache<T: 'static>(Mutex<Inner<T>>);
+/// An object is older than the cache has seen it, so the cluster has been restored.
+pub(super) struct WentBack;
 
-struct Inner<T: 'static> {
-    writer: Writer<Entry<T>>,
-    store: Store<Entry<T>>,
-    /// The writer holds a list, or a part of one, that is not in the store yet.
-    is_listing: bool,
+pub(super) struct Cache<T> {
+    inner: Mutex<Inner<T>>,
+    restores: Restores,
+}
+
+struct Inner<T> {
+    shown: Objects<T>,
+    /// A list, or a part of one, that is not shown yet.
+    listing: Option<Objects<T>>,
+    /// The count of restores when the last list began.
+    restores: u64,
     /// The last state of the objects that were deleted lately, oldest first, if the decoder asks for that.
     deleted: VecDeque<(Arc<str>, Arc<T>)>,
     health: Health,
     polled_at: Option<Timestamp>,
     contact: Contact,
-    subscribers: Vec<Weak<Subscriber>>,
+    subscribers: Subscribers,
 }
 
-/// Which objects a subscriber follows.
-#[derive(Clone)]
-pub(super) enum Scope {
-    Key(String),
-    KeysStartingWith(String),
+struct Objects<T> {
+    by_key: BTreeMap<Arc<str>, (Stamp, Decoded<T>)>,
+    latest: LatestVersion,
 }
 
-pub(super) struct Subscriber {
-    scope: Scope,
-    wake: Wake,
-    /// The keys that have changed since its last poll. `None` means that any may have.
-    pending: Mutex<Option<BTreeSet<Box<str>>>>,
-    poll_period: Mutex<Duration>,
-}
-
-impl Scope {
-    fn covers(&self, key: &str) -> bool {
-        match self {
-            Self::Key(only) => key == only,
-            Self::KeysStartingWith(start) => key.starts_with(start),
-        }
-    }
-}
-
-impl Subscriber {
-    pub fn new(scope: Scope, wake: &Wake) -> Arc<Self> {
-        let (pending, poll_period) = (Mutex::new(None), Mutex::new(LONGEST_POLL_PERIOD));
-        Arc::new(Self { scope, wake: wake.clone(), pending, poll_period })
-    }
-
-    pub fn set_poll_period(&self, period: Duration) {
-        *lock(&self.poll_period) = period;
-    }
-
-    /// The same subscriber, for another cache.
-    pub fn renewed(&self) -> Arc<Self> {
-        Self::new(self.scope.clone(), &self.wake)
+impl<T> Default for Objects<T> {
+    fn default() -> Self {
+        Self { by_key: BTreeMap::new(), latest: LatestVersion::default() }
     }
 }
 
 /// What subscribers call.
 impl<T> Cache<T> {
-    pub fn new() -> Self {
-        let writer = Writer::default();
-        Self(Mutex::new(Inner {
-            store: writer.as_reader(),
-            writer,
-            is_listing: false,
+    pub fn new(restores: Restores) -> Self {
+        let inner = Inner {
+            shown: Objects::default(),
+            listing: None,
+            restores: restores.count(),
             deleted: VecDeque::new(),
             health: Health::Syncing,
             polled_at: None,
             contact: Contact::NoneSince(Timestamp::now()),
-            subscribers: Vec::new(),
-        }))
+            subscribers: Subscribers::default(),
+        };
+        Self { inner: Mutex::new(inner), restores }
     }
 
     pub fn add_subscriber(&self, subscriber: &Arc<Subscriber>) {
-        let mut inner = lock(&self.0);
-        inner.subscribers.retain(|subscriber| subscriber.strong_count() > 0);
-        inner.subscribers.push(Arc::downgrade(subscriber));
+        lock(&self.inner).subscribers.add(subscriber);
+    }
+
+    pub fn remove_subscriber(&self, subscriber: &Arc<Subscriber>) {
+        lock(&self.inner).subscribers.remove(subscriber);
     }
 
     pub fn health(&self) -> Health {
-        lock(&self.0).health.clone()
+        self.health_of(&lock(&self.inner))
+    }
+
+    /// Once any task has noticed a restore, no cache is live, even before its own task has run.
+    fn health_of(&self, inner: &Inner<T>) -> Health {
+        if inner.restores == self.restores.count() { inner.health.clone() } else { Health::Syncing }
     }
 
     pub fn contact(&self) -> Contact {
-        lock(&self.0).contact
+        lock(&self.inner).contact
     }
 
     pub fn get(&self, key: &str) -> Option<Decoded<T>> {
-        lock(&self.0).store.get(&ObjectRef::new(key))?.object.clone()
+        lock(&self.inner).shown.by_key.get(key).map(|(_, object)| object.clone())
     }
 
     pub fn deleted(&self, subscriber: &Subscriber) -> Vec<(Arc<str>, Arc<T>)> {
-        let inner = lock(&self.0);
-        let is_gone =
-            |key: &str| subscriber.scope.covers(key) && inner.store.get(&ObjectRef::new(key)).is_none();
+        let inner = lock(&self.inner);
+        let is_gone = |key: &str| subscriber.scope.covers(key) && !inner.shown.by_key.contains_key(key);
         inner.deleted.iter().filter(|(key, _)| is_gone(key)).cloned().collect()
     }
 
     /// In the order of their keys.
-    pub fn objects(&self, subscriber: &Subscriber) -> Vec<(Arc<str>, Decoded<T>)> {
-        let store = lock(&self.0).store.clone();
-        let entries = match &subscriber.scope {
-            Scope::Key(key) => Vec::from_iter(store.get(&ObjectRef::new(key))),
-            scope @ Scope::KeysStartingWith(_) => store.state_filter(|entry| scope.covers(&entry.key)),
-        };
-        let mut objects: Vec<_> =
-            entries.iter().filter_map(|entry| Some((entry.key.clone(), entry.object.clone()?))).collect();
-        objects.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-        objects
+    pub fn objects(&self, Subscriber { scope, .. }: &Subscriber) -> Vec<(Arc<str>, Decoded<T>)> {
+        let inner = lock(&self.inner);
+        let from_first =
+            inner.shown.by_key.range::<str, _>((Bound::Included(scope.first_key()), Bound::Unbounded));
+        let covered = from_first.take_while(|(key, _)| scope.covers(key));
+        covered.map(|(key, (_, object))| (key.clone(), object.clone())).collect()
     }
 
     pub fn take_changes(&self, subscriber: &Subscriber) -> Changes {
-        let inner = lock(&self.0);
-        let pending = lock(&subscriber.pending).replace(BTreeSet::new());
+        let inner = lock(&self.inner);
+        let pending = subscriber.take_pending();
         Changes {
-            health: inner.health.clone(),
+            health: self.health_of(&inner),
             relisted: pending.is_none(),
             polled_at: inner.polled_at,
             keys: pending.into_iter().flatten().collect(),
@@ -176,141 +156,120 @@ impl<T> Cache<T> {
 
 /// What the watch's task calls.
 impl<T> Cache<T> {
-    pub fn begin_list(&self) {
-        let mut inner = lock(&self.0);
-        inner.writer.apply_watcher_event(&Event::Init);
-        inner.is_listing = true;
+    /// `restores` is the present count. If it has moved, nothing that was seen before is kept.
+    pub fn begin_list(&self, restores: u64) {
+        let mut inner = lock(&self.inner);
+        inner.listing = Some(Objects::default());
+        if std::mem::replace(&mut inner.restores, restores) != restores {
+            inner.shown = Objects::default();
+            inner.deleted.clear();
+            inner.health = Health::Syncing;
+            inner.subscribers.wake();
+        }
     }
 
-    pub fn add_to_list(&self, key: Arc<str>, object: Decoded<T>, is_same: fn(&T, &T) -> bool) {
-        let mut inner = lock(&self.0);
-        let is_unchanged = |old: &Arc<Entry<T>>| matches!((&old.object, &object), (Some(Ok(old)), Ok(new)) if is_same(old, new));
-        let unchanged = inner.store.get(&ObjectRef::new(&key)).filter(is_unchanged);
-        let entry = unchanged.map_or(Entry { key, object: Some(object) }, Arc::unwrap_or_clone);
-        inner.writer.apply_watcher_event(&Event::InitApply(entry));
+    /// An object that has not changed is not decoded again, so a new list takes little time and memory.
+    pub fn add_to_list(
+        &self,
+        key: Arc<str>,
+        stamp: Stamp,
+        decode: impl FnOnce() -> Decoded<T>,
+    ) -> Result<(), WentBack> {
+        let unchanged = {
+            let inner = lock(&self.inner);
+            let before = inner.shown.by_key.get_key_value(&key);
+            if stamp.version.has_gone_back(before.map(|(_, (before, _))| &before.version), inner.shown.latest)
+            {
+                return Err(WentBack);
+            }
+            let unchanged = before.filter(|(_, (before, _))| *before == stamp);
+            unchanged.map(|(key, (_, object))| (key.clone(), object.clone()))
+        };
+        let (key, object) = unchanged.unwrap_or_else(|| (key, decode()));
+        if let Some(listing) = &mut lock(&self.inner).listing {
+            listing.latest.include(&stamp.version);
+            listing.by_key.insert(key, (stamp, object));
+        }
+        Ok(())
     }
 
-    /// A watcher starts a watch only once its list is whole, so that list can now be shown.
+    /// A watcher starts a watch only once its list is whole, so events now go to that list.
     pub fn watch_accepted(&self) {
-        let mut inner = lock(&self.0);
+        let mut inner = lock(&self.inner);
         inner.contact = Contact::At(Timestamp::now());
-        inner.show_list(None);
+        inner.take_list(None);
+    }
+
+    /// Says that the objects show the present.
+    pub fn caught_up(&self) {
+        let mut inner = lock(&self.inner);
+        if std::mem::replace(&mut inner.health, Health::Live) != Health::Live {
+            inner.subscribers.on_sync();
+        }
+    }
+
+    /// Says that changes may be waiting for a watch that has not been admitted yet.
+    pub fn fell_behind(&self) {
+        let mut inner = lock(&self.inner);
+        if inner.health == Health::Live && inner.polled_at.is_none() {
+            inner.health = Health::Syncing;
+            inner.subscribers.wake();
+        }
     }
 
     /// Shows a whole list that no watch will keep current. Returns false if it has been shown already.
     pub fn show_polled_list(&self, began: Timestamp) -> bool {
-        let mut inner = lock(&self.0);
-        inner.contact = Contact::At(Timestamp::now());
-        inner.show_list(Some(began))
+        let is_new = {
+            let mut inner = lock(&self.inner);
+            inner.contact = Contact::At(Timestamp::now());
+            inner.take_list(Some(began))
+        };
+        if is_new {
+            self.caught_up();
+        }
+        is_new
     }
 
     pub fn keep_deleted(&self, key: Arc<str>, object: Decoded<T>) {
-        let deleted = &mut lock(&self.0).deleted;
+        let deleted = &mut lock(&self.inner).deleted;
         deleted.retain(|(other, _)| *other != key);
         deleted.drain(..deleted.len().saturating_sub(DELETED_KEPT - 1));
         deleted.extend(object.ok().map(|object| (key, object)));
     }
 
     /// `None` means that the object has been deleted.
-    pub fn change(&self, key: Arc<str>, object: Option<Decoded<T>>) {
-        let mut inner = lock(&self.0);
-        for subscriber in inner.subscribers().filter(|subscriber| subscriber.scope.covers(&key)) {
-            lock(&subscriber.pending).take_if(|keys| keys.insert((*key).into()) && keys.len() > MOST_PENDING);
-            subscriber.wake.notify_one();
-        }
-        let entry = Entry { key, object };
-        inner.writer.apply_watcher_event(&if entry.object.is_some() {
-            Event::Apply(entry)
-        } else {
-            Event::Delete(entry)
-        });
+    pub fn change(&self, key: Arc<str>, stamp: Stamp, object: Option<Decoded<T>>) {
+        let mut inner = lock(&self.inner);
+        inner.subscribers.on_change(&key);
+        inner.shown.latest.include(&stamp.version);
+        match object {
+            Some(object) => inner.shown.by_key.insert(key, (stamp, object)),
+            None => inner.shown.by_key.remove(&key),
+        };
     }
 
     pub fn set_health(&self, health: Health) {
-        let mut inner = lock(&self.0);
+        let mut inner = lock(&self.inner);
         inner.health = health;
-        inner.subscribers().for_each(|subscriber| subscriber.wake.notify_one());
+        inner.subscribers.wake();
     }
 
-    /// The shortest that any subscriber has asked for.
     pub fn poll_period(&self) -> Duration {
-        let inner = lock(&self.0);
-        inner
-            .subscribers()
-            .map(|subscriber| *lock(&subscriber.poll_period))
-            .min()
-            .unwrap_or(LONGEST_POLL_PERIOD)
+        lock(&self.inner).subscribers.poll_period()
     }
 }
 
 impl<T> Inner<T> {
-    fn subscribers(&self) -> impl Iterator<Item = Arc<Subscriber>> {
-        self.subscribers.iter().filter_map(Weak::upgrade)
-    }
-
-    fn show_list(&mut self, polled_at: Option<Timestamp>) -> bool {
-        if !std::mem::take(&mut self.is_listing) {
-            return false;
-        }
-        self.writer.apply_watcher_event(&Event::InitDone);
+    /// Puts a whole list in place of the objects. They are not live until [`Cache::caught_up`].
+    fn take_list(&mut self, polled_at: Option<Timestamp>) -> bool {
+        let Some(list) = self.listing.take() else { return false };
+        self.shown = list;
         // A later object of the same name may have come and gone unseen.
         self.deleted.clear();
-        self.health = Health::Live;
         self.polled_at = polled_at;
-        for subscriber in self.subscribers() {
-            *lock(&subscriber.pending) = None;
-            subscriber.wake.notify_one();
+        if self.health == Health::Live {
+            self.health = Health::Syncing;
         }
         true
-    }
-}
-
-/// One object in the reflector store.
-struct Entry<T> {
-    key: Arc<str>,
-    /// `None` only in the event that deletes it.
-    object: Option<Decoded<T>>,
-}
-
-impl<T> Clone for Entry<T> {
-    fn clone(&self) -> Self {
-        Self { key: self.key.clone(), object: self.object.clone() }
-    }
-}
-
-/// The store keeps a copy of all that this returns, for each object. So it gets the key, as the name, and no more.
-impl<T> Lookup for Entry<T> {
-    type DynamicType = ();
-
-    fn kind((): &()) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn group((): &()) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn version((): &()) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn plural((): &()) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn name(&self) -> Option<Cow<'_, str>> {
-        Some((*self.key).into())
-    }
-
-    fn namespace(&self) -> Option<Cow<'_, str>> {
-        None
-    }
-
-    fn resource_version(&self) -> Option<Cow<'_, str>> {
-        None
-    }
-
-    fn uid(&self) -> Option<Cow<'_, str>> {
-        None
     }
 }

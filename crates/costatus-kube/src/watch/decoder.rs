@@ -14,15 +14,13 @@ pub struct Decoder<T> {
     pub(super) decode: Arc<DecodeFn<T>>,
     pub(super) metadata_only: bool,
     pub(super) keeps_deleted: bool,
-    /// Whether a new list may share the object that the cache has, so that the two lists don't take twice the memory.
-    pub(super) is_same: fn(&T, &T) -> bool,
 }
 
-impl<T: PartialEq> Decoder<T> {
+impl<T> Decoder<T> {
     /// `id` must cover all that `decode` and the settings below depend on.
     pub fn new(id: &str, decode: impl Fn(&str) -> Result<T, String> + Send + Sync + 'static) -> Self {
         let decode = Arc::new(move |_: &str, json: &str| decode(json));
-        Self { id: id.into(), decode, metadata_only: false, keeps_deleted: false, is_same: T::eq }
+        Self { id: id.into(), decode, metadata_only: false, keeps_deleted: false }
     }
 
     /// Asks the server for the objects' metadata alone.
@@ -46,7 +44,6 @@ impl<T: Decode> Default for Decoder<T> {
             decode: Arc::new(T::decode),
             metadata_only: T::METADATA_ONLY,
             keeps_deleted: false,
-            is_same: |_, _| false,
         }
     }
 }

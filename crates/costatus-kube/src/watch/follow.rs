@@ -1,8 +1,8 @@
 //! Runs kube-runtime's watcher, and keeps a cache filled from it.
 //!
-//! The watcher resumes a watch only after a clean end. After any failure it is replaced, and so lists again: a
-//! server that was restored from a backup accepts a watch from a resourceVersion that it has not reached, and
-//! then sends nothing. So a cache that is live is always caught up.
+//! The watcher resumes a watch after a clean end or a 429. After any other failure it is replaced, and so lists again:
+//! a server that was restored from a backup accepts a watch from a resourceVersion that it has not reached, and then
+//! sends nothing. So a cache that is live is always caught up, and it is that list which shows a restore.
 
 use std::convert::Infallible;
 use std::pin::pin;
@@ -13,134 +13,193 @@ use futures::StreamExt;
 use jiff::Timestamp;
 use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Api, Client};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
-use super::cache::{Cache, Health};
-use super::client::{RENEW_SECONDS, WatchLayer};
+use super::cache::{Cache, Decoded, Health, WentBack};
+use super::client::{RENEW_SECONDS, Signal, WatchLayer};
 use super::decoder::Decoder;
 use super::query::Query;
 use super::raw::RawObject;
+use crate::budget::{Budget, Shortage, WatchNeed};
 use crate::request::{ApiError, Failure, classify};
+use crate::restores::Restores;
 use crate::retry::Backoff;
 use crate::supervisor::{Death, supervise};
 
 /// A watch that was live for this long is retried from the shortest delay.
 const STEADY_AFTER: Duration = Duration::from_secs(5);
 
-/// Runs until it is dropped. If it panics, the cache says so and stops being live.
-pub(super) async fn run<T: Send + Sync>(
-    client: Client,
-    query: Query,
-    decoder: Decoder<T>,
-    cache: Arc<Cache<T>>,
-) {
-    let on_death = |death: &Death| {
-        cache.set_health(Health::Failed(error(
-            &query,
-            Failure::Internal,
-            "watch",
-            &format!("the task {death}"),
-        )));
-    };
-    let name = format!("watch of {}", query.resource_name());
-    match supervise::<Infallible, Infallible, _>(
-        &name,
-        || follow(&client, &query, &decoder, &cache),
-        on_death,
-    )
-    .await {}
+/// The task of one watch.
+pub(super) struct Follower<T> {
+    pub client: Client,
+    pub budget: Budget,
+    pub restores: Restores,
+    pub query: Query,
+    pub decoder: Decoder<T>,
+    pub cache: Arc<Cache<T>>,
 }
 
-async fn follow<T: Send + Sync>(
-    client: &Client,
-    query: &Query,
-    decoder: &Decoder<T>,
-    cache: &Arc<Cache<T>>,
-) -> Result<Infallible, Infallible> {
-    let mut backoff = Backoff::default();
-    loop {
-        let list_began = Timestamp::now();
-        let Stopped { error, listed_at } = if decoder.metadata_only {
-            list_and_watch::<T, true>(client, query, decoder, cache).await
-        } else {
-            list_and_watch::<T, false>(client, query, decoder, cache).await
-        };
-        if query.poll_if_watch_is_denied && error.failure == Failure::Denied && listed_at.is_some() {
-            let pause = if cache.show_polled_list(list_began) {
-                backoff.reset();
-                cache.poll_period()
-            } else {
-                // It was a renewal that was denied, so there is no new list yet.
-                backoff.delay()
-            };
-            tokio::time::sleep(pause).await;
-            continue;
-        }
-        if cache.health() == Health::Live && listed_at.is_some_and(|at| at.elapsed() > STEADY_AFTER) {
-            backoff.reset();
-        }
-        let health = if error.failure == Failure::Gone { Health::Syncing } else { Health::Failed(error) };
-        if let Health::Failed(error) = &health
-            && cache.health() != health
-        {
-            tracing::warn!(%error, "a watch failed, and is being retried");
-        }
-        cache.set_health(health);
-        tokio::time::sleep(backoff.delay()).await;
-    }
+/// How far one watcher is to go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    ListAndWatch,
+    ListOnly,
 }
 
 /// How a watcher ended.
-struct Stopped {
-    error: ApiError,
-    /// When its list was whole, if it got that far.
-    listed_at: Option<Instant>,
+enum Stopped {
+    /// Its list is whole, and it may not watch.
+    Listed,
+    Failed {
+        error: ApiError,
+        /// When its list was whole, if it got that far.
+        listed_at: Option<Instant>,
+    },
+    Restored,
 }
 
-/// Runs one watcher until its first error.
-async fn list_and_watch<T: Send + Sync, const METADATA_ONLY: bool>(
-    client: &Client,
-    query: &Query,
-    decoder: &Decoder<T>,
-    cache: &Arc<Cache<T>>,
-) -> Stopped {
-    let accepted = cache.clone();
-    let layer = WatchLayer::new(client.clone(), query.clone(), move || accepted.watch_accepted());
-    let mut events = pin!(watcher(api::<METADATA_ONLY>(layer.client(), query), config(query)));
-    let decode = |object: &RawObject<METADATA_ONLY>| {
-        (decoder.decode)(&query.resource.kind, object.json.get()).map(Arc::new).map_err(Arc::from)
-    };
-    let mut listed_at = None;
-    loop {
-        match events.next().await {
-            Some(Ok(Event::Init)) => cache.begin_list(),
-            Some(Ok(Event::InitApply(object))) => {
-                cache.add_to_list(object.key(), decode(&object), decoder.is_same)
-            }
-            // The list is shown once its watch has been accepted. Otherwise a role that allows list but not
-            // watch would look healthy after each retry.
-            Some(Ok(Event::InitDone)) => listed_at = Some(Instant::now()),
-            Some(Ok(Event::Apply(object))) => cache.change(object.key(), Some(decode(&object))),
-            Some(Ok(Event::Delete(object))) => {
-                if decoder.keeps_deleted {
-                    cache.keep_deleted(object.key(), decode(&object));
+impl<T: Send + Sync + 'static> Follower<T> {
+    /// Runs until it is dropped. If it panics, the cache says so and stops being live.
+    pub async fn run(self) {
+        let on_death = |death: &Death| {
+            let error = self.query.error(Failure::Internal, "watch", &format!("the task {death}"));
+            self.cache.set_health(Health::Failed(error));
+        };
+        let name = format!("watch of {}", self.query.resource_name());
+        match supervise(&name, || self.restores.restarting(|| self.follow()), on_death).await {}
+    }
+
+    async fn follow(&self) -> Result<Infallible, Infallible> {
+        let mut backoff = Backoff::default();
+        loop {
+            let list_began = Timestamp::now();
+            let pause = match self.attempt().await {
+                Stopped::Listed if self.cache.show_polled_list(list_began) => {
+                    backoff.reset();
+                    self.cache.poll_period()
                 }
-                cache.change(object.key(), None);
+                // It was a renewal that was denied, or this future is about to be dropped.
+                Stopped::Listed | Stopped::Restored => backoff.delay(),
+                Stopped::Failed { error, listed_at } => {
+                    if self.cache.health() == Health::Live
+                        && listed_at.is_some_and(|at| at.elapsed() > STEADY_AFTER)
+                    {
+                        backoff.reset();
+                    }
+                    show_failure(&self.cache, error);
+                    backoff.delay()
+                }
+            };
+            sleep(pause).await;
+        }
+    }
+
+    /// Runs one watcher, on a connection of the budget.
+    async fn attempt(&self) -> Stopped {
+        let need = if self.query.poll_if_unwatchable { WatchNeed::Optional } else { WatchNeed::Required };
+        let connection = self.budget.watch_connection(need);
+        let mode = match (&connection, need) {
+            (Some(_), _) => Mode::ListAndWatch,
+            (None, WatchNeed::Optional) => Mode::ListOnly,
+            (None, WatchNeed::Required) => {
+                let cause = "the limit of open files allows no more watches";
+                let error = self.query.error(Failure::Shortage, "watch", cause);
+                self.budget.note_shortage(Shortage::Watches, &error);
+                return Stopped::Failed { error, listed_at: None };
             }
-            Some(Err(failure)) => {
-                return Stopped {
-                    error: layer.take_failure().unwrap_or_else(|| explain(query, &failure)),
-                    listed_at,
-                };
+        };
+        let stopped = if self.decoder.metadata_only {
+            self.list_and_watch::<true>(mode).await
+        } else {
+            self.list_and_watch::<false>(mode).await
+        };
+        match stopped {
+            Stopped::Failed { error, listed_at: Some(_) }
+                if need == WatchNeed::Optional && error.failure == Failure::Denied =>
+            {
+                Stopped::Listed
             }
-            None => {
-                return Stopped {
-                    error: error(query, Failure::Unreachable, "watch", "the watcher ended"),
-                    listed_at,
-                };
+            stopped => stopped,
+        }
+    }
+
+    async fn list_and_watch<const METADATA_ONLY: bool>(&self, mode: Mode) -> Stopped {
+        let Self { query, cache, .. } = self;
+        let (layer, restores) = (self.layer(), self.restores.count());
+        let mut events = pin!(watcher(api::<METADATA_ONLY>(layer.client(), query), config(query)));
+        let (mut listed_at, mut throttled) = (None, Backoff::default());
+        loop {
+            match events.next().await {
+                Some(Ok(Event::Init)) => cache.begin_list(restores),
+                Some(Ok(Event::InitApply(object))) => {
+                    if let Err(WentBack) =
+                        cache.add_to_list(object.key(), object.stamp(), || self.decode(&object))
+                    {
+                        self.restores
+                            .report(restores, format_args!("{} {}", query.resource.kind, object.key()));
+                        return Stopped::Restored;
+                    }
+                }
+                Some(Ok(Event::InitDone)) if mode == Mode::ListOnly => return Stopped::Listed,
+                // The list is shown once its watch has been accepted. Otherwise a role that allows list but not
+                // watch would look healthy after each retry.
+                Some(Ok(Event::InitDone)) => listed_at = Some(Instant::now()),
+                Some(Ok(Event::Apply(object))) => {
+                    cache.change(object.key(), object.stamp(), Some(self.decode(&object)))
+                }
+                Some(Ok(Event::Delete(object))) => {
+                    if self.decoder.keeps_deleted {
+                        cache.keep_deleted(object.key(), self.decode(&object));
+                    }
+                    cache.change(object.key(), object.stamp(), None);
+                }
+                Some(Err(failure)) => match layer.take_failure() {
+                    // The watcher goes on from where it was.
+                    Some(error) if error.failure == Failure::Throttled => sleep(throttled.delay()).await,
+                    error => {
+                        return Stopped::Failed {
+                            error: error.unwrap_or_else(|| explain(query, &failure)),
+                            listed_at,
+                        };
+                    }
+                },
+                None => {
+                    let error = query.error(Failure::Unreachable, "watch", "the watcher ended");
+                    return Stopped::Failed { error, listed_at };
+                }
             }
         }
     }
+
+    fn layer(&self) -> Arc<WatchLayer> {
+        let cache = self.cache.clone();
+        WatchLayer::new(self.client.clone(), self.budget.share(), self.query.clone(), move |signal| {
+            match signal {
+                Signal::Late => cache.fell_behind(),
+                Signal::Throttled(error) => show_failure(&cache, error),
+                Signal::Accepted => cache.watch_accepted(),
+                Signal::CaughtUp => cache.caught_up(),
+            }
+        })
+    }
+
+    fn decode<const METADATA_ONLY: bool>(&self, object: &RawObject<METADATA_ONLY>) -> Decoded<T> {
+        (self.decoder.decode)(&self.query.resource.kind, object.json.get()).map(Arc::new).map_err(Arc::from)
+    }
+}
+
+/// An expired resourceVersion is routine, and our own shortage is no failure of what is watched.
+fn show_failure<T>(cache: &Cache<T>, error: ApiError) {
+    let health = match error.failure {
+        Failure::Gone | Failure::Shortage => Health::Syncing,
+        _ => Health::Failed(error),
+    };
+    if let Health::Failed(error) = &health
+        && cache.health() != health
+    {
+        tracing::warn!(%error, "a watch failed, and is being retried");
+    }
+    cache.set_health(health);
 }
 
 fn api<const METADATA_ONLY: bool>(client: Client, query: &Query) -> Api<RawObject<METADATA_ONLY>> {
@@ -177,9 +236,5 @@ fn explain(query: &Query, failure: &watcher::Error) -> ApiError {
         | watcher::Error::WatchStartFailed(cause)
         | watcher::Error::WatchFailed(cause) => (Failure::Unreachable, format!("a garbled reply: {cause}")),
     };
-    error(query, failure, verb, &cause)
-}
-
-fn error(query: &Query, failure: Failure, verb: &str, cause: &str) -> ApiError {
-    ApiError::new(failure, verb, &query.resource, query.namespace.as_deref(), cause)
+    query.error(failure, verb, &cause)
 }

@@ -1,6 +1,6 @@
 //! Watches that are shared, that say when they are not synced, and that never show a partial list.
 //!
-//! kube-runtime's `watcher` lists and watches (`follow`), and a reflector store holds the objects (`cache`). The
+//! kube-runtime's `watcher` lists and watches (`follow`), and `cache` holds the objects. The
 //! watcher does not tell whether its watch is still alive, and a status depends on that, so its client has a thin
 //! layer that does (`client`). `tests/watches.rs` shows each gap that the layer closes.
 
@@ -10,6 +10,7 @@ mod decoder;
 mod follow;
 mod query;
 mod raw;
+mod subscribers;
 mod subscription;
 mod watches;
 
@@ -17,4 +18,4 @@ pub use cache::{Changes, Decoded, Health};
 pub use decoder::Decoder;
 pub use query::Query;
 pub use subscription::Subscription;
-pub use watches::{Watches, are_same_watches, outages_before, watches_after};
+pub use watches::{Watches, are_same_watches, budget_of, outages_before, restores_of, watches_after};

@@ -2,6 +2,8 @@
 
 use kube::core::ApiResource;
 
+use crate::request::{ApiError, Failure};
+
 /// The objects of one kind that a watch covers. Equal queries share a watch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
@@ -18,8 +20,9 @@ pub struct Query {
     pub page_size: u32,
     /// Never serves this from a watch of the whole cluster, however many namespaces are watched.
     pub never_cluster_wide: bool,
-    /// Lists again and again where the role allows no watch, [as often as asked](super::Subscription::poll_every).
-    pub poll_if_watch_is_denied: bool,
+    /// Lists again and again, [as often as asked](super::Subscription::poll_every), where the role allows no watch or
+    /// the budget has no connection for one.
+    pub poll_if_unwatchable: bool,
 }
 
 impl Query {
@@ -32,7 +35,7 @@ impl Query {
             fields: None,
             page_size: 100,
             never_cluster_wide: false,
-            poll_if_watch_is_denied: false,
+            poll_if_unwatchable: false,
         }
     }
 
@@ -43,6 +46,10 @@ impl Query {
 
     pub(super) fn cluster_wide(&self) -> Self {
         Self { namespace: None, ..self.clone() }
+    }
+
+    pub(super) fn error(&self, failure: Failure, verb: &str, cause: &str) -> ApiError {
+        ApiError::new(failure, verb, &self.resource, self.namespace.as_deref(), cause)
     }
 
     /// The resource as kubectl names it, such as `deployments.apps`.

@@ -3,8 +3,10 @@
 //! If the watcher decoded objects itself, one that does not fit its type would fail the whole list.
 
 use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
+use costatus_core::restore::ObjectVersion;
 use kube::Resource;
 use kube::api::ObjectMeta;
 use kube::core::{ApiResource, DynamicResourceScope};
@@ -12,10 +14,18 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+/// What a cache keeps of an object's JSON, beside the decoded object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp {
+    pub version: ObjectVersion,
+    /// A CRD's defaults or its conversion can change the JSON under the same resourceVersion.
+    json_hash: u64,
+}
+
 /// With `METADATA_ONLY`, the server is asked to leave out all but the metadata.
 #[derive(Clone, Debug)]
 pub(super) struct RawObject<const METADATA_ONLY: bool> {
-    /// Only the namespace, name and resourceVersion.
+    /// Only what names the object and its version.
     metadata: ObjectMeta,
     pub json: Box<RawValue>,
 }
@@ -27,6 +37,17 @@ impl<const METADATA_ONLY: bool> RawObject<METADATA_ONLY> {
         match self.metadata.namespace.as_deref() {
             None | Some("") => name.into(),
             Some(namespace) => format!("{namespace}/{name}").into(),
+        }
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        let ObjectMeta { uid, resource_version, generation, .. } = &self.metadata;
+        let [uid, resource_version] = [uid, resource_version].map(|text| text.as_deref().unwrap_or_default());
+        let mut hasher = DefaultHasher::new();
+        hasher.write(self.json.get().as_bytes());
+        Stamp {
+            version: ObjectVersion::new(uid, resource_version, generation.unwrap_or_default()),
+            json_hash: hasher.finish(),
         }
     }
 }
@@ -42,12 +63,24 @@ impl<'de, const METADATA_ONLY: bool> Deserialize<'de> for RawObject<METADATA_ONL
         struct Metadata {
             namespace: Option<String>,
             name: Option<String>,
+            uid: Option<String>,
             resource_version: Option<String>,
+            generation: Option<i64>,
         }
         let json = Box::<RawValue>::deserialize(from)?;
-        let Object { metadata: Metadata { namespace, name, resource_version } } =
+        let Object { metadata: Metadata { namespace, name, uid, resource_version, generation } } =
             serde_json::from_str(json.get()).map_err(D::Error::custom)?;
-        Ok(Self { metadata: ObjectMeta { namespace, name, resource_version, ..ObjectMeta::default() }, json })
+        Ok(Self {
+            metadata: ObjectMeta {
+                namespace,
+                name,
+                uid,
+                resource_version,
+                generation,
+                ..ObjectMeta::default()
+            },
+            json,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use dashmap::{DashMap, DashSet};
 use jiff::Timestamp;
@@ -12,14 +12,18 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::{Cache, Contact};
 use super::decoder::Decoder;
-use super::follow;
+use super::follow::Follower;
 use super::query::Query;
 use crate::api_outage::ApiOutages;
+use crate::budget::Budget;
+use crate::restores::Restores;
+use crate::retry_after::honouring_retry_after;
 
 /// Past this many namespaces, further ones share one watch of the whole cluster.
 const MOST_NAMESPACED: usize = 8;
 
-/// The watches of one client. Clones share them, so whatever is given a clone makes no watch twice.
+/// The watches of one client, and its budget of requests. Clones share both, so whatever is given a clone makes no watch
+/// twice, and takes turns with the others.
 #[derive(Clone)]
 pub struct Watches(Arc<Inner>);
 
@@ -31,7 +35,11 @@ fn key_of<T: 'static>(decoder: &Decoder<T>) -> DecoderKey {
 }
 
 struct Inner {
-    client: Client,
+    given_client: Client,
+    /// The same with our layer. It is made at its first use, as that needs a runtime.
+    client: OnceLock<Client>,
+    budget: Budget,
+    restores: Restores,
     /// By how objects are decoded, and the query.
     running: DashMap<(DecoderKey, Query), Weak<dyn AnyWatch>>,
     /// The queries of the whole cluster that our role does not allow.
@@ -41,6 +49,8 @@ struct Inner {
 
 pub(super) struct Watch<T: 'static> {
     pub cache: Arc<Cache<T>>,
+    /// What it was started with, for a subscriber that must fall back to a watch of its own namespace.
+    pub origin: (Watches, Query, Decoder<T>),
     _task: AbortOnDropHandle<()>,
 }
 
@@ -56,7 +66,26 @@ impl<T: Send + Sync + 'static> AnyWatch for Watch<T> {
 
 /// The watches of a new term of leadership, which did not see these outages of the API server for themselves.
 pub fn watches_after(earlier_outages: ApiOutages, client: Client) -> Watches {
-    Watches(Arc::new(Inner { client, running: DashMap::new(), denied: DashSet::new(), earlier_outages }))
+    let (layered, budget, restores, running, denied) = Default::default();
+    Watches(Arc::new(Inner {
+        given_client: client,
+        client: layered,
+        budget,
+        restores,
+        running,
+        denied,
+        earlier_outages,
+    }))
+}
+
+/// The budget that everything on these watches takes its slots from.
+pub fn budget_of(watches: &Watches) -> &Budget {
+    &watches.0.budget
+}
+
+/// The restores of the cluster that anything on these watches has noticed.
+pub fn restores_of(watches: &Watches) -> &Restores {
+    &watches.0.restores
 }
 
 /// The outages that [`watches_after`] was given.
@@ -75,9 +104,10 @@ impl Watches {
         watches_after(ApiOutages::default(), client)
     }
 
-    /// The client that the watches use.
+    /// The client that the watches use. A request that was answered with `Retry-After` is not sent again before then.
     pub fn client(&self) -> &Client {
-        &self.0.client
+        let Inner { client, given_client, budget, .. } = &*self.0;
+        client.get_or_init(|| honouring_retry_after(given_client.clone(), budget.clone()))
     }
 
     /// For each resource, such as `deployments.apps`, when the API server last answered its least recent watch. So one
@@ -131,10 +161,21 @@ impl Watches {
             self.0.running.entry((key_of(decoder), query.clone())).or_insert_with(|| Weak::<Watch<T>>::new());
         let running = slot.upgrade().and_then(|watch| (watch as Arc<dyn Any + Send + Sync>).downcast().ok());
         running.unwrap_or_else(|| {
-            let cache = Arc::new(Cache::<T>::new());
-            let task =
-                tokio::spawn(follow::run(self.0.client.clone(), query, decoder.clone(), cache.clone()));
-            let watch = Arc::new(Watch { cache, _task: AbortOnDropHandle::new(task) });
+            let cache = Arc::new(Cache::<T>::new(self.0.restores.clone()));
+            let follower = Follower {
+                client: self.client().clone(),
+                budget: self.0.budget.clone(),
+                restores: self.0.restores.clone(),
+                query: query.clone(),
+                decoder: decoder.clone(),
+                cache: cache.clone(),
+            };
+            let task = tokio::spawn(follower.run());
+            let watch = Arc::new(Watch {
+                cache,
+                origin: (self.clone(), query, decoder.clone()),
+                _task: AbortOnDropHandle::new(task),
+            });
             *slot = Arc::<Watch<T>>::downgrade(&watch);
             watch
         })

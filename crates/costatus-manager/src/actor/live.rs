@@ -9,7 +9,10 @@ use costatus_core::resource_version;
 use costatus_kube::lock;
 use tokio::time::{Instant, sleep};
 
-use super::{Actor, Claim, Failed, Primary, Role, Store, Stored, WatchUpdate};
+use super::unconfirmed_writes::UnconfirmedWrites;
+use super::{
+    Actor, Claim, Failed, IDLE_WAIT, LONGEST_WAIT, Packed, Primary, Role, Store, Stored, WatchUpdate,
+};
 use crate::outputs::cluster_operator::Owner;
 use crate::published::Ownership;
 
@@ -23,7 +26,15 @@ pub(super) enum Live<T> {
     /// It has to be read.
     Unknown,
     Absent,
-    Present(Arc<Stored<T>>, Comparison),
+    Present(Arc<Packed<T>>, Comparison),
+}
+
+impl<T> Live<T> {
+    pub fn set_comparison(&mut self, new: Comparison) {
+        if let Self::Present(_, comparison) = self {
+            *comparison = new;
+        }
+    }
 }
 
 /// Whether the object in the cluster shows the status that we last wrote.
@@ -35,26 +46,36 @@ pub(super) enum Comparison {
 }
 
 impl<S: Store> Actor<S> {
-    /// Takes in what the watch has shown. Whatever can't be placed after what we know leads to a direct read.
-    pub(super) fn poll_watch(&mut self) {
+    /// Takes in what the watch has shown. Returns how long the next turn may wait, if nothing happens.
+    pub(super) fn poll_watch(&mut self) -> Duration {
         let update = self.store.poll_watch();
         self.watch_is_down = matches!(update, WatchUpdate::Unreachable);
-        let (object, relisted) = match update {
-            WatchUpdate::Seen { object, relisted } => (object, relisted),
-            WatchUpdate::Unwatched if self.read_at.elapsed() >= READ_UNWATCHED_AFTER => {
-                self.live = Live::Unknown;
-                return;
+        match update {
+            WatchUpdate::Seen { object, relisted } => self.take_in(object, relisted),
+            WatchUpdate::Unwatched => {
+                if self.read_at.elapsed() >= READ_UNWATCHED_AFTER {
+                    self.live = Live::Unknown;
+                }
+                return LONGEST_WAIT;
             }
-            _ => return,
-        };
+            WatchUpdate::Nothing | WatchUpdate::Unreachable => {}
+        }
+        IDLE_WAIT
+    }
+
+    /// Whatever can't be placed after what we know leads to a direct read.
+    fn take_in(&mut self, object: Option<Arc<Packed<S::Status>>>, relisted: bool) {
         self.live = match (&self.live, object) {
             // Only the ledger must be read afresh at a start, so a follower saves that request.
             (Live::Unknown, Some(seen)) if self.role == Role::Follower && self.landed.is_none() => {
                 Live::Present(seen, Comparison::NotMade)
             }
             (Live::Unknown, _) | (Live::Absent, None) => return,
-            (Live::Present(known, _), Some(seen)) if known.resource_version == seen.resource_version => {
-                return;
+            // The cache's copy takes the place of our own.
+            (Live::Present(known, comparison), Some(seen))
+                if known.resource_version == seen.resource_version =>
+            {
+                Live::Present(seen, *comparison)
             }
             (Live::Present(known, _), Some(seen)) => {
                 match resource_version::compare(&seen.resource_version, &known.resource_version) {
@@ -69,22 +90,20 @@ impl<S: Store> Actor<S> {
     }
 
     /// Reads, creates or claims the object. `None` if it is someone else's, or is not ours to create.
-    pub(super) async fn ensure_owned(
-        &mut self,
-    ) -> Result<Option<(Arc<Stored<S::Status>>, Comparison)>, Failed> {
+    pub(super) async fn ensure_owned(&mut self) -> Result<Option<(Stored<S::Status>, Comparison)>, Failed> {
         loop {
             let (live, comparison) = match &self.live {
                 Live::Unknown => {
-                    self.as_primary(Primary::begin_request);
-                    self.read_at = Instant::now();
-                    let read = Box::pin(self.store.read()).await.map_err(Failed::Read)?;
-                    self.set_live(read);
+                    self.read().await?;
                     continue;
                 }
                 Live::Absent => (None, Comparison::NotMade),
-                Live::Present(live, comparison) => (Some(live.clone()), *comparison),
+                Live::Present(live, comparison) => {
+                    self.latest_version.clone_from(&live.resource_version);
+                    (Some(live.unpack().map_err(Failed::Read)?), *comparison)
+                }
             };
-            let ownership = match self.store.claim(live.as_deref()) {
+            let ownership = match self.store.claim(live.as_ref()) {
                 Claim::Write => return Ok(live.map(|live| (live, comparison))),
                 Claim::Leave(ownership) => ownership,
                 Claim::Take if live.is_none() && lock(&self.shared.inputs).stays_deleted => Ownership::Gone,
@@ -95,8 +114,11 @@ impl<S: Store> Actor<S> {
                     if live.is_some() {
                         self.repairs.acquire();
                     }
-                    let taken = Box::pin(self.store.take(live.as_deref())).await.map_err(Failed::Write)?;
+                    let slot = self.wait_for_slot().await;
+                    self.as_primary(Primary::begin_request);
+                    let taken = slot.run(|| self.store.take(live.as_ref())).await.map_err(Failed::Write)?;
                     self.set_live(taken);
+                    self.forget_if_restored();
                     continue;
                 }
             };
@@ -105,9 +127,42 @@ impl<S: Store> Actor<S> {
         }
     }
 
+    /// The watch may be the last to notice a restore, and until then we would write back all that it took away.
+    async fn read(&mut self) -> Result<(), Failed> {
+        let slot = self.wait_for_slot().await;
+        self.as_primary(Primary::begin_request);
+        self.read_at = Instant::now();
+        let read = slot.run(|| self.store.read()).await.map_err(Failed::Read)?;
+        if read
+            .as_ref()
+            .is_some_and(|read| resource_version::is_newer(&self.latest_version, &read.resource_version))
+        {
+            self.shared.restores.report(self.restores, format_args!("the status of {}", self.shared.name));
+        }
+        self.set_live(read);
+        self.forget_if_restored();
+        Ok(())
+    }
+
+    /// After a restore, the actor goes on from what is stored, as at a start.
+    pub(super) fn forget_if_restored(&mut self) {
+        let restores = self.shared.restores.count();
+        if std::mem::replace(&mut self.restores, restores) == restores {
+            return;
+        }
+        self.shared.forget_before(restores);
+        self.live = Live::Unknown;
+        self.latest_version.clear();
+        self.landed = None;
+        self.verified = false;
+        self.unconfirmed_writes = Some(UnconfirmedWrites::default());
+        self.last_written_merge = None;
+    }
+
     fn set_live(&mut self, stored: Option<Stored<S::Status>>) {
-        self.live =
-            stored.map_or(Live::Absent, |stored| Live::Present(Arc::new(stored), Comparison::NotMade));
+        self.live = stored.map_or(Live::Absent, |stored| {
+            Live::Present(Arc::new(Packed::new(&stored)), Comparison::NotMade)
+        });
     }
 
     fn set_ownership(&mut self, ownership: Ownership) {

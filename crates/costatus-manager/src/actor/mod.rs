@@ -6,9 +6,11 @@
 
 mod live;
 mod next_status;
+mod other_writer;
 mod primary;
 #[cfg(test)]
 mod simulation;
+mod slots;
 mod store;
 mod unconfirmed_writes;
 
@@ -18,19 +20,23 @@ use std::time::Duration;
 use costatus_core::output::{Content, OutputStatus};
 use costatus_core::status::Change;
 use costatus_kube::status_writer::{Pacer, Urgency};
-use costatus_kube::{ApiError, Backoff, Failure, RateLimiter, Wake, lock, wait_for_wake};
+use costatus_kube::{ApiError, Backoff, Failure, RateLimiter, Slot, Wake, lock};
 use live::{Comparison, Live};
 use next_status::Next;
+use other_writer::OtherWriter;
 pub(crate) use primary::{Merge, Primary};
-pub(crate) use store::{Claim, Store, Stored, WatchUpdate};
-use tokio::time::{Instant, sleep};
+pub(crate) use store::{Claim, Packed, Store, Stored, WatchUpdate};
+use tokio::time::{Instant, sleep, timeout_at};
 use unconfirmed_writes::UnconfirmedWrites;
 
 use crate::published::{Ownership, Published};
 use crate::shared::Shared;
 
-/// Keeps the heartbeat going, and bounds how long a step of the clock goes unnoticed.
+/// Bounds how long a step of the clock goes unnoticed while a timer runs.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// With no timer, every change wakes the actor. A turn for nothing is what an idle process spends its time on.
+const IDLE_WAIT: Duration = Duration::from_mins(5);
+const HEARTBEAT_EVERY: Duration = Duration::from_secs(30);
 /// A merge costs time for each finding. A pause in proportion keeps a flood of reports from using a whole core.
 const PAUSE_FOR_EACH_FINDING: Duration = Duration::from_micros(20);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
@@ -48,6 +54,8 @@ pub(crate) enum Role {
 enum Turn {
     UpToDate(Duration),
     WriteLater(Duration),
+    /// The write is due, and the budget has no slot for it. The next turn has one, and merges afresh.
+    NeedsSlot,
 }
 
 /// A request that ended a turn.
@@ -63,6 +71,13 @@ pub(crate) struct Actor<S: Store> {
     wake: Wake,
     live: Live<S::Status>,
     read_at: Instant,
+    /// The latest resourceVersion that the object has had. A read of an earlier one shows a restore.
+    latest_version: String,
+    /// The count of restores that this actor's memory is from.
+    restores: u64,
+    /// A slot that was waited for, until the end of the next turn.
+    slot: Option<Slot>,
+    differs_from_other_writer_since: Option<Instant>,
     ownership: Ownership,
     /// The last status known to have landed. Edits by others never get in here.
     landed: Option<Content>,
@@ -87,16 +102,20 @@ pub(crate) struct Actor<S: Store> {
 
 impl<S: Store> Actor<S> {
     /// `store` is given what wakes the actor, for its watch.
-    pub fn new(shared: Arc<Shared>, role: Role, store: impl FnOnce(&Wake) -> S) -> Self {
+    pub fn new(shared: Arc<Shared>, role: Role, store: impl FnOnce(&Wake) -> S) -> Box<Self> {
         let wake = if role == Role::Primary { shared.wake.clone() } else { shared.primary.add_follower() };
-        shared.published.send_modify(|published| drop(published.outputs.insert(S::NAME, None)));
-        Self {
+        shared.published.send_modify(|published| published.set_output(S::NAME, None));
+        Box::new(Self {
             store: store(&wake),
+            restores: shared.restores.count(),
             shared,
             role,
             wake,
             live: Live::Unknown,
             read_at: Instant::now(),
+            latest_version: String::new(),
+            slot: None,
+            differs_from_other_writer_since: None,
             ownership: Ownership::Unknown,
             landed: None,
             verified: false,
@@ -109,35 +128,34 @@ impl<S: Store> Actor<S> {
             backoff: Backoff::default(),
             pacer: Pacer::new(30, Duration::from_millis(100)),
             repairs: RateLimiter::new(5, Duration::from_secs(2)),
-        }
+        })
     }
 
     /// Returns once the manager is stopping, and the last reports have been written.
-    pub async fn run(mut self) {
+    pub async fn run(mut self: Box<Self>) {
         loop {
             self.begin_turn();
-            let turn = match self.turn().await {
-                Ok(turn) => turn,
-                Err(failed) => {
-                    let pause = self.on_failure(failed);
-                    sleep(pause).await;
-                    continue;
-                }
-            };
-            self.set_error(None);
+            // Boxed, so that an idle actor does not hold the memory for a turn.
+            let turn = Box::pin(self.turn()).await;
+            self.slot = None;
             match turn {
-                Turn::UpToDate(_) if self.is_last_turn => break,
-                Turn::UpToDate(wait) | Turn::WriteLater(wait) => self.wait(wait.min(LONGEST_WAIT)).await,
+                Ok(Turn::UpToDate(_)) if self.is_last_turn => break,
+                Ok(Turn::UpToDate(wait) | Turn::WriteLater(wait)) => {
+                    self.set_error(None);
+                    self.wait(wait).await;
+                }
+                Ok(Turn::NeedsSlot) => self.slot = Some(self.wait_for_slot().await),
+                Err(failed) => sleep(self.on_failure(failed)).await,
             }
         }
+        self.set_error(None);
         self.as_primary(Primary::set_stopped);
     }
 
     fn begin_turn(&mut self) {
-        let mut inputs = lock(&self.shared.inputs);
-        if self.role == Role::Primary {
-            inputs.heartbeat = Some(Instant::now());
-        }
+        self.set_heartbeat(Some(Instant::now()));
+        self.forget_if_restored();
+        let inputs = lock(&self.shared.inputs);
         self.is_last_turn =
             inputs.is_stopping && (self.role == Role::Primary || self.shared.primary.is_finished());
     }
@@ -147,20 +165,26 @@ impl<S: Store> Actor<S> {
         let findings = sources.map(|source| source.findings.len()).sum::<usize>();
         let pause = PAUSE_FOR_EACH_FINDING.saturating_mul(findings.try_into().unwrap_or(u32::MAX));
         let pause = pause.min(Duration::from_secs(1));
+        let end = Instant::now() + most;
         if pause >= SHORTEST_PAUSE && self.is_merging() {
             sleep(pause).await;
-            wait_for_wake(&self.wake, Some(most.saturating_sub(pause))).await;
-        } else {
-            wait_for_wake(&self.wake, Some(most)).await;
+        }
+        loop {
+            let next =
+                if self.role == Role::Primary { end.min(Instant::now() + HEARTBEAT_EVERY) } else { end };
+            if timeout_at(next, self.wake.notified()).await.is_ok() || next == end {
+                return;
+            }
+            self.set_heartbeat(Some(Instant::now()));
         }
     }
 
     /// Works out the status, and writes it if it differs and its time has come.
     async fn turn(&mut self) -> Result<Turn, Failed> {
         if let Some(wait) = self.wait_for_the_primary() {
-            return Ok(Turn::WriteLater(wait));
+            return Ok(Turn::WriteLater(wait.min(LONGEST_WAIT)));
         }
-        self.poll_watch();
+        let idle_wait = self.poll_watch();
         let Some((live, comparison)) = self.ensure_owned().await? else {
             return Ok(Turn::UpToDate(LONGEST_WAIT));
         };
@@ -169,11 +193,10 @@ impl<S: Store> Actor<S> {
             Comparison::NotMade => live.status.shows(&landed),
             known => known == Comparison::Intact,
         };
-        self.live =
-            Live::Present(live.clone(), if intact { Comparison::Intact } else { Comparison::Altered });
+        self.live.set_comparison(if intact { Comparison::Intact } else { Comparison::Altered });
 
         let Next { merge, now, valid_for } = self.next_status(&landed.state);
-        let (valid_for, began) = (valid_for.unwrap_or(LONGEST_WAIT), Instant::now());
+        let (valid_for, began) = (valid_for.map_or(idle_wait, |it| it.min(LONGEST_WAIT)), Instant::now());
         let Some(mut merge) = merge else { return Ok(Turn::WriteLater(valid_for)) };
         merge.basis.fields = self.store.fields(|| Published::of(&merge));
         let mut content = Content {
@@ -181,17 +204,26 @@ impl<S: Store> Actor<S> {
             with_ledger: self.role == Role::Primary && S::Status::CAN_HOLD_LEDGER,
             summary: live.status.summarize(&merge.basis, &landed.summary, now),
         };
-        let wait = match (content.change_from(&landed), intact) {
-            (Change::None, true) => None,
-            _ if !content.with_ledger && live.status.shows(&content) => None,
-            _ if self.is_last_turn => Some(Duration::ZERO),
-            (Change::Major, _) => Some(self.pacer.wait(Urgency::Prompt)),
-            (_, true) => Some(self.pacer.wait(Urgency::Detail)),
-            (_, false) => Some(self.pacer.wait(Urgency::Prompt).max(self.repairs.wait())),
+        let other_writer = if intact {
+            OtherWriter::None
+        } else {
+            self.compare_with_other_writer(&live.status, &landed, &content)
+        };
+        let wait = match other_writer {
+            OtherWriter::None => self.wait_before_writing(&content, &landed, &live.status, intact),
+            OtherWriter::Differs(patience) => self
+                .wait_before_writing(&content, &landed, &live.status, intact)
+                .map(|wait| wait.max(patience)),
+            OtherWriter::Agrees(theirs) => {
+                content = *theirs;
+                merge.basis.state = content.state.clone();
+                None
+            }
         };
         match wait {
-            None => self.live = Live::Present(live, Comparison::Intact),
+            None => self.live.set_comparison(Comparison::Intact),
             Some(Duration::ZERO) => {
+                let Some(slot) = self.try_slot() else { return Ok(Turn::NeedsSlot) };
                 if !intact && !landed.is_empty() {
                     self.count_repair();
                 }
@@ -202,14 +234,32 @@ impl<S: Store> Actor<S> {
                     merge.basis.state = content.state.clone();
                 }
                 self.last_written_merge = merge.began;
-                // Requests are boxed, so that an idle actor does not hold the memory for them.
-                Box::pin(self.write(&live, &content)).await.map_err(Failed::Write)?;
+                slot.run(|| self.write(&live, &content)).await.map_err(Failed::Write)?;
             }
             Some(wait) => return Ok(Turn::WriteLater(wait.min(valid_for))),
         }
         self.landed = Some(content);
+        self.differs_from_other_writer_since = None;
         self.announce(merge, wait.is_some().into());
         Ok(Turn::UpToDate(valid_for.saturating_sub(began.elapsed())))
+    }
+
+    /// `None` if there is nothing to write. `intact` says whether `live` still shows `landed`.
+    fn wait_before_writing(
+        &self,
+        content: &Content,
+        landed: &Content,
+        live: &S::Status,
+        intact: bool,
+    ) -> Option<Duration> {
+        match (content.change_from(landed), intact) {
+            (Change::None, true) => None,
+            _ if !content.with_ledger && live.shows(content) => None,
+            _ if self.is_last_turn => Some(Duration::ZERO),
+            (Change::Major, _) => Some(self.pacer.wait(Urgency::Prompt)),
+            (_, true) => Some(self.pacer.wait(Urgency::Detail)),
+            (_, false) => Some(self.pacer.wait(Urgency::Prompt).max(self.repairs.wait())),
+        }
     }
 
     /// The write is guarded by the resourceVersion of `live`, so it can't land on a status that it has not seen.
@@ -224,8 +274,9 @@ impl<S: Store> Actor<S> {
         self.pacer.record_success();
         self.backoff.reset();
         self.unconfirmed_writes = None;
+        self.latest_version.clone_from(&written.resource_version);
         // Taken as intact even if the server dropped a field: writing it again would not help.
-        self.live = Live::Present(Arc::new(written), Comparison::Intact);
+        self.live = Live::Present(Arc::new(Packed::new(&written)), Comparison::Intact);
         Ok(())
     }
 
@@ -263,7 +314,7 @@ impl<S: Store> Actor<S> {
             }
             Failed::Write(error) | Failed::Read(error) => error,
         };
-        if error.failure == Failure::Unreachable && self.is_merging() {
+        if error.failure.is_unanswered() && self.is_merging() {
             lock(&self.shared.inputs).merge.contact_since = None;
         }
         self.set_error(Some(error));
@@ -278,7 +329,7 @@ impl<S: Store> Actor<S> {
             tracing::warn!(output = S::NAME, %error, "the status can't be published, and is being retried");
         }
         let message = error.as_ref().map(ToString::to_string);
-        self.shared.published.send_modify(|published| drop(published.outputs.insert(S::NAME, message)));
+        self.shared.published.send_modify(|published| published.set_output(S::NAME, message));
         self.last_error = error;
     }
 }

@@ -85,6 +85,16 @@ impl Primary {
         self.change(|progress| progress.overdue_at = progress.overdue_at.or(Some(Instant::now() + PATIENCE)));
     }
 
+    /// Notes that the next request waits for its turn in the budget. The other outputs would only wait there too.
+    pub(super) fn wait_for_slot(&self) {
+        lock(&self.0).overdue_at = None;
+    }
+
+    /// Notes that what has landed is no longer there.
+    pub fn forget(&self) {
+        self.change(|progress| (progress.landed, progress.overdue_at) = (None, None));
+    }
+
     /// Notes that the first write is to be expected at `time`.
     pub(super) fn expect_write_at(&self, time: Instant) {
         self.change(|progress| progress.overdue_at = Some(time + PATIENCE));

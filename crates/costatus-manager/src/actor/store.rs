@@ -1,5 +1,6 @@
 //! What the actor needs of the object that it writes. Each output implements it, and so does the simulation.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use costatus_core::output::{Fields, OutputStatus};
@@ -16,27 +17,57 @@ pub(crate) struct Stored<T> {
     pub status: T,
 }
 
+/// A [`Stored`] as it is kept between turns and in the watch's cache. Text takes a fifth of the memory of a tree.
+pub(crate) struct Packed<T> {
+    pub resource_version: String,
+    owner: Option<String>,
+    status: Box<str>,
+    type_: PhantomData<fn() -> T>,
+}
+
+impl<T: OutputStatus> Packed<T> {
+    pub fn new(Stored { resource_version, owner, status }: &Stored<T>) -> Self {
+        // A status that came from JSON can be written as JSON. If not, unpacking it fails.
+        let status = serde_json::to_string(status).unwrap_or_default().as_str().into();
+        Self { resource_version: resource_version.clone(), owner: owner.clone(), status, type_: PhantomData }
+    }
+
+    pub fn unpack(&self) -> Result<Stored<T>, ApiError> {
+        let status = serde_json::from_str(&self.status).map_err(|error| ApiError {
+            failure: Failure::Internal,
+            message: format!("the status can't be decoded: {error}"),
+        })?;
+        Ok(Stored { resource_version: self.resource_version.clone(), owner: self.owner.clone(), status })
+    }
+}
+
+impl<T: OutputStatus> Decode for Packed<T>
+where
+    Stored<T>: Decode,
+{
+    fn decode(kind: &str, json: &str) -> Result<Self, String> {
+        Stored::decode(kind, json).map(|stored| Self::new(&stored))
+    }
+}
+
 /// What the watch has shown since the last poll.
 pub(crate) enum WatchUpdate<T> {
     Nothing,
     Unreachable,
     Seen {
-        object: Option<Arc<Stored<T>>>,
+        object: Option<Arc<Packed<T>>>,
         relisted: bool,
     },
     /// No watch would show what may have changed, so the object has to be read from time to time.
     Unwatched,
 }
 
-impl<T> WatchUpdate<T>
-where
-    Stored<T>: Decode,
-{
+impl<T: OutputStatus> WatchUpdate<T> {
     /// Polls a watch for the object `key`.
-    pub fn of(watch: &mut Subscription<Stored<T>>, key: &str) -> Self {
+    pub fn of(watch: &mut Subscription<Packed<T>>, key: &str) -> Self {
         let changes = watch.poll();
         match changes.health {
-            Health::Failed(error) if error.failure == Failure::Unreachable => Self::Unreachable,
+            Health::Failed(error) if error.failure.is_unanswered() => Self::Unreachable,
             Health::Failed(_) => Self::Unwatched,
             Health::Live if changes.relisted || !changes.keys.is_empty() => {
                 // One that can't be decoded looks absent, which leads to a direct read and its error.

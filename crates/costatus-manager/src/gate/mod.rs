@@ -42,7 +42,7 @@ use tokio::time::Instant;
 
 use crate::batch::{NotSynced, on_change, pause, read_all};
 use costatus_kube::status_writer::{Sent, StatusWriter, Write, patch_status};
-use costatus_kube::{Decode, Query, Subscription, Wake, Watches};
+use costatus_kube::{Decode, Lane, Query, Share, Subscription, Wake, Watches, budget_of, restores_of};
 
 /// Sets one condition on the selected pods of one namespace.
 #[must_use = "nothing is written until it is run"]
@@ -105,10 +105,15 @@ impl Gate {
             .rule
             .cluster_operator()
             .map(|name| Subscription::to_object(&self.watches, operators, name, &wake));
-        let mut writer = StatusWriter::default();
+        let (share, restores) = (budget_of(&self.watches).share(), restores_of(&self.watches));
+        let (mut writer, mut restores_seen) = (StatusWriter::default(), restores.count());
         loop {
+            // After a restore, what it remembers of its own writes would hold back the next ones.
+            if std::mem::replace(&mut restores_seen, restores.count()) != restores_seen {
+                writer = StatusWriter::default();
+            }
             let (started, mut wait) = (Instant::now(), None);
-            match self.reconcile(&mut pods, operator.as_mut(), &mut writer).await {
+            match self.reconcile(&share, &mut pods, operator.as_mut(), &mut writer).await {
                 Ok((report, again)) => {
                     wait = again;
                     on_report(report, started.elapsed());
@@ -124,6 +129,7 @@ impl Gate {
 
     async fn reconcile(
         &self,
+        share: &Share,
         pods: &mut Subscription<Pod>,
         operator: Option<&mut Subscription<Available>>,
         writer: &mut StatusWriter<Change>,
@@ -138,7 +144,7 @@ impl Gate {
             .iter()
             .map(|&(pod, transition)| Write::new(pod.identity.clone(), Change { open, transition }))
             .collect();
-        let wait = writer.write(needed, |write| self.send(write)).await;
+        let wait = writer.write(needed, |write| share.run(Lane::Change, || self.send(write))).await;
         Ok((Report { tally: Some(plan.tally), problem: writer.problem().or(plan.problem) }, wait))
     }
 

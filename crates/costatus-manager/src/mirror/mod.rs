@@ -36,8 +36,9 @@ use tokio::time::Instant;
 
 use crate::batch::{NotSynced, on_change, pause, read, read_all};
 use costatus_kube::status_writer::{StatusWriter, Write};
-use costatus_kube::{Backoff, RateLimiter};
-use costatus_kube::{Query, Subscription, Wake, Watches};
+use costatus_kube::{
+    Backoff, Lane, Query, RateLimiter, Share, Subscription, Wake, Watches, budget_of, restores_of,
+};
 
 /// While something is wrong, a changed CRD may be the cause.
 const REDISCOVER: Duration = Duration::from_secs(3);
@@ -86,11 +87,16 @@ impl Mirror {
 
     /// Like [`Self::run`], but gives the report of every reconcile, and how long it took.
     pub async fn run_with_timings(self, mut on_report: impl FnMut(Report, Duration)) -> Infallible {
-        let mut backoff = Backoff::default();
+        let (mut backoff, share) = (Backoff::default(), budget_of(&self.watches).share());
         loop {
             let started = Instant::now();
-            match self.discover().await {
-                Ok(served) => self.follow(&served, &mut on_report).await,
+            match self.discover(&share).await {
+                // After a restore, what it remembers of its own writes would hold back the next ones.
+                Ok(served) => tokio::select! {
+                    biased;
+                    () = restores_of(&self.watches).next() => {}
+                    () = self.follow(&served, &share, &mut on_report) => {}
+                },
                 Err(problem) => {
                     on_report(Report { parents: None, problem: Some(problem) }, started.elapsed())
                 }
@@ -99,12 +105,12 @@ impl Mirror {
         }
     }
 
-    async fn discover(&self) -> Result<Served, Problem> {
-        Served::discover(self.watches.client(), &self.rule.spec().parent).await
+    async fn discover(&self, share: &Share) -> Result<Served, Problem> {
+        share.run(Lane::Read, || Served::discover(self.watches.client(), &self.rule.spec().parent)).await
     }
 
     /// Returns when the parent kind is no longer served as it was.
-    async fn follow(&self, served: &Served, on_report: &mut impl FnMut(Report, Duration)) {
+    async fn follow(&self, served: &Served, share: &Share, on_report: &mut impl FnMut(Report, Duration)) {
         let wake = Wake::default();
         let kind = GroupVersionKind::gvk("apps", "v1", self.rule.spec().children.kind.as_str());
         let query = |resource, namespace| Query { namespace, ..Query::all(resource) };
@@ -118,19 +124,19 @@ impl Mirror {
         let (mut writer, mut discoveries) = (StatusWriter::default(), RateLimiter::new(1, REDISCOVER));
         loop {
             let started = Instant::now();
-            let (report, wait) = match self.reconcile(served, &mut parents, &mut children, &mut writer).await
-            {
-                Ok((report, wait)) => (Some(report), wait),
-                Err(NotSynced::Syncing) => (None, None),
-                Err(NotSynced::Failed(problem)) => {
-                    (Some(Report { parents: None, problem: Some(problem) }), None)
-                }
-            };
+            let (report, wait) =
+                match self.reconcile(served, share, &mut parents, &mut children, &mut writer).await {
+                    Ok((report, wait)) => (Some(report), wait),
+                    Err(NotSynced::Syncing) => (None, None),
+                    Err(NotSynced::Failed(problem)) => {
+                        (Some(Report { parents: None, problem: Some(problem) }), None)
+                    }
+                };
             let troubled =
                 report.as_ref().is_some_and(|report| report.problem.is_some()) || writer.is_stuck();
             if troubled && discoveries.wait().is_zero() {
                 discoveries.acquire();
-                match self.discover().await {
+                match self.discover(share).await {
                     Ok(now) if now != *served => return,
                     Err(problem) if problem.cause == Cause::ParentNotInstalled => return,
                     _ => {}
@@ -146,6 +152,7 @@ impl Mirror {
     async fn reconcile(
         &self,
         served: &Served,
+        share: &Share,
         parents: &mut Subscription<Parent>,
         children: &mut Subscription<Child>,
         writer: &mut StatusWriter<Value>,
@@ -156,7 +163,8 @@ impl Mirror {
             self.rule.plan(parents.iter().map(|parent| &**parent), children.iter().map(|child| &**child));
         let needed =
             plan.into_iter().map(|(parent, change)| Write::new(parent.identity.clone(), change)).collect();
-        let wait = writer.write(needed, |write| served.send(self.watches.client(), &self.rule, write)).await;
+        let send = |write| share.run(Lane::Change, || served.send(self.watches.client(), &self.rule, write));
+        let wait = writer.write(needed, send).await;
         Ok((Report { parents: Some(parents.len()), problem: writer.problem().or(unreadable) }, wait))
     }
 }

@@ -7,7 +7,7 @@ use kube::core::ApiResource;
 use kube::{Api, ResourceExt};
 
 use super::FIELD_MANAGER;
-use crate::actor::{self, Claim, Store, WatchUpdate};
+use crate::actor::{self, Claim, Packed, Store, WatchUpdate};
 use crate::published::Ownership;
 
 type Stored = actor::Stored<ClusterOperatorStatus>;
@@ -64,7 +64,7 @@ pub(super) struct ClusterOperatorStore {
     resource: ApiResource,
     name: String,
     owner: Owner,
-    watch: Subscription<Stored>,
+    watch: Subscription<Packed<ClusterOperatorStatus>>,
 }
 
 impl ClusterOperatorStore {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::cluster_operator::Owner;
 use super::object_api::{Metadata, ObjectApi, Target};
-use crate::actor::{self, Store, WatchUpdate};
+use crate::actor::{self, Packed, Store, WatchUpdate};
 use crate::published::Published;
 use crate::shared::Shared;
 
@@ -49,7 +49,7 @@ impl Decode for Stored {
 pub(super) struct ConditionsStore {
     shared: Arc<Shared>,
     api: ObjectApi,
-    watch: Subscription<Stored>,
+    watch: Subscription<Packed<ObjectConditions>>,
     fields: Option<FieldsFn>,
     /// The fields that the server dropped from the last write.
     pruned: Vec<&'static str>,

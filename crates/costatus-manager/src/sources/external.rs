@@ -71,12 +71,15 @@ mod tests {
     use costatus_core::status::{State, merge};
     use jiff::Timestamp;
 
+    use costatus_kube::{Budget, Restores};
+
     use super::*;
     use crate::reporter::Reporter;
     use crate::{Finding, Reason};
 
     fn shared_with(source: &str) -> Arc<Shared> {
-        let shared = Shared::new("test", Arc::new(Timestamp::now));
+        let shared =
+            Shared::with_budget("test", Arc::new(Timestamp::now), &Budget::default(), Restores::default());
         lock(&shared.inputs).merge.sources.entry(source.to_owned()).or_default();
         shared
     }

@@ -33,7 +33,11 @@ pub(crate) struct Applier<'a> {
 
 impl<'a> Applier<'a> {
     pub fn new(component: &'a Component, wake: &Wake) -> Self {
-        Self { component, background: Background::new(wake.clone()), unanswered: None }
+        Self {
+            component,
+            background: Background::new(component.share.clone(), wake.clone()),
+            unanswered: None,
+        }
     }
 
     /// Starts a reconcile: what an earlier one has queued is written only if this one queues it again.

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use costatus_core::config::ObjectId;
 use costatus_core::plan::Attempt;
-use costatus_kube::Wake;
-use futures::FutureExt;
-use tokio::sync::{Semaphore, mpsc};
-use tokio::time::{Instant, timeout, timeout_at};
+use costatus_kube::{Lane, SLOW_AFTER, Share, Wake};
+use futures::channel::mpsc;
+use futures::{FutureExt, StreamExt};
+use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
@@ -23,39 +23,6 @@ use tracing::Instrument;
 pub(super) const PATIENCE: Duration = Duration::from_millis(1500);
 /// How long it waits for one stage whose tasks are quick, and many. Each further reconcile stores the record again.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// How many objects of each [`Attempt`] are written at once.
-const AT_ONCE: usize = 8;
-/// A task that takes longer makes room for the next, so the objects behind it need not wait for its timeout.
-const SLOW_AFTER: Duration = Duration::from_millis(500);
-
-/// The limit on the tasks of one kind of attempt.
-struct Lane {
-    quick: Semaphore,
-    slow: Semaphore,
-}
-
-impl Lane {
-    fn new(most_slow: usize) -> Arc<Self> {
-        Arc::new(Self { quick: Semaphore::new(AT_ONCE), slow: Semaphore::new(most_slow) })
-    }
-
-    /// Runs `work` when its turn comes, unless `is_decided` has been set by then.
-    async fn run<T>(&self, is_decided: &AtomicBool, work: impl Future<Output = T>) -> Option<(T, Speed)> {
-        let quick = self.quick.acquire().await;
-        if is_decided.swap(true, Ordering::SeqCst) {
-            return None;
-        }
-        let mut work = std::pin::pin!(work);
-        if let Ok(output) = timeout(SLOW_AFTER, &mut work).await {
-            return Some((output, Speed::Quick));
-        }
-        let slow = self.slow.try_acquire();
-        if slow.is_ok() {
-            drop(quick);
-        }
-        Some((work.await, Speed::Slow))
-    }
-}
 
 #[derive(PartialEq)]
 enum Speed {
@@ -78,26 +45,22 @@ struct Task {
 
 /// At most one task for each object, and the results that have not been taken yet.
 pub(super) struct Background<T> {
-    changes: Arc<Lane>,
-    repairs: Arc<Lane>,
-    retries: Arc<Lane>,
+    share: Share,
     tasks: HashMap<ObjectId, Task>,
     results: HashMap<ObjectId, T>,
     /// The objects whose results have come since [`Self::poll_ended`] was last called.
     ended: Vec<ObjectId>,
-    /// The messages are boxed, because every config has this channel, and it sets aside room for 32 of them.
+    /// Every config has this channel. Unlike tokio's, it keeps room for only one message, and that is boxed.
     sender: mpsc::UnboundedSender<Box<Ended<T>>>,
     receiver: mpsc::UnboundedReceiver<Box<Ended<T>>>,
     wake: Wake,
 }
 
 impl<T: Send + 'static> Background<T> {
-    pub fn new(wake: Wake) -> Self {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        // Retries go on for as long as the trouble does, so they may load the API server least.
-        let (changes, repairs, retries) = (Lane::new(120), Lane::new(120), Lane::new(24));
+    pub fn new(share: Share, wake: Wake) -> Self {
+        let (sender, receiver) = mpsc::unbounded();
         let (tasks, results) = Default::default();
-        Self { changes, repairs, retries, tasks, results, ended: Vec::new(), sender, receiver, wake }
+        Self { share, tasks, results, ended: Vec::new(), sender, receiver, wake }
     }
 
     /// Whether the object has a task, or a result that has not been taken.
@@ -108,22 +71,25 @@ impl<T: Send + 'static> Background<T> {
     /// Queues the requests about one object. Each kind of attempt runs in the order of these calls.
     pub fn start(&mut self, id: ObjectId, attempt: Attempt, work: impl Future<Output = T> + Send + 'static) {
         let lane = match attempt {
-            Attempt::Change => &self.changes,
-            Attempt::Repair => &self.repairs,
-            Attempt::Retry => &self.retries,
+            Attempt::Change => Lane::Change,
+            Attempt::Repair => Lane::Repair,
+            Attempt::Retry => Lane::Retry,
         };
         let is_decided = Arc::new(AtomicBool::new(false));
         let task = {
-            let (lane, id, is_decided) = (lane.clone(), id.clone(), is_decided.clone());
+            let (share, id, is_decided) = (self.share.clone(), id.clone(), is_decided.clone());
             let (sender, wake) = (self.sender.clone(), self.wake.clone());
             async move {
-                if let Some((result, speed)) =
-                    lane.run(&is_decided, AssertUnwindSafe(work).catch_unwind()).await
-                {
-                    // If the receiver is gone, so is the reconciler.
-                    let _ = sender.send(Box::new(Ended { id, result, speed }));
-                    wake.notify_one();
+                let slot = share.slot(lane).await;
+                if is_decided.swap(true, Ordering::SeqCst) {
+                    return;
                 }
+                let started = Instant::now();
+                let result = slot.run(|| AssertUnwindSafe(work).catch_unwind()).await;
+                let speed = if started.elapsed() < SLOW_AFTER { Speed::Quick } else { Speed::Slow };
+                // If the receiver is gone, so is the reconciler.
+                let _ = sender.unbounded_send(Box::new(Ended { id, result, speed }));
+                wake.notify_one();
             }
         };
         let abort = AbortOnDropHandle::new(tokio::spawn(task.in_current_span()));
@@ -141,7 +107,7 @@ impl<T: Send + 'static> Background<T> {
         let (mut deadline, latest) = (Instant::now() + *patience, Instant::now() + LONGEST_WAIT);
         for id in ids {
             while self.tasks.contains_key(id)
-                && let Ok(Some(ended)) = timeout_at(deadline, self.receiver.recv()).await
+                && let Ok(Some(ended)) = timeout_at(deadline, self.receiver.next()).await
             {
                 if ended.speed == Speed::Quick {
                     deadline = deadline.max(latest.min(Instant::now() + SLOW_AFTER));
@@ -187,7 +153,12 @@ impl<T: Send + 'static> Background<T> {
 
 #[cfg(test)]
 mod tests {
+    use costatus_kube::Budget;
+
     use super::*;
+
+    /// One config's half of the quick slots.
+    const AT_ONCE: usize = 8;
 
     fn id(name: impl std::fmt::Display) -> ObjectId {
         ObjectId { name: name.to_string(), ..ObjectId::default() }
@@ -199,7 +170,7 @@ mod tests {
     }
 
     fn hanging(count: usize, attempt: Attempt) -> Background<()> {
-        let mut background = Background::new(Wake::default());
+        let mut background = Background::new(Budget::default().share(), Wake::default());
         (0..count).for_each(|at| background.start(id(at), attempt, std::future::pending()));
         background
     }

@@ -53,7 +53,7 @@ impl From<Health> for WatchState {
         match health {
             Health::Syncing => Self::Listing,
             Health::Live => Self::Live,
-            Health::Failed(error) if error.failure == Failure::Unreachable => Self::Unanswered(error),
+            Health::Failed(error) if error.failure.is_unanswered() => Self::Unanswered(error),
             Health::Failed(error) => Self::Refused(error),
         }
     }
@@ -62,6 +62,15 @@ impl From<Health> for WatchState {
 impl WatchedKind {
     fn state(&self) -> WatchState {
         self.subscription.health().into()
+    }
+
+    /// An API server that sheds load is not helped by a read of each object.
+    fn is_worth_waiting_for(&self) -> bool {
+        match self.state() {
+            WatchState::Listing => true,
+            WatchState::Unanswered(error) => error.failure == Failure::Throttled,
+            WatchState::Live | WatchState::Refused(_) => false,
+        }
     }
 
     /// Whether an object has been edited or deleted, or the watch has been refused or is no longer refused.
@@ -162,9 +171,7 @@ impl DriftWatch {
             });
         }
         let end = Instant::now() + SYNC_WITHIN;
-        while self.kinds.values().any(|kind| matches!(kind.state(), WatchState::Listing))
-            && Instant::now() < end
-        {
+        while self.kinds.values().any(WatchedKind::is_worth_waiting_for) && Instant::now() < end {
             wait_for_wake(&self.wake, Some(end - Instant::now())).await;
         }
         // The wake-ups that were used up here may have been meant for the reconciler's loop.

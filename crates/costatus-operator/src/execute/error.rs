@@ -15,13 +15,18 @@ pub(crate) enum Error {
     /// The record is damaged, and this process has no copy of it.
     #[error(transparent)]
     UnreadableRecord(#[from] UnreadableRecord),
+    /// This process has too few files left to read or render the bundle.
+    #[error(transparent)]
+    Shortage(costatus_bundle::files::Error),
 }
 
 /// What the status may say of a failed request about `id`. The error means that the API server as a whole does not
-/// answer, which is no object's fault.
+/// answer or sheds load, or that this process could not ask. None of those is an object's fault.
 pub(crate) async fn cause_of(client: &Client, id: &ObjectId, error: ApiError) -> Result<Cause, ApiError> {
-    if error.failure == Failure::Unreachable {
-        check_api_server(client).await?;
+    match error.failure {
+        Failure::Throttled | Failure::Shortage => return Err(error),
+        Failure::Unreachable => check_api_server(client).await?,
+        _ => {}
     }
     Ok(error.into_cause(id))
 }

@@ -6,7 +6,7 @@ use costatus_apply::{ObjectApi, OtherConfigs};
 use costatus_core::config::{Item, ObjectId};
 use costatus_core::plan::{Heir, Heirs, LiveMetadata, PruneOutcome, PruneQueue, PruneStep, prune_step};
 use costatus_core::text;
-use costatus_kube::{ApiError, Failure, Wake, discovery};
+use costatus_kube::{ApiError, Failure, Lane, Wake, discovery};
 use kube::Client;
 use kube::api::PropagationPolicy;
 use kube::core::ApiResource;
@@ -30,7 +30,7 @@ pub(crate) struct Pruner<'a> {
 
 impl<'a> Pruner<'a> {
     pub fn new(component: &'a Component, wake: &Wake) -> Self {
-        Self { component, background: Background::new(wake.clone()) }
+        Self { component, background: Background::new(component.share.clone(), wake.clone()) }
     }
 
     /// Starts a reconcile: what an earlier one has queued is deleted only if this one queues it again.
@@ -64,17 +64,16 @@ impl<'a> Pruner<'a> {
 
     /// Finds which of `ids` have gone. It deletes nothing, and says nothing of an object that can't be read.
     pub async fn recheck(&self, ids: Vec<ObjectId>) -> BTreeMap<ObjectId, PruneOutcome> {
-        let Component { context, name, .. } = self.component;
+        let Component { context, name, share, .. } = self.component;
         let mut gone = BTreeMap::new();
         for id in ids {
-            let is_gone = match locate(&context.client, &id).await {
-                Ok(Some(resource)) => {
-                    is_gone(&ObjectApi::of(&context.client, &resource, &id), name).await.unwrap_or(false)
+            let check = || async {
+                match locate(&context.client, &id).await? {
+                    Some(resource) => is_gone(&ObjectApi::of(&context.client, &resource, &id), name).await,
+                    None => Ok(true),
                 }
-                Ok(None) => true,
-                Err(_) => false,
             };
-            if is_gone {
+            if share.run(Lane::Read, check).await == Ok(true) {
                 gone.insert(id, PruneOutcome::Gone);
             }
         }
@@ -82,18 +81,21 @@ impl<'a> Pruner<'a> {
     }
 
     async fn drain(&mut self, queue: &mut PruneQueue, deleted: &mut Vec<ObjectId>) -> Result<(), ApiError> {
-        let (client, stale) = (&self.component.context.client, queue.objects());
+        let (client, share) = (&self.component.context.client, &self.component.share);
+        let stale = queue.objects();
         let is_stale: HashSet<_> = stale.iter().collect();
         self.background.retain(|id, _| is_stale.contains(id));
-        let heirs = self.heirs(&stale).await?;
+        let heirs = share.run(Lane::Read, || heirs(self.component, &stale)).await?;
         let mut patience = PATIENCE;
         while let Some(mut items) = queue.next_kind() {
             let Some(Item { id: first, .. }) = items.first() else { continue };
-            let resource = match locate(client, first).await {
+            let resource = match share.run(Lane::Read, || locate(client, first)).await {
                 Ok(Some(resource)) => resource,
                 unserved => {
                     let outcome = match unserved {
-                        Err(error) => PruneOutcome::Failed(cause_of(client, first, error).await?),
+                        Err(error) => PruneOutcome::Failed(
+                            share.run(Lane::Read, || cause_of(client, first, error)).await?,
+                        ),
                         // The objects of a kind go with its CRD.
                         Ok(_) => PruneOutcome::Gone,
                     };
@@ -119,14 +121,6 @@ impl<'a> Pruner<'a> {
         Ok(())
     }
 
-    async fn heirs(&self, stale: &[ObjectId]) -> Result<Heirs, ApiError> {
-        let Component { context, name, .. } = self.component;
-        let is_other = |config: &str, _| config != name && context.settings.handles(config);
-        OtherConfigs::new(&context.client, &context.settings.namespace)
-            .heirs(stale, &context.renderings, is_other)
-            .await
-    }
-
     /// The requests about one object.
     fn prune(
         &self,
@@ -148,6 +142,14 @@ impl<'a> Pruner<'a> {
             Ended { was_deleted, result }
         }
     }
+}
+
+async fn heirs(component: &Component, stale: &[ObjectId]) -> Result<Heirs, ApiError> {
+    let Component { context, name, .. } = component;
+    let is_other = |config: &str, _| config != name && context.settings.handles(config);
+    OtherConfigs::new(&context.client, &context.settings.namespace)
+        .heirs(stale, &context.renderings, is_other)
+        .await
 }
 
 /// Reads the object, and takes the step that the planner gives for it.

@@ -4,17 +4,21 @@ use costatus_apply::ObjectApi;
 use costatus_core::config::{RECORD_LABEL, Record, UnreadableRecord};
 use costatus_core::plan::LiveMetadata;
 use costatus_core::resource_version::is_newer;
-use costatus_kube::{ApiError, Failure, Health, Query, Subscription, Wake, Watches, call};
+use costatus_kube::{
+    ApiError, Failure, Health, Lane, Query, Share, Subscription, Wake, Watches, call, restores_of,
+};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::api::{ObjectMeta, PostParams, PropagationPolicy};
 use kube::core::ApiResource;
 use kube::{Api, Client};
 
 use super::error::Error;
+use crate::shared::Component;
 
 /// One config's record. It is read once, and again only if someone else may have written it.
 pub(crate) struct RecordStore {
-    client: Client,
+    watches: Watches,
+    share: Share,
     namespace: String,
     /// The ConfigMap's name.
     name: String,
@@ -37,10 +41,12 @@ enum Stored {
 }
 
 impl RecordStore {
-    pub fn new(watches: &Watches, namespace: &str, config: &str, wake: &Wake) -> Self {
-        let name = Record::config_map_name(config);
+    pub fn new(Component { context, name, share, .. }: &Component, wake: &Wake) -> Self {
+        let (watches, namespace) = (&context.watches, context.settings.namespace.as_str());
+        let name = Record::config_map_name(name);
         Self {
-            client: watches.client().clone(),
+            watches: watches.clone(),
+            share: share.clone(),
             namespace: namespace.to_owned(),
             subscription: Subscription::to_object(
                 watches,
@@ -76,8 +82,7 @@ impl RecordStore {
     /// The record; an empty one if there is none. One that is lost or damaged while we run is taken from memory.
     pub async fn load(&mut self) -> Result<Record, Error> {
         if self.must_read {
-            let config_map =
-                call("get", &resource(), Some(&self.namespace), self.api().get_opt(&self.name)).await?;
+            let config_map = self.share.run(Lane::Read, || self.read()).await?;
             self.stored = match config_map {
                 Some(config_map) => self.take_in(config_map)?,
                 None => Stored::Nothing,
@@ -85,6 +90,22 @@ impl RecordStore {
             self.must_read = false;
         }
         Ok(self.record.clone().unwrap_or_default())
+    }
+
+    /// A record that is older than ours shows a restore. The config in the cache may then be from after the backup, so
+    /// nothing may be planned with it.
+    async fn read(&self) -> Result<Option<ConfigMap>, ApiError> {
+        let restores = restores_of(&self.watches);
+        let count = restores.count();
+        let read = call("get", &resource(), Some(&self.namespace), self.api().get_opt(&self.name)).await?;
+        if let (Stored::Record { resource_version: ours }, Some(read)) = (&self.stored, &read)
+            && is_newer(ours, read.metadata.resource_version.as_deref().unwrap_or_default())
+        {
+            restores.report(count, format_args!("ConfigMap {}/{}", self.namespace, self.name));
+            // The component ends at a restore, and this task with it.
+            return std::future::pending().await;
+        }
+        Ok(read)
     }
 
     fn take_in(&mut self, config_map: ConfigMap) -> Result<Stored, UnreadableRecord> {
@@ -109,9 +130,9 @@ impl RecordStore {
         // A write that fails may have landed.
         self.must_read = true;
         let written = match &self.stored {
-            Stored::Nothing => self.create(record).await?,
+            Stored::Nothing => self.share.run(Lane::Read, || self.create(record)).await?,
             Stored::Record { resource_version } | Stored::Garbage { resource_version } => {
-                self.replace(record, resource_version).await?
+                self.share.run(Lane::Read, || self.replace(record, resource_version)).await?
             }
         };
         self.stored =
@@ -128,7 +149,7 @@ impl RecordStore {
             call("create", &resource(), Some(&self.namespace), api.create(&params, &config_map)).await;
         if created.as_ref().is_err_and(|error| error.failure == Failure::NotFound) {
             // For the retry.
-            ensure_namespace(&self.client, &self.namespace).await?;
+            ensure_namespace(self.watches.client(), &self.namespace).await?;
         }
         created
     }
@@ -142,17 +163,19 @@ impl RecordStore {
 
     pub async fn delete(&mut self) -> Result<(), ApiError> {
         let resource = resource();
-        let api = ObjectApi::new(&self.client, &resource, Some(&self.namespace), &self.name);
-        if let Some(live) = api.read().await? {
-            api.delete(&live.into(), PropagationPolicy::Background).await?;
-        }
+        let api = ObjectApi::new(self.watches.client(), &resource, Some(&self.namespace), &self.name);
+        let delete = || async {
+            let Some(live) = api.read().await? else { return Ok(()) };
+            api.delete(&live.into(), PropagationPolicy::Background).await
+        };
+        self.share.run(Lane::Read, delete).await?;
         self.record = None;
         self.must_read = true;
         Ok(())
     }
 
     fn api(&self) -> Api<ConfigMap> {
-        Api::namespaced(self.client.clone(), &self.namespace)
+        Api::namespaced(self.watches.client().clone(), &self.namespace)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use costatus_kube::{ApiError, Failure, RateLimiter, call_within, lock};
+use costatus_kube::{ApiError, RateLimiter, call_within, lock};
 use http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderMap, StatusCode};
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
@@ -111,7 +111,7 @@ impl Authorizer {
                 Ok(access)
             }
             // The metrics matter most while the API server is away.
-            Err(error) if passed_lately && error.failure == Failure::Unreachable => Ok(Access::Allowed),
+            Err(error) if passed_lately && error.failure.is_unanswered() => Ok(Access::Allowed),
             Err(error) => {
                 if state.warnings.wait().is_zero() {
                     state.warnings.acquire();

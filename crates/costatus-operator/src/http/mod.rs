@@ -49,9 +49,12 @@ pub(crate) async fn serve(
 }
 
 async fn scrape(State(metrics): State<Arc<Metrics>>) -> Response {
-    match metrics.encode() {
+    // With thousands of configs this takes long enough to delay their statuses.
+    let encoded = tokio::task::spawn_blocking(move || metrics.monitor.metrics_text()).await;
+    match encoded.map_err(|error| error.to_string()).and_then(|text| text.map_err(|error| error.to_string()))
+    {
         Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error).into_response(),
     }
 }
 

@@ -1,41 +1,50 @@
 //! Events on an OperatorConfig. They are a courtesy: one that is lost or over the rate is not sent again.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use costatus_api::OperatorCondition;
 use costatus_core::status::{AVAILABLE, DEGRADED, PROGRESSING, UPGRADEABLE};
 use costatus_core::text;
-use costatus_kube::{RateLimiter, Wake, call, supervise};
+use costatus_kube::{Lane, RateLimiter, Wake, call, supervise};
 use costatus_manager::Published;
-use kube::Client;
+use jiff::Timestamp;
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::Api;
+use kube::api::{ObjectMeta, PostParams};
 use kube::core::ApiResource;
-use kube_runtime::events::{Event, EventType, Recorder};
-use tokio::sync::Semaphore;
 
 use crate::config_watch::{Config, ConfigState, ConfigWatch};
-use crate::context::Context;
 use crate::shared::Component;
 
 /// The API server's limit on a note.
 const NOTE_LIMIT: usize = 1024;
-/// How many Events all configs together send at once. Each takes a connection, and many configs can change together.
-pub(crate) const CONCURRENT_EVENTS: usize = 16;
+/// Its limit on a name.
+const NAME_LIMIT: usize = 253;
+/// The Events of other configs must not hold up the caller for longer.
+const SLOT_WITHIN: Duration = Duration::from_secs(10);
+/// Where the Events of an object that has no namespace go.
+const NAMESPACE: &str = "default";
+const REPORTER: &str = "costatus";
 
-pub(crate) struct Events {
-    client: Client,
-    permits: Arc<Semaphore>,
+/// The type of an Event.
+#[derive(Clone, Copy)]
+pub(crate) enum EventType {
+    Normal,
+    Warning,
+}
+
+/// kube's `Recorder` is of no use here. It folds Events of one reason into the first and drops their notes, and its
+/// names are too long for a config whose own name is.
+pub(crate) struct Events<'a> {
+    component: &'a Component,
     pace: RateLimiter,
 }
 
-impl Events {
-    pub fn new(context: &Context) -> Self {
-        Self {
-            client: context.client.clone(),
-            permits: context.event_permits.clone(),
-            pace: RateLimiter::new(25, Duration::from_secs(10)),
-        }
+impl<'a> Events<'a> {
+    pub fn new(component: &'a Component) -> Self {
+        Self { component, pace: RateLimiter::new(25, Duration::from_secs(10)) }
     }
 
     pub async fn emit(&mut self, config: &Config, type_: EventType, reason: &str, note: &str) {
@@ -43,21 +52,41 @@ impl Events {
             return;
         }
         self.pace.acquire();
-        let note = Some(text::one_line(note, NOTE_LIMIT));
-        let event =
-            Event { type_, reason: reason.to_owned(), note, action: "Reconcile".to_owned(), secondary: None };
-        // A Recorder that is kept folds events of one reason into the first, and drops their notes.
-        let recorder = Recorder::new(self.client.clone(), "costatus".into());
-        let resource = ApiResource::erase::<k8s_openapi::api::events::v1::Event>(&());
-        // The wait for a permit is inside the deadline, so other configs' Events can't hold up the caller for longer.
-        let publish = async {
-            let _permit = self.permits.acquire().await;
-            recorder.publish(&event, &config.reference()).await
+        let (now, Component { context, share, .. }) = (Timestamp::now(), self.component);
+        let Ok(slot) = tokio::time::timeout(SLOT_WITHIN, share.slot(Lane::Event)).await else {
+            return tracing::warn!("an Event was lost, as too many were waiting");
         };
-        if let Err(error) = call("create", &resource, Some("default"), publish).await {
+        let create = || async {
+            let event = Event {
+                metadata: ObjectMeta { name: Some(event_name(&config.name, now)), ..ObjectMeta::default() },
+                event_time: Some(MicroTime(now)),
+                regarding: Some(config.reference()),
+                type_: Some(match type_ {
+                    EventType::Normal => "Normal".to_owned(),
+                    EventType::Warning => "Warning".to_owned(),
+                }),
+                reason: Some(reason.to_owned()),
+                note: Some(text::one_line(note, NOTE_LIMIT)),
+                action: Some("Reconcile".to_owned()),
+                reporting_controller: Some(REPORTER.to_owned()),
+                reporting_instance: Some(REPORTER.to_owned()),
+                ..Event::default()
+            };
+            let (api, params) = (Api::namespaced(context.client.clone(), NAMESPACE), PostParams::default());
+            call("create", &ApiResource::erase::<Event>(&()), Some(NAMESPACE), api.create(&params, &event))
+                .await
+        };
+        if let Err(error) = slot.run(create).await {
             tracing::warn!(%error, "an Event was lost");
         }
     }
+}
+
+/// As much of the config's name as fits, and the time. Each part of a name must end with a letter or a digit.
+fn event_name(config: &str, now: Timestamp) -> String {
+    let suffix = format!(".{:x}", now.as_nanosecond());
+    let start = config.get(..NAME_LIMIT - suffix.len()).unwrap_or(config);
+    format!("{}{suffix}", start.trim_end_matches(['-', '.']))
 }
 
 /// Sends an Event for each change that lands in the ClusterOperator.
@@ -69,7 +98,7 @@ async fn follow(component: &Component) -> Result<Infallible, Infallible> {
     let wake = Wake::default();
     let mut watch = ConfigWatch::new(&component.context.watches, &component.name, &wake);
     let mut statuses = component.status.subscribe();
-    let (mut events, mut last_published) = (Events::new(&component.context), None::<Published>);
+    let (mut events, mut last_published) = (Events::new(component), None::<Published>);
     loop {
         let published = statuses.borrow_and_update().clone();
         if let ConfigState::Present(config) = watch.current()
@@ -77,7 +106,8 @@ async fn follow(component: &Component) -> Result<Infallible, Infallible> {
             && let Some(before) = last_published.replace(published.clone())
             && let Some((type_, reason, note)) = describe_change(&before, &published)
         {
-            events.emit(&config, type_, reason, &note).await;
+            // Boxed, so that an idle config does not hold the memory for a request.
+            Box::pin(events.emit(&config, type_, reason, &note)).await;
         }
         tokio::select! {
             () = wake.notified() => {}

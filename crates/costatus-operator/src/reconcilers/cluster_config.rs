@@ -6,7 +6,7 @@ use std::sync::Arc;
 use costatus_api::{Network, NetworkSpec};
 use costatus_core::config::validate_network;
 use costatus_core::{Finding, Reason};
-use costatus_kube::{Decode, Failure, Health, Query, Subscription, Wake, decode_json};
+use costatus_kube::{Decode, Health, Query, Subscription, Wake, decode_json};
 use costatus_manager::Reporter;
 use kube::core::ApiResource;
 use tokio::time::Instant;
@@ -67,8 +67,7 @@ fn validate(
         (Health::Failed(error), _) => {
             report_failed_request(reporter, &error);
             reporter.record_reconcile(started.elapsed(), false);
-            return (error.failure != Failure::Unreachable)
-                .then_some(CheckedNetwork { wanted, values: None });
+            return (!error.failure.is_unanswered()).then_some(CheckedNetwork { wanted, values: None });
         }
         (Health::Live, None) => (vec![finding(Reason::NoClusterConfig, " does not exist".into())], None),
         (Health::Live, Some(Err(why))) => {

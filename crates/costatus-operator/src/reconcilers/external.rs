@@ -14,7 +14,7 @@ pub(crate) async fn reconcile(component: Arc<Component>, sources: ExternalSource
     let mut config = ConfigWatch::new(&component.context.watches, &component.name, &wake);
     loop {
         match config.current() {
-            ConfigState::Present(config) => sources.set(&config.status.conditions),
+            ConfigState::Present(config) => sources.set(&config.foreign_conditions),
             ConfigState::Deleted => sources.set(&[]),
             // The last conditions stand. The OperatorConfig source reports that the config can't be read.
             ConfigState::Undecodable(_) | ConfigState::NotSynced(_) => {}

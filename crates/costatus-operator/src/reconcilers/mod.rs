@@ -18,9 +18,9 @@ use costatus_manager::Reporter;
 
 /// Says that a source can't renew its report, because a request for its input has failed.
 fn report_failed_request(reporter: &Reporter, error: &ApiError) {
-    if error.failure == Failure::Unreachable {
-        reporter.unreachable(error)
-    } else {
-        reporter.unreadable(error)
+    match error.failure {
+        Failure::Shortage => reporter.short_of_resources(error),
+        Failure::Unreachable | Failure::Throttled => reporter.unreachable(error),
+        _ => reporter.unreadable(error),
     }
 }

@@ -57,17 +57,21 @@ pub async fn start(settings: &kube::Config, transport: Transport, mut login: Log
     Ok(Service::new(service))
 }
 
+/// A token may be replaced before it expires. So a request that is refused with it is sent once more with the next.
 async fn send(
     sessions: Arc<Mutex<Sessions>>,
-    mut request: Request<Body>,
+    request: Request<Body>,
 ) -> Result<Response<Incoming>, BoxError> {
-    let session = usable(sessions).await.map_err(|error| LoginError(format!("{error:#}")))?;
-    if let Some(value) = &session.credential.authorization {
-        request.headers_mut().insert(AUTHORIZATION, value.clone());
-    }
-    let response = session.pool.send(request).await?;
-    if response.status() == StatusCode::UNAUTHORIZED {
-        session.refused.store(true, Ordering::Relaxed);
+    let (head, body) = request.into_parts();
+    let body = body.collect_bytes().await?;
+    let request = || Request::from_parts(head.clone(), body.clone().into());
+    let session = usable(sessions.clone()).await.map_err(|error| LoginError(format!("{error:#}")))?;
+    let response = session.send(request()).await?;
+    if response.status() == StatusCode::UNAUTHORIZED
+        && let Ok(next) = usable(sessions).await
+        && next.credential.authorization != session.credential.authorization
+    {
+        return next.send(request()).await;
     }
     Ok(response)
 }
@@ -86,6 +90,17 @@ async fn usable(sessions: Arc<Mutex<Sessions>>) -> Result<Arc<Session>> {
 impl Session {
     fn new(pool: Pool, credential: Credential) -> Arc<Self> {
         Arc::new(Self { credential, pool, started: Instant::now(), refused: AtomicBool::new(false) })
+    }
+
+    async fn send(&self, mut request: Request<Body>) -> Result<Response<Incoming>, BoxError> {
+        if let Some(value) = &self.credential.authorization {
+            request.headers_mut().insert(AUTHORIZATION, value.clone());
+        }
+        let response = self.pool.send(request).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.refused.store(true, Ordering::Relaxed);
+        }
+        Ok(response)
     }
 
     fn is_over(&self) -> bool {

@@ -31,6 +31,12 @@ use super::root_cause;
 /// For all three steps.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Enough for the operator's usual requests. The connections of a burst are closed after it.
+const MOST_IDLE: usize = 40;
+
+/// A connection keeps the largest buffer that it has needed, and by default a list makes that 400 KiB.
+const READ_BUFFER: usize = 64 * 1024;
+
 type Connector = BoxCloneSyncService<Uri, Stream, BoxError>;
 
 /// How to reach a server and check it.
@@ -87,7 +93,11 @@ impl Transport {
             async { opened.await.map_err(|_| format!("no connection in {} s", CONNECT_TIMEOUT.as_secs()))? }
         });
         Ok(Pool {
-            client: Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(in_time),
+            client: Client::builder(TokioExecutor::new())
+                .pool_timer(TokioTimer::new())
+                .pool_max_idle_per_host(MOST_IDLE)
+                .http1_max_buf_size(READ_BUFFER)
+                .build(in_time),
             proxy_authorization: match &self.route {
                 Route::Forward(proxy) => proxy.authorization()?,
                 Route::Direct | Route::Tunnel(_) => None,

@@ -43,7 +43,7 @@ impl Leaders {
                     *leader = observer.observe(lease.as_ref(), self.origin.elapsed());
                 }
                 // An API server that is starting refuses everyone for a moment, so only a first refusal is believed.
-                Err(error) if error.failure != Failure::Unreachable && !self.known.contains_key(&name) => {}
+                Err(error) if !error.failure.is_unanswered() && !self.known.contains_key(&name) => {}
                 Err(error) => outcome = Err(error),
             }
         }

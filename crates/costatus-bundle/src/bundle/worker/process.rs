@@ -8,6 +8,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use costatus_core::shortage::is_shortage;
 use rustix::process::Signal;
 use serde::Serialize;
 
@@ -15,7 +16,7 @@ use super::child::PANICKED;
 use super::limits::{Limits, STACK_MIB};
 use super::messages::{self, Reply};
 use super::slots::{Slot, WORKERS};
-use crate::files::Error;
+use crate::files::{Error, Fault};
 
 #[cfg(not(test))]
 const ARGUMENTS: &[&str] = &[super::FLAG];
@@ -37,8 +38,13 @@ pub(super) enum Failure {
 
 impl Failure {
     pub(super) fn into_error(self, file: &str, limits: Limits) -> Error {
-        // A starved node can be the cause of these, and then the same template renders later.
-        let transient = matches!(self, Self::Silence | Self::Ended(_) | Self::Io(_));
+        let fault = match &self {
+            // A fork that meets the limit of processes fails with EAGAIN.
+            Self::Io(error) if is_shortage(error) || error.kind() == ErrorKind::WouldBlock => Fault::Shortage,
+            // A starved node can be the cause of these, and then the same template renders later.
+            Self::Silence | Self::Ended(_) | Self::Io(_) => Fault::Uncertain,
+            Self::Stack | Self::Memory | Self::Cpu | Self::Panic => Fault::File,
+        };
         let cause = match self {
             Self::Stack => format!(
                 "the template needs more than the limit of {STACK_MIB} MiB of stack; \
@@ -60,7 +66,7 @@ impl Failure {
             Self::Ended(status) => format!("the process that runs templates ended early ({status})"),
             Self::Io(error) => format!("the process that runs templates can't be used: {error}"),
         };
-        Error { transient, ..Error::in_file(file, cause) }
+        Error { fault, ..Error::in_file(file, cause) }
     }
 }
 

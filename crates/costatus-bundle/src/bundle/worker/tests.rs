@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::slots::Slots;
 use super::*;
 use crate::bundle::Bundle;
+use crate::files::Fault;
 
 pub(super) const ENTRY: &str = "bundle::worker::tests::an_ordinary_process_does_not_become_a_worker";
 
@@ -43,7 +44,7 @@ fn assert_stopped(template: &str, limits: Limits, expected: &str) {
     let error = fault(template, limits);
     let start = &template[..template.len().min(300)];
     assert!(error.file == "b/a.yaml.j2" && error.cause.contains(expected), "{start}: {error}");
-    assert!(!error.transient);
+    assert_eq!(error.fault, Fault::File);
 }
 
 #[test]
@@ -187,13 +188,13 @@ fn fault_after(signal: Signal) -> Error {
 #[test]
 fn a_worker_that_is_killed_is_worth_another_try() {
     let error = fault_after(Signal::KILL);
-    assert!(error.transient && error.cause.contains("ended early (signal: 9"), "{error}");
+    assert!(error.fault == Fault::Uncertain && error.cause.contains("ended early (signal: 9"), "{error}");
 }
 
 #[test]
 fn a_worker_that_stands_still_is_given_up() {
     let error = fault_after(Signal::STOP);
-    assert!(error.transient && error.cause.ends_with("the limit of 5 s"), "{error}");
+    assert!(error.fault == Fault::Uncertain && error.cause.ends_with("the limit of 5 s"), "{error}");
 }
 
 #[test]

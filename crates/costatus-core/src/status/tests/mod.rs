@@ -125,6 +125,33 @@ fn an_outage_of_the_api_server_is_no_failure_once_it_is_back() {
 }
 
 #[test]
+fn a_shortage_holds_the_version_and_is_never_a_failure() {
+    let mut manager = installed(&["A"]);
+    manager.inputs.contact_since = Some(manager.now);
+    let shortage = |cause, _| Fault::Shortage(cause);
+    manager.fail("A", shortage);
+    manager.set_target(Target::Version("2".into()));
+    manager.advance(minutes(60));
+    manager.fail("A", shortage);
+    assert_eq!((&*manager.status_and_reason(DEGRADED), manager.version()), ("False AsExpected", None));
+    // Nor has it used up the grace of a fault that follows it.
+    manager.fail("A", Fault::Unreachable);
+    assert_eq!(manager.status_and_reason(DEGRADED), "False AsExpected");
+    manager.report("A", []);
+    assert_eq!(manager.version(), Some("2"));
+}
+
+#[test]
+fn a_shortage_clears_no_failure() {
+    let mut manager = installed(&["A"]);
+    manager.fail("A", Fault::Unreadable);
+    manager.advance(minutes(60));
+    let failed = manager.condition(DEGRADED);
+    manager.fail("A", |cause, _| Fault::Shortage(cause));
+    assert!(failed.is_true() && manager.condition(DEGRADED) == failed);
+}
+
+#[test]
 fn a_change_of_cause_keeps_the_timer() {
     let mut manager = installed(&["A"]);
     manager.report("A", [broken("Quick").about("x").after(minutes(1))]);

@@ -130,7 +130,8 @@ impl Tracker {
     fn index_plan(&mut self, plan: &Arc<ExpectedWorkloads>) -> Vec<Box<str>> {
         self.shared.plan = plan.clone();
         self.named.clear();
-        let old = std::mem::take(&mut self.selectors);
+        let selectors = plan.expected.iter().filter(|expected| matches!(expected.pick, Pick::Labels(_)));
+        let old = std::mem::replace(&mut self.selectors, Vec::with_capacity(selectors.count()));
         for (index, expected) in plan.expected.iter().enumerate() {
             let key: Box<str> = expected.key().into();
             if matches!(expected.pick, Pick::Labels(_)) {

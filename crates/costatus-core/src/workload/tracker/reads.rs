@@ -87,7 +87,19 @@ impl Tracker {
             }
             wanted.contains(name) || warned.contains(name)
         });
+        self.free_empty_maps();
         wanted
+    }
+
+    /// A map that has become empty keeps its last node. Thousands of trackers are idle, and that would be a tenth of
+    /// their memory.
+    fn free_empty_maps(&mut self) {
+        if self.shared.namespaces.is_empty() {
+            self.shared.namespaces.clear();
+        }
+        if self.active.is_empty() {
+            self.active.clear();
+        }
     }
 
     /// How often to list pods that may not be watched.

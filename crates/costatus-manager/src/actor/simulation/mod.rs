@@ -26,7 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Actor, Role};
 use crate::Reporter;
 use crate::shared::Shared;
-use costatus_kube::lock;
+use costatus_kube::{Budget, Restores, lock};
 
 const SOURCES: [&str; 3] = ["A", "B", "C"];
 /// Longer than all the actor's delays, rate limits and backoffs together.
@@ -40,7 +40,12 @@ struct Process {
 
 fn start<H: Holder>(server: &Arc<Mutex<Server<H>>>, version: u8) -> Process {
     let origin = lock(server).origin;
-    let shared = Shared::new("sim", Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()));
+    let shared = Shared::with_budget(
+        "sim",
+        Arc::new(move || Timestamp::UNIX_EPOCH + origin.elapsed()),
+        &Budget::default(),
+        Restores::default(),
+    );
     let mut timeouts = Timeouts::default();
     timeouts.error = ERROR_GRACE;
     shared.set_goal(

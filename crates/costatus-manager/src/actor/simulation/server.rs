@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::holders::{Holder, Transition};
 use super::model::{Durable, Model};
-use crate::actor::store::{Claim, Store, Stored, WatchUpdate};
+use crate::actor::store::{Claim, Packed, Store, Stored, WatchUpdate};
 use costatus_kube::Wake;
 use costatus_kube::lock;
 use costatus_kube::{ApiError, Failure};
@@ -210,7 +210,10 @@ impl<H: Holder> Store for SimulatedStore<H> {
     fn poll_watch(&mut self) -> WatchUpdate<H> {
         let mut server = lock(&self.0);
         if std::mem::take(&mut server.unseen) {
-            WatchUpdate::Seen { object: server.object.clone().map(Arc::new), relisted: false }
+            WatchUpdate::Seen {
+                object: server.object.as_ref().map(Packed::new).map(Arc::new),
+                relisted: false,
+            }
         } else {
             WatchUpdate::Nothing
         }

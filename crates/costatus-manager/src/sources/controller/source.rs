@@ -257,7 +257,8 @@ where
         let message = format!("a watch of the Controller for {} fails: {message}", self.kind.kind);
         self.watch_errors.failed(self.reporter.shared.now());
         self.reporter.fail(|grace| match failure {
-            Failure::Unreachable => Fault::Unreachable(message, grace),
+            Failure::Shortage => Fault::Shortage(message),
+            Failure::Unreachable | Failure::Throttled => Fault::Unreachable(message, grace),
             _ => Fault::Refused(message, grace),
         });
     }

@@ -8,7 +8,7 @@ use costatus_core::plan::MANAGED_LABEL;
 use costatus_core::resource::{KindPlan, Listing, Obstacle, Resource, Scope, Seen, Served, Tracker, is_job};
 use costatus_kube::discovery::Kind;
 use costatus_kube::{
-    ApiError, Backoff, Decoded, Decoder, Failure, Health, Query, Subscription, Wake, Watches,
+    ApiError, Backoff, Decoded, Decoder, Failure, Health, Lane, Query, Share, Subscription, Wake, Watches,
 };
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -53,8 +53,9 @@ pub(super) fn obstacle(health: Health, server: ApiServer) -> Option<Obstacle> {
         Health::Failed(error) => error,
     };
     Some(match failure {
-        Failure::Unreachable if server == ApiServer::IsDown => Obstacle::Listing,
-        Failure::Unreachable => Obstacle::Unanswered(message),
+        Failure::Shortage => Obstacle::Listing,
+        Failure::Unreachable | Failure::Throttled if server == ApiServer::IsDown => Obstacle::Listing,
+        Failure::Unreachable | Failure::Throttled => Obstacle::Unanswered(message),
         Failure::Denied => Obstacle::Denied(message),
         Failure::NotFound => Obstacle::NotServed(message),
         _ => Obstacle::Refused(message),
@@ -92,7 +93,7 @@ impl KindWatch {
     }
 
     /// Takes in discovery's answer, and starts and stops watches to suit it and the plan.
-    pub fn follow(&mut self, watches: &Watches, wake: &Wake) {
+    pub fn follow(&mut self, watches: &Watches, share: &Share, wake: &Wake) {
         if let Some(answer) = self.discovery.as_mut().and_then(|it| (&mut it.answer).now_or_never()) {
             self.discovery = None;
             if let Ok(answer) = answer {
@@ -104,7 +105,7 @@ impl KindWatch {
         }
         let is_gone = |it: &Subscription<Resource>| matches!(it.health(), Health::Failed(error) if error.failure == Failure::NotFound);
         if self.discovery.is_none() && (self.served().is_none() || self.subscriptions.values().any(is_gone)) {
-            self.discovery = Some(self.start_discovery(watches, wake));
+            self.discovery = Some(self.start_discovery(watches, share.clone(), wake));
         }
         let Some(Ok(served)) = self.served.as_ref().filter(|_| !self.is_synced) else { return };
         let scopes = Scope::covering(&self.plan.expected, facts(served));
@@ -113,12 +114,12 @@ impl KindWatch {
             let (namespace, labels) =
                 (scope.namespace.clone(), scope.only_applied.then(|| MANAGED_LABEL.into()));
             let query = Query { namespace, labels, page_size: PAGE, ..Query::all(served.resource.clone()) };
-            let subscribe = || Subscription::with_decoder(watches, query, decoder(&self.plan), wake);
+            let subscribe = || Subscription::with_decoder(watches, query, &decoder(&self.plan), wake);
             self.subscriptions.entry(scope).or_insert_with(subscribe);
         }
     }
 
-    fn start_discovery(&mut self, watches: &Watches, wake: &Wake) -> Discovery {
+    fn start_discovery(&mut self, watches: &Watches, share: Share, wake: &Wake) -> Discovery {
         let pause = self.served.is_some().then(|| self.backoff.delay());
         let (client, plan, wake) = (watches.client().clone(), self.plan.clone(), wake.clone());
         let (sender, answer) = oneshot::channel();
@@ -126,7 +127,7 @@ impl KindWatch {
             if let Some(pause) = pause {
                 tokio::time::sleep(pause).await;
             }
-            drop(sender.send(discover(&client, &plan).await));
+            drop(sender.send(share.run(Lane::Read, || discover(&client, &plan)).await));
             wake.notify_one();
         });
         Discovery { answer, _task: AbortOnDropHandle::new(task) }

@@ -53,7 +53,8 @@ pub(super) async fn live_read(
     }
     match try_kind(client, plan, namespace).await {
         Ok(()) => Found::Readable,
-        Err(error) if error.failure != Failure::Unreachable || server_answers().await => Found::Unreadable,
+        Err(error) if error.failure == Failure::Shortage => Found::NoAnswer,
+        Err(error) if !error.failure.is_unanswered() || server_answers().await => Found::Unreadable,
         Err(_) => Found::NoAnswer,
     }
 }

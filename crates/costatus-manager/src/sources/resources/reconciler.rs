@@ -10,7 +10,7 @@ use costatus_core::resource::{Found, LiveRead, Obstacle, Tracker, is_cluster_ope
 use costatus_core::status::{SourceReport, SourceState};
 use costatus_core::time::{after, until};
 use costatus_core::workload::source_name;
-use costatus_kube::{ApiOutages, Wake, Watches, lock, wait_for_wake};
+use costatus_kube::{ApiOutages, Lane, Wake, Watches, lock, wait_for_wake};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
@@ -165,7 +165,7 @@ impl Reconciler {
         self.rolling_until = rolling_until.filter(|end| now < *end && !self.kinds.is_empty());
         let mut obstacles = Vec::new();
         for (kind, watch) in &mut self.kinds {
-            watch.follow(watches, wake);
+            watch.follow(watches, &shared.share, wake);
             let own_name = is_cluster_operator(kind).then(|| shared.cluster_operator()).flatten();
             let configs = own_name.and_then(|(name, _)| {
                 self.configs
@@ -185,9 +185,10 @@ impl Reconciler {
         let Some(watch) = self.kinds.get(&read.kind) else { return };
         let (client, plan, served) =
             (self.watches.client().clone(), watch.plan.clone(), watch.served().cloned());
+        let share = self.shared.share.clone();
         self.reads.push(
             async move {
-                let found = live_read(&client, &plan, served.as_ref(), &read).await;
+                let found = share.run(Lane::Read, || live_read(&client, &plan, served.as_ref(), &read)).await;
                 (read, found)
             }
             .boxed(),

@@ -23,14 +23,18 @@ impl PodWatches {
     /// Subscribes to the namespaces that the tracker needs now, and to no others.
     pub fn follow(&mut self, tracker: &mut Tracker, watches: &Watches, wake: &Wake, now: Timestamp) {
         let wanted = tracker.pod_namespaces(now);
-        self.0.retain(|namespace, _| wanted.contains(namespace));
+        // Unlike `retain`, this frees the map's memory once it is empty.
+        self.0 = std::mem::take(&mut self.0)
+            .into_iter()
+            .filter(|(namespace, _)| wanted.contains(namespace))
+            .collect();
         for namespace in wanted {
             let watch = self.0.entry(namespace).or_insert_with_key(|namespace| {
                 // Another tracker's watch may be live already, and then nothing else would wake us.
                 wake.notify_one();
                 let query = Query {
                     never_cluster_wide: true,
-                    poll_if_watch_is_denied: true,
+                    poll_if_unwatchable: true,
                     // Pods can be listed every second, and each page is a request.
                     page_size: 500,
                     ..Query::within(ApiResource::erase::<core::Pod>(&()), namespace)
@@ -71,10 +75,12 @@ impl PodWatches {
         }
     }
 
-    /// Stops following any pods, as they mean nothing while their workloads are not known.
+    /// Withdraws the pods, as they mean nothing while their workloads are not known. Their watches go on, so that an API
+    /// server which sheds load is not asked for them all again.
     pub fn suspend(&mut self, tracker: &mut Tracker, now: Timestamp) {
-        for namespace in std::mem::take(&mut self.0).into_keys() {
-            tracker.set_pods(&namespace, PodAccess::Unanswered, Vec::new(), now);
+        for (namespace, watch) in &mut self.0 {
+            watch.access = PodAccess::Unanswered;
+            tracker.set_pods(namespace, PodAccess::Unanswered, Vec::new(), now);
         }
     }
 

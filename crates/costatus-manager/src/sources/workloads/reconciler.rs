@@ -8,20 +8,18 @@ use std::time::Duration;
 use costatus_api::WorkloadKind;
 use costatus_core::time::until;
 use costatus_core::workload::{Event, ExpectedWorkloads, Found, LiveRead, Tracker, Workload};
+use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
 use super::pods::PodWatches;
 use super::read::{self, resource};
 use crate::reporter::Reporter;
 use crate::shared::Shared;
-use costatus_kube::ApiOutages;
-use costatus_kube::lock;
-use costatus_kube::wait_for_wake;
-use costatus_kube::{ApiError, Failure};
-use costatus_kube::{Decoded, Health, Query, Subscription, Wake, Watches};
+use costatus_kube::{
+    ApiError, ApiOutages, Decoded, Health, Lane, Query, Subscription, Wake, Watches, lock, wait_for_wake,
+};
 
 const LIVE_READS_AT_ONCE: usize = 4;
 /// A report costs time for each finding. Spacing out those that only reword keeps the cost of an update flat.
@@ -46,7 +44,7 @@ pub(crate) async fn reconcile(
         watches,
         wake,
         plan: None,
-        namespaces: BTreeMap::new(),
+        namespaces: Box::default(),
         pods: PodWatches::default(),
         tracker: None,
         progress: SyncState::Unsynced,
@@ -104,7 +102,8 @@ struct Reconciler {
     watches: Watches,
     wake: Wake,
     plan: Option<Arc<ExpectedWorkloads>>,
-    namespaces: BTreeMap<String, Subscription<Workload>>,
+    /// Most plans have one, for which a map would take ten times the memory.
+    namespaces: Box<[(String, Subscription<Workload>)]>,
     pods: PodWatches,
     tracker: Option<Tracker>,
     progress: SyncState,
@@ -139,16 +138,18 @@ impl Reconciler {
         }
         self.progress = SyncState::Reporting;
         for read in tracker.live_reads(LIVE_READS_AT_ONCE - reads.workloads.len(), now) {
-            let (client, kind) = (self.watches.client().clone(), self.kind);
-            reads
-                .workloads
-                .push(async move { (read.clone(), read::workloads(&client, kind, &read).await) }.boxed());
+            let (client, share, kind) = (self.watches.client().clone(), self.shared.share.clone(), self.kind);
+            reads.workloads.push(Box::pin(async move {
+                let found = share.run(Lane::Read, || read::workloads(&client, kind, &read)).await;
+                (read, found)
+            }));
         }
         for namespace in tracker.warning_reads(now) {
-            let client = self.watches.client().clone();
-            reads
-                .events
-                .push(async move { (namespace.clone(), read::events(&client, &namespace).await) }.boxed());
+            let (client, share) = (self.watches.client().clone(), self.shared.share.clone());
+            reads.events.push(Box::pin(async move {
+                let events = share.run(Lane::Read, || read::events(&client, &namespace)).await;
+                (namespace, events)
+            }));
         }
 
         self.failed_read.take_if(|(_, at)| reads.workloads.is_empty() && at.elapsed() > FAILED_READ_STANDS);
@@ -188,7 +189,7 @@ impl Reconciler {
         let progress = std::mem::replace(&mut self.progress, SyncState::Unsynced);
         if progress == SyncState::Unsynced {
             let mut workloads = Vec::new();
-            for (key, object) in self.namespaces.values().flat_map(Subscription::objects) {
+            for (key, object) in self.namespaces.iter().flat_map(|(_, watch)| watch.objects()) {
                 match object {
                     Ok(workload) => workloads.push(workload),
                     Err(why) if plan.expected.iter().any(|expected| expected.may_be(&key)) => {
@@ -213,7 +214,7 @@ impl Reconciler {
     /// The workloads that have changed. The error is the health of the watch that says most of why it is not synced.
     fn poll_watches(&mut self) -> Result<Vec<Changed>, Health> {
         let (mut changed, mut not_synced) = (Vec::new(), Vec::new());
-        for watch in self.namespaces.values_mut() {
+        for (_, watch) in &mut self.namespaces {
             let changes = watch.poll();
             if changes.relisted || changes.health != Health::Live {
                 self.progress = SyncState::Unsynced;
@@ -225,7 +226,7 @@ impl Reconciler {
         }
         // A refusal says more than a lost connection, and must not hide behind one.
         let rank = |health: &Health| match health {
-            Health::Failed(error) if error.failure != Failure::Unreachable => 0,
+            Health::Failed(error) if !error.failure.is_unanswered() => 0,
             Health::Failed(_) => 1,
             _ => 2,
         };
@@ -257,17 +258,16 @@ impl Reconciler {
         if self.plan.as_ref().is_none_or(|known| !Arc::ptr_eq(known, &plan)) {
             let wanted: BTreeSet<&String> =
                 plan.expected.iter().map(|expected| &expected.namespace).collect();
-            self.namespaces.retain(|namespace, _| wanted.contains(namespace));
-            for namespace in wanted {
-                let subscribe = || {
-                    Subscription::new(
-                        &self.watches,
-                        Query::within(resource(self.kind), namespace),
-                        &self.wake,
-                    )
-                };
-                self.namespaces.entry(namespace.clone()).or_insert_with(subscribe);
-            }
+            let before = std::mem::take(&mut self.namespaces).into_iter();
+            let mut kept: BTreeMap<_, _> =
+                before.filter(|(namespace, _)| wanted.contains(namespace)).collect();
+            let subscribe = |namespace: &String| {
+                kept.remove_entry(namespace).unwrap_or_else(|| {
+                    let query = Query::within(resource(self.kind), namespace);
+                    (namespace.clone(), Subscription::new(&self.watches, query, &self.wake))
+                })
+            };
+            self.namespaces = wanted.into_iter().map(subscribe).collect();
             (self.plan, self.progress) = (Some(plan.clone()), SyncState::Unsynced);
         }
         Some(plan)
@@ -286,7 +286,7 @@ impl Reconciler {
 
     fn events_read(&mut self, namespace: &str, events: Result<Vec<Event>, ApiError>) {
         // Events only add to a message, so one read that got no answer is not reported.
-        let unanswered = events.as_ref().is_err_and(|error| error.failure == Failure::Unreachable);
+        let unanswered = events.as_ref().is_err_and(|error| error.failure.is_unanswered());
         if let Some(tracker) = self.tracker.as_mut().filter(|_| !unanswered) {
             tracker.set_warnings(namespace, events.map_err(|error| error.message), self.shared.now());
         }

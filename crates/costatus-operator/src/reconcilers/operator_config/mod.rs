@@ -11,7 +11,7 @@ mod schedule;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use costatus_kube::{Health, Wake, wait_for_wake};
+use costatus_kube::{Health, Shortage, Wake, budget_of, wait_for_wake};
 use costatus_manager::Reporter;
 use tokio::time::Instant;
 
@@ -54,7 +54,7 @@ pub(crate) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
                 let inputs =
                     ReconcileInputs { config, network, ownership: status.ownership, met_precondition };
                 if schedule.take_turn(&inputs) {
-                    let ending = reconcile_once(&mut reconciler, &inputs, &reporter).await;
+                    let ending = reconcile_once(&component, &mut reconciler, &inputs, &reporter).await;
                     if ending == Ending::Finished {
                         component.finished.notify_one();
                         return Ok(());
@@ -78,15 +78,21 @@ pub(crate) async fn reconcile(component: Arc<Component>, reporter: Reporter) -> 
 
 /// Reconciles, and reports the error if there is one.
 async fn reconcile_once(
+    component: &Component,
     reconciler: &mut Reconciler<'_>,
     inputs: &ReconcileInputs,
     reporter: &Reporter,
 ) -> Ending {
     let started = Instant::now();
-    let ending = reconciler.reconcile(inputs).await.unwrap_or_else(|error| {
+    // Boxed, so that an idle config does not hold the memory for it.
+    let ending = Box::pin(reconciler.reconcile(inputs)).await.unwrap_or_else(|error| {
         match error {
             Error::Request(error) => report_failed_request(reporter, &error),
             Error::UnreadableRecord(error) => reporter.unreadable(error),
+            Error::Shortage(error) => {
+                budget_of(&component.context.watches).note_shortage(Shortage::Files, &error);
+                reporter.short_of_resources(error);
+            }
         }
         Ending::Failed
     });

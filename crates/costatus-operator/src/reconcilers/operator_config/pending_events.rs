@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use costatus_core::config::ObjectId;
 use costatus_core::text;
-use kube_runtime::events::EventType;
 
 use crate::config_watch::Config;
-use crate::outputs::events::Events;
+use crate::outputs::events::{EventType, Events};
 
 #[derive(Default)]
 pub(super) struct PendingEvents {
@@ -19,7 +18,7 @@ pub(super) struct PendingEvents {
 
 impl PendingEvents {
     /// Logs what is pending. A change of the config gets an Event too, and a repair does not.
-    pub async fn flush(&mut self, events: &mut Events, config: &Config) {
+    pub async fn flush(&mut self, events: &mut Events<'_>, config: &Config) {
         let Self { changed_fields, written } = std::mem::take(self);
         let objects = if written.is_empty() { "no object".to_owned() } else { text::list(&written, 12) };
         if !changed_fields.is_empty() {

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use costatus_api::{ClusterOperator, NetworkSpec};
 use costatus_apply::ObjectApi;
+use costatus_bundle::files::{self, Fault};
 use costatus_core::Impact;
 use costatus_core::config::{OPERATOR_CONFIG_SOURCE, Record};
 use costatus_core::plan::{
@@ -12,7 +13,7 @@ use costatus_core::plan::{
     PrunePrecondition, Prunes, PublishedRevisions, Refusal, Rendered,
 };
 use costatus_kube::discovery::discover;
-use costatus_kube::{ApiError, Wake};
+use costatus_kube::{ApiError, Lane, Wake};
 use costatus_manager::{Goal, Ownership, Published, Reporter};
 use kube::api::PropagationPolicy;
 use kube::core::ApiResource;
@@ -35,7 +36,7 @@ pub(super) struct Reconciler<'a> {
     drift: DriftWatch,
     applier: Applier<'a>,
     pruner: Pruner<'a>,
-    events: Events,
+    events: Events<'a>,
     pending_events: PendingEvents,
     history: History,
     /// Whether `history` has taken in what the previous process left.
@@ -44,19 +45,31 @@ pub(super) struct Reconciler<'a> {
     prune_precondition: Option<PrunePrecondition>,
 }
 
+/// Why the current config is not put in force.
+enum NotAccepted {
+    Refused(Refusal),
+    /// It could not be looked at, which is not its fault.
+    Shortage(files::Error),
+}
+
+impl From<Refusal> for NotAccepted {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
 impl<'a> Reconciler<'a> {
     pub fn new(component: &'a Component, reporter: &'a Reporter, wake: &Wake) -> Self {
-        let Component { context, name, .. } = component;
         Self {
             component,
             reporter,
-            records: RecordStore::new(&context.watches, &context.settings.namespace, name, wake),
-            renderer: Renderer::new(context, wake),
+            records: RecordStore::new(component, wake),
+            renderer: Renderer::new(component, wake),
             kinds: DiscoveredKinds::default(),
-            drift: DriftWatch::new(context.watches.clone(), wake.clone()),
+            drift: DriftWatch::new(component.context.watches.clone(), wake.clone()),
             applier: Applier::new(component, wake),
             pruner: Pruner::new(component, wake),
-            events: Events::new(context),
+            events: Events::new(component),
             pending_events: PendingEvents::default(),
             history: History::default(),
             has_resumed: false,
@@ -86,7 +99,7 @@ impl<'a> Reconciler<'a> {
             Lifecycle::Stop => return Ok(Ending::Finished),
             Lifecycle::DeleteRecord => return self.delete_record().await,
             Lifecycle::DeleteClusterOperatorAndRecord => {
-                self.delete_cluster_operator().await?;
+                self.component.share.run(Lane::Status, || delete_cluster_operator(self.component)).await?;
                 return self.delete_record().await;
             }
         }
@@ -97,8 +110,12 @@ impl<'a> Reconciler<'a> {
         let Some(network) = inputs.network.as_ref().filter(|network| network.wanted == wanted) else {
             return Ok(Ending::Complete);
         };
-        self.renderer.follow(&config, &record).await;
-        let acceptance = self.accept(&config, &record, network.values.as_ref()).await;
+        self.renderer.follow(&config, &record).await?;
+        let acceptance = match self.accept(&config, &record, network.values.as_ref()).await {
+            Ok(change) => Ok(change),
+            Err(NotAccepted::Refused(refusal)) => Err(refusal),
+            Err(NotAccepted::Shortage(error)) => return Err(Error::Shortage(error)),
+        };
         let changed_fields =
             acceptance.as_ref().map(|change| change.changed_fields.clone()).unwrap_or_default();
         let is_new = !changed_fields.is_empty();
@@ -107,7 +124,7 @@ impl<'a> Reconciler<'a> {
 
         // 3. Apply
         if let Some(in_force) = plan.config_to_apply() {
-            match self.renderer.in_force(in_force, &config).await {
+            match self.renderer.in_force(in_force, &config).await? {
                 Err(why) => plan.suspend(why),
                 Ok(rendered) => match self.place(&rendered).await {
                     Err(error) => plan.reject_placement(error),
@@ -160,18 +177,6 @@ impl<'a> Reconciler<'a> {
         }
     }
 
-    async fn delete_cluster_operator(&self) -> Result<(), ApiError> {
-        let Component { context, name, controls, .. } = self.component;
-        controls.set_stays_deleted(true);
-        let resource = ApiResource::erase::<ClusterOperator>(&());
-        let api = ObjectApi::new(&context.client, &resource, None, name);
-        if let Some(ours) = api.read().await?.map(LiveMetadata::from).filter(|live| live.is_owned_by(name)) {
-            api.delete(&ours, PropagationPolicy::Background).await?;
-        }
-        tracing::info!("the config was deleted, and so are its ClusterOperator and record");
-        Ok(())
-    }
-
     async fn delete_record(&mut self) -> Result<Ending, Error> {
         self.records.delete().await?;
         Ok(Ending::Finished)
@@ -183,17 +188,16 @@ impl<'a> Reconciler<'a> {
         config: &CurrentConfig,
         record: &Record,
         valid_cluster: Option<&NetworkSpec>,
-    ) -> Result<ConfigChange, Refusal> {
+    ) -> Result<ConfigChange, NotAccepted> {
         let spec = match plan::candidate(config, record)? {
             Candidate::Frozen(change) => return Ok(*change),
             Candidate::NeedsRendering(spec) => spec,
         };
         let cluster = plan::cluster_in_force(record, spec, valid_cluster)?;
-        let rendered = self
-            .renderer
-            .current(spec, cluster)
-            .await
-            .map_err(|error| Refusal::Unrenderable(error.to_string()))?;
+        let rendered = self.renderer.current(spec, cluster).await.map_err(|error| match error.fault {
+            Fault::Shortage => NotAccepted::Shortage(error),
+            Fault::File | Fault::Uncertain => Refusal::Unrenderable(error.to_string()).into(),
+        })?;
         let placement =
             self.place(&rendered).await.map_err(|error| Refusal::Unrenderable(error.to_string()))?;
         let change = ConfigChange::rendered(config, record, &rendered).accept(config)?;
@@ -203,7 +207,10 @@ impl<'a> Reconciler<'a> {
     }
 
     async fn place<'r>(&mut self, rendered: &'r Rendered) -> Result<Placement<'r>, Box<PlacementError>> {
-        discover(&self.component.context.client, &rendered.objects, &mut self.kinds).await;
+        let Component { context, share, .. } = self.component;
+        if !self.kinds.to_discover(&rendered.objects).is_empty() {
+            share.run(Lane::Read, || discover(&context.client, &rendered.objects, &mut self.kinds)).await;
+        }
         plan::place(&rendered.objects, &self.kinds)
     }
 
@@ -243,10 +250,12 @@ impl<'a> Reconciler<'a> {
     }
 
     async fn unplaced_failures(&self, placement: &Placement<'_>) -> Result<Vec<ApplyFailure>, ApiError> {
-        let mut failures = Vec::new();
+        let (Component { context, share, .. }, mut failures) = (self.component, Vec::new());
         for object in &placement.unplaced {
             let cause = match self.kinds.error(object) {
-                Some(error) => cause_of(&self.component.context.client, &object.id, error.clone()).await?,
+                Some(error) => {
+                    share.run(Lane::Read, || cause_of(&context.client, &object.id, error.clone())).await?
+                }
                 None => Cause::KindNotServed(object.gvk()),
             };
             failures.push(ApplyFailure::of_object(&object.id, cause));
@@ -334,6 +343,18 @@ impl Reconciler<'_> {
     pub fn met_precondition(&self, published: &Published) -> Option<PrunePrecondition> {
         self.prune_precondition.filter(|precondition| precondition.is_met(revisions(published)))
     }
+}
+
+async fn delete_cluster_operator(component: &Component) -> Result<(), ApiError> {
+    let Component { context, name, controls, .. } = component;
+    controls.set_stays_deleted(true);
+    let resource = ApiResource::erase::<ClusterOperator>(&());
+    let api = ObjectApi::new(&context.client, &resource, None, name);
+    if let Some(ours) = api.read().await?.map(LiveMetadata::from).filter(|live| live.is_owned_by(name)) {
+        api.delete(&ours, PropagationPolicy::Background).await?;
+    }
+    tracing::info!("the config was deleted, and so are its ClusterOperator and record");
+    Ok(())
 }
 
 fn current_config(name: &str, config: Option<&Config>) -> CurrentConfig {

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use costatus_core::problem::Problem;
 use costatus_kube::status_writer::{Write, apply_status};
-use costatus_kube::{Death, Health, Query, Subscription, Wake, catch_panic, lock, supervise};
+use costatus_kube::{
+    Death, Failure, Health, Lane, Query, Subscription, Wake, budget_of, catch_panic, lock, supervise,
+};
 use futures::channel::mpsc::{self, UnboundedSender};
 use futures::{StreamExt, future};
 use jiff::Timestamp;
-use kube::Client;
 use kube::api::ObjectMeta;
 use kube::core::ApiResource;
 use kube_runtime::Controller;
@@ -61,7 +62,7 @@ async fn control<K: WorkerResource>(context: &Context) -> Result<Infallible, &'s
 }
 
 async fn reconcile<K: WorkerResource>(item: Arc<Item<K>>, context: Arc<Context>) -> Result<Action, Death> {
-    catch_panic(write_status(&item, &context.client)).await
+    catch_panic(write_status(&item, &context)).await
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "the Controller sets the signature")]
@@ -71,14 +72,16 @@ fn error_policy<K: WorkerResource>(item: Arc<Item<K>>, death: &Death, context: A
     Action::requeue(AFTER_A_PANIC)
 }
 
-async fn write_status<K: WorkerResource>(item: &Item<K>, client: &Client) -> Action {
+async fn write_status<K: WorkerResource>(item: &Item<K>, context: &Context) -> Action {
     let Item { object, outcome, writer, .. } = item;
     let needed = lock(outcome).as_ref().map(|outcome| status::desired(object, outcome, Timestamp::now()));
     let needed = needed
         .filter(|status| *status != object.status)
         .map(|status| Write::new(object.identity.clone(), status));
     let resource = ApiResource::erase::<K>(&());
-    let wait = writer.lock().await.write_own(needed, |write| apply_status(client, &resource, write)).await;
+    let share = budget_of(&context.watches).share();
+    let send = |write| share.run(Lane::Status, || apply_status(&context.client, &resource, write));
+    let wait = writer.lock().await.write_own(needed, send).await;
     wait.map_or_else(Action::await_change, Action::requeue)
 }
 
@@ -105,8 +108,16 @@ impl<K: WorkerResource> Workers<'_, K> {
         let (wake, query) = (Wake::default(), Query::all(ApiResource::erase::<K>(&())));
         let mut watch = Subscription::<Object<K>>::new(&self.context.watches, query, &wake);
         loop {
-            // While the watch is not synced, any object may have been edited or deleted, so all work stops.
-            let seen = if watch.poll().health == Health::Live { watch.objects() } else { Vec::new() };
+            let seen = match watch.poll().health {
+                Health::Live => watch.objects(),
+                // Any object may have been edited or deleted, so all work stops.
+                Health::Failed(error) if error.failure != Failure::Throttled => Vec::new(),
+                // The watch is about to go on. Stopping the workers would make each list its objects again.
+                Health::Syncing | Health::Failed(_) => {
+                    wake.notified().await;
+                    continue;
+                }
+            };
             let mut objects: Vec<_> = (seen.into_iter().filter_map(|(_, object)| object.ok()))
                 .filter(|object| self.context.settings.handles(&object.identity.name))
                 .collect();

@@ -78,7 +78,7 @@ async fn dry_run(
             created()
         }
         // A dry run that was not permitted or not answered foretells nothing.
-        Err(error) if matches!(error.failure, Failure::Denied | Failure::Unreachable) => {
+        Err(error) if error.failure == Failure::Denied || error.failure.is_unanswered() => {
             bail!("{id}: {}", error.into_cause(id))
         }
         Err(error) => failed(&error.into_cause(id)),

@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::bail;
 use costatus_core::time::parse_duration;
 use costatus_operator::{Error, Settings, TlsFiles};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::connect::Connection;
@@ -72,6 +73,14 @@ fn lease_duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "it must be between 1s and 24h".into())
 }
 
+/// Raises the soft limit of open files to the hard one, as Go programs do. Returns the limit, if there is one.
+fn raise_open_files() -> Option<usize> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    // If the system refuses, the soft limit stays.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    getrlimit(Resource::Nofile).current?.try_into().ok()
+}
+
 impl Args {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<Outcome> {
         if self.metrics_auth && self.tls_cert.is_none() && !self.listen.ip().is_loopback() {
@@ -105,6 +114,7 @@ impl Args {
             tls: self.tls_cert.zip(self.tls_key).map(|(cert, key)| TlsFiles { cert, key }),
             metrics_auth: self.metrics_auth,
             lease: self.leader_elect.then_some(self.lease_duration),
+            open_files: raise_open_files(),
             name_prefix: self.name_prefix,
         };
         match costatus_operator::run(client, settings, stop).await {

@@ -102,7 +102,7 @@ impl<'a> Feed<'a> {
     fn rows(&mut self) -> anyhow::Result<Option<Vec<Row>>> {
         self.poll_configs()?;
         match self.components.poll().health {
-            Health::Failed(error) if !self.has_listed && error.failure != Failure::Unreachable => {
+            Health::Failed(error) if !self.has_listed && !error.failure.is_unanswered() => {
                 bail!(error)
             }
             Health::Failed(error) if !self.is_disconnected => {
@@ -126,8 +126,8 @@ impl<'a> Feed<'a> {
             Health::Live => self.last_configs = Some(decoded(&self.configs)),
             Health::Failed(error) if self.last_configs.is_none() => {
                 match error.failure {
-                    Failure::Unreachable if self.filter.selector.is_some() => return Ok(()),
-                    Failure::Unreachable | Failure::NotFound => {}
+                    failure if failure.is_unanswered() && self.filter.selector.is_some() => return Ok(()),
+                    failure if failure.is_unanswered() || failure == Failure::NotFound => {}
                     _ => self.filter.go_on_without_configs(error)?,
                 }
                 self.last_configs = Some(Vec::new());

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::bail;
 use costatus_api::{ClusterOperator, OperatorConfig};
 use costatus_core::time::parse_duration;
-use costatus_kube::{ApiError, Decode, Failure, Query, Subscription, Wake, Watches, wait_for_wake};
+use costatus_kube::{ApiError, Decode, Query, Subscription, Wake, Watches, wait_for_wake};
 use kube::Client;
 use kube::core::ApiResource;
 use tokio::time::{Instant, sleep, timeout};
@@ -122,7 +122,7 @@ async fn follow(mut reader: Reader<'_>, wake: &Wake, progress: &mut Progress) ->
         let began = Instant::now();
         let read = match reader.read().await {
             // An API server that is starting refuses everyone for a moment, so only a first refusal is final.
-            Err(error) if !answered && error.failure != Failure::Unreachable => return Err(error),
+            Err(error) if !answered && !error.failure.is_unanswered() => return Err(error),
             read => read,
         };
         answered |= read.is_ok();

@@ -3,9 +3,13 @@
 //! Series about a component are made from what it has published at each scrape. So they show only what is stored in the
 //! cluster, and they go when the component, the reason or the leadership does.
 
+mod budget;
+
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use budget::BudgetSeries;
 use costatus_core::status::AVAILABLE;
 use costatus_core::text::escape;
 use costatus_core::time::until;
@@ -13,20 +17,53 @@ use costatus_kube::{Watches, are_same_watches, lock};
 use jiff::Timestamp;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
-use prometheus::{GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Result};
+use prometheus::{GaugeVec, HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, Result, TextEncoder};
 
 use crate::monitor::Monitor;
 use crate::published::{Ownership, Published};
+
+/// A series takes ten times as much memory while it is built as it does as text.
+const COMPONENTS_AT_ONCE: usize = 50;
 
 impl Monitor {
     /// The series of the managers that this covers, to register in your own `prometheus::Registry`. Reconciles are
     /// counted from the first call on.
     pub fn collector(&self) -> Result<impl Collector + fmt::Debug + use<>> {
-        let new = Reconciles::new()?;
-        let reconciles = self.0.reconciles.get_or_init(|| new).clone();
+        let reconciles = self.reconciles()?;
         let series = Series::new(&reconciles)?;
         let descriptions = series.all.iter().flat_map(|family| family.desc()).cloned().collect();
         Ok(MonitorCollector { monitor: self.clone(), reconciles, descriptions })
+    }
+
+    /// The same series as Prometheus text. With hundreds of managers, this takes far less memory than a registry.
+    pub fn metrics_text(&self) -> Result<String> {
+        let mut by_family = BTreeMap::new();
+        let process = Series::new(&self.reconciles()?)?;
+        process.add_process(&self.all_watches());
+        process.encode_into(&mut by_family)?;
+        for handles in self.handles().chunks(COMPONENTS_AT_ONCE) {
+            let components = Series::new(&Reconciles::new()?)?;
+            handles.iter().for_each(|handle| components.add_component(&handle.0.name, &handle.published()));
+            components.encode_into(&mut by_family)?;
+        }
+        let mut text = String::with_capacity(by_family.values().map(String::len).sum());
+        text.extend(by_family.into_values());
+        Ok(text)
+    }
+
+    fn reconciles(&self) -> Result<Reconciles> {
+        let new = Reconciles::new()?;
+        Ok(self.0.reconciles.get_or_init(|| new).clone())
+    }
+
+    fn all_watches(&self) -> Vec<Watches> {
+        let mut all = Vec::<Watches>::new();
+        for (_, watches) in lock(&self.0.covered).by_id.values() {
+            if !all.iter().any(|known| are_same_watches(known, watches)) {
+                all.push(watches.clone());
+            }
+        }
+        all
     }
 }
 
@@ -45,13 +82,7 @@ impl Collector for MonitorCollector {
     fn collect(&self) -> Vec<MetricFamily> {
         // The same series were made without an error when this collector was.
         let Ok(series) = Series::new(&self.reconciles) else { return Vec::new() };
-        let mut all_watches = Vec::<Watches>::new();
-        for (_, watches) in lock(&self.monitor.0.covered).by_id.values() {
-            if !all_watches.iter().any(|known| are_same_watches(known, watches)) {
-                all_watches.push(watches.clone());
-            }
-        }
-        series.add_process(&all_watches);
+        series.add_process(&self.monitor.all_watches());
         for handle in self.monitor.handles() {
             series.add_component(&handle.0.name, &handle.published());
         }
@@ -108,6 +139,7 @@ struct Series {
     transitions: IntCounterVec,
     writes: IntCounterVec,
     failed_reads: IntCounterVec,
+    budget: BudgetSeries,
 }
 
 /// Makes families of series, and keeps a list of them.
@@ -180,14 +212,28 @@ impl Series {
                 "Reads of that status that failed.",
                 &["name"],
             )?,
+            budget: BudgetSeries::new(&mut new)?,
             all: new.0,
         })
+    }
+
+    /// Adds each family's series to its text. The format wants them together, under one header.
+    fn encode_into(self, by_family: &mut BTreeMap<String, String>) -> Result<()> {
+        let registry = Registry::new();
+        self.all.into_iter().try_for_each(|family| registry.register(family))?;
+        for family in registry.gather() {
+            let text = by_family.entry(family.name().to_owned()).or_default();
+            let (has_header, new) = (!text.is_empty(), TextEncoder::new().encode_to_string(&[family])?);
+            text.extend(new.split_inclusive('\n').filter(|line| !(has_header && line.starts_with('#'))));
+        }
+        Ok(())
     }
 
     /// `all_watches` is empty on a standby.
     fn add_process(&self, all_watches: &[Watches]) {
         self.build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1.0);
         self.leader.with_label_values(&[""; 0]).set((!all_watches.is_empty()).into());
+        all_watches.iter().for_each(|watches| self.budget.add(watches));
         let mut contacts: Vec<_> = all_watches.iter().flat_map(Watches::last_contact).collect();
         // The oldest of a resource is set last.
         contacts.sort_by_key(|(_, at)| std::cmp::Reverse(*at));
