@@ -78,7 +78,7 @@ impl Bench {
         let (time, restart) = self.follow_start(&mut operator, spawned, board.until(count, 0), None).await?;
         self.row("restart -> every status right", &format!("{time:.2?}"));
         let limits = has_targets.then_some(THOUSAND_CONFIGS);
-        self.footprint(first, restart, limits.map(|it| it.mib), limits.map(|it| it.files));
+        self.footprint(first, restart, None, limits.map(|it| it.files));
         Ok(())
     }
 }

@@ -135,6 +135,10 @@ impl Bench {
 
         tokio::try_join!(set_rolling(false), board.until(count, 0))?;
         quiet(&self.cluster).await?;
+        let scraped = Instant::now();
+        operator.metrics().await?;
+        let figure = format!("{:.1} MiB, in {:.0?}", peak_memory(&operator)?, scraped.elapsed());
+        self.row("peak memory with a scrape", &figure);
         Ok((Cost { first_start, restart, peak_mib: first.worst(again).mib }, operator, fleets))
     }
 
