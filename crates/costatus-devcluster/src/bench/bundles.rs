@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::Bench;
-use super::board::Board;
 use super::configs::every_tenth;
 use super::fleet::{each, send};
 use super::footprint::{Gauge, THOUSAND_CONFIGS};
 use super::probe::{OPERATORS, requests, total_cpu_time};
 use super::report::Check;
 use super::setup::{OPERATOR_NAMESPACE, post_config, post_namespace};
+use super::statuses::Statuses;
 
 const PREFIX: &str = "bundle-";
 const WINDOW: Duration = Duration::from_secs(30);
@@ -45,10 +45,10 @@ impl Bench {
         self.out.waiting("the configs", each(count, create)).await?;
 
         self.section(&format!("{count} configs, each with a namespace and a bundle"));
-        let (launch, mut board) = (self.launch_with_bundles(PREFIX)?, Board::open(cluster).await?);
+        let (launch, mut statuses) = (self.launch_with_bundles(PREFIX)?, Statuses::open(cluster).await?);
         let spawned = Instant::now();
         let mut operator = launch.spawn(cluster)?;
-        let (time, first) = self.follow_start(&mut operator, spawned, board.until(count, 0), None).await?;
+        let (time, first) = self.follow_start(&mut operator, spawned, statuses.until(count, 0), None).await?;
         self.row("first start -> every status right", &format!("{time:.2?}"));
 
         let (gauge, recording) =
@@ -72,10 +72,11 @@ impl Bench {
         let delete = async |n: usize| {
             send(&client, "DELETE", &format!("{OPERATORS}/{}", name(lost[n])), &Value::Null).await.map(drop)
         };
-        tokio::try_join!(each(lost.len(), delete), board.until(count - lost.len(), 0))?;
+        tokio::try_join!(each(lost.len(), delete), statuses.until(count - lost.len(), 0))?;
         let spawned = Instant::now();
         operator.respawn()?;
-        let (time, restart) = self.follow_start(&mut operator, spawned, board.until(count, 0), None).await?;
+        let (time, restart) =
+            self.follow_start(&mut operator, spawned, statuses.until(count, 0), None).await?;
         self.row("restart -> every status right", &format!("{time:.2?}"));
         let limits = has_targets.then_some(THOUSAND_CONFIGS);
         self.footprint(first, restart, None, limits.map(|it| it.files));

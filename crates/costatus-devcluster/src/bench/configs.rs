@@ -10,12 +10,12 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::board::Board;
 use super::fleet::{AT_ONCE, each};
 use super::footprint::{Footprint, Gauge, THOUSAND_CONFIGS};
 use super::probe::{median, peak_memory, quiet};
 use super::report::{Check, against};
 use super::setup::{Run, post_config, post_namespace};
+use super::statuses::Statuses;
 use super::{Bench, Fleet, SETTLE};
 use crate::{Operator, Options};
 
@@ -105,12 +105,13 @@ impl Bench {
     ) -> Result<(Cost, Operator, Vec<Fleet>)> {
         let fleets = self.create_configs(count).await?;
         self.section(&format!("{count} configs, each with a namespace and two workloads"));
-        let (launch, mut board) = (self.launch_with_bundles(PREFIX)?, Board::open(&self.cluster).await?);
+        let (launch, mut statuses) =
+            (self.launch_with_bundles(PREFIX)?, Statuses::open(&self.cluster).await?);
         sleep(Duration::from_secs(1)).await;
         let spawned = Instant::now();
         let mut operator = launch.spawn(&self.cluster)?;
         let (first_start, first) =
-            self.follow_start(&mut operator, spawned, board.until(count, 0), profile).await?;
+            self.follow_start(&mut operator, spawned, statuses.until(count, 0), profile).await?;
         self.row("first start -> every status right", &format!("{first_start:.2?}"));
 
         // A restart that found nothing to correct would have no visible end.
@@ -124,7 +125,7 @@ impl Bench {
             sleep(Duration::from_secs(1)).await;
             let (rolling, spawned) = (if round % 2 == 0 { stale.len() } else { 0 }, Instant::now());
             operator.respawn()?;
-            let right = board.until(count - rolling, rolling);
+            let right = statuses.until(count - rolling, rolling);
             let (time, footprint) = self.follow_start(&mut operator, spawned, right, None).await?;
             times.push(time);
             again = again.worst(footprint);
@@ -133,7 +134,7 @@ impl Bench {
         self.row("restart -> every status right", &format!("{restart:.2?}"));
         self.footprint(first, again, mib, files);
 
-        tokio::try_join!(set_rolling(false), board.until(count, 0))?;
+        tokio::try_join!(set_rolling(false), statuses.until(count, 0))?;
         quiet(&self.cluster).await?;
         let scraped = Instant::now();
         operator.metrics().await?;

@@ -3,7 +3,6 @@
 //! All but the crash loops run against etcd and kube-apiserver alone.
 
 mod apply;
-mod board;
 mod bundles;
 mod configs;
 mod crash_loops;
@@ -20,6 +19,7 @@ mod report;
 mod resources;
 mod scale;
 mod setup;
+mod statuses;
 mod unnamed;
 mod unrelated;
 

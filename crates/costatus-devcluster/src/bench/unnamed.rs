@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Bench;
-use super::board::Board;
 use super::configs::PREFIX;
 use super::fleet::{each, send};
 use super::probe::{peak_memory, quiet};
 use super::report::Check;
 use super::setup::post_namespace;
+use super::statuses::Statuses;
 
 /// More than the eight namespaces that get watches of their own.
 const CONFIGS: usize = 12;
@@ -41,7 +41,7 @@ impl Bench {
         let statuses_follow = async |rolling| {
             each(CONFIGS, |n| fleets[n].set_rolling(0, rolling)).await?;
             let progressing = if rolling { CONFIGS } else { 0 };
-            Board::open(cluster).await?.until(CONFIGS - progressing, progressing).await?;
+            Statuses::open(cluster).await?.until(CONFIGS - progressing, progressing).await?;
             quiet(cluster).await
         };
         statuses_follow(false).await.map_err(|error| operator.explain(&error))?;

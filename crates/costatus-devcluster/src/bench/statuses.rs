@@ -14,7 +14,7 @@ use crate::{Cluster, PATIENCE, Status, wait_for};
 
 type Events = Pin<Box<dyn AsyncBufRead + Send>>;
 
-pub(super) struct Board {
+pub(super) struct Statuses {
     client: Client,
     events: Events,
     healthy: HashSet<String>,
@@ -50,7 +50,7 @@ async fn watch(client: &Client) -> Result<Events> {
     .await
 }
 
-impl Board {
+impl Statuses {
     pub async fn open(cluster: &Cluster) -> Result<Self> {
         let client = cluster.client()?;
         Ok(Self {
