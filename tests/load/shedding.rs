@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use costatus_devcluster::{Effect, Fault, Operator, Options, PATIENCE, ProxiedRequest, Proxy, wait_for};
+use costatus_devcluster::{
+    Effect, Fault, Operator, Options, PATIENCE, ProxiedRequest, Proxy, Status, wait_for,
+};
 use tokio::time::sleep;
 
 use super::{create_configs, metric, private_env, until_all_available};
@@ -81,6 +83,32 @@ async fn a_watch_that_is_admitted_late_is_not_listed_again_and_releases_no_versi
     .await?;
     env.until("the rollout", |status| status.is("Progressing")).await?;
     assert_eq!(full_lists(&proxy, since), [""; 0], "{}", operator.logs());
+    env.always(mark, "version 1", |status| status.version() == Some("1")).await
+}
+
+#[tokio::test]
+async fn a_source_whose_watch_is_late_holds_the_version_that_it_has_already_answered() -> Result<()> {
+    let (env, _operator, proxy) = healthy_behind_a_proxy("answered-and-late").await?;
+    let kubelet = env.cluster.kubelet();
+    kubelet.hold(&env.image("2"));
+    kubelet.hold(&env.image("3"));
+    env.workload("Deployment", "web", "1", "").await?;
+    env.workload("DaemonSet", "agent", "2", "").await?;
+    let workloads =
+        "{kind: DaemonSet, namespace: NAME, name: agent}, {kind: Deployment, namespace: NAME, name: web}";
+    env.config(&format!("version: '2', workloads: [{workloads}]")).await?;
+    let waits_for = |name| move |status: &Status| status.message("Progressing").contains(name);
+    env.kubectl("rollout status deployment/web").await?;
+    env.until("only the DaemonSet", |status| waits_for("/agent")(status) && !waits_for("/web")(status))
+        .await?;
+
+    let slow = Fault::new(Effect::Delay(Duration::from_secs(10))).path("/deployments");
+    let mark = env.history.mark();
+    renew_watches_into(slow, &proxy).await?;
+    sleep(SETTLED).await;
+    env.workload("Deployment", "web", "3", "").await?;
+    kubelet.heal(&env.image("2"));
+    env.until("the Deployment's rollout", waits_for("/web")).await?;
     env.always(mark, "version 1", |status| status.version() == Some("1")).await
 }
 

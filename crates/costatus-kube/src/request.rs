@@ -50,7 +50,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Whether the failure says nothing about the request itself, so that the same one may succeed later.
+    /// Whether the API server has not judged the request itself, so that the same one may succeed later.
     pub fn is_unanswered(self) -> bool {
         matches!(self, Self::Unreachable | Self::Throttled | Self::Shortage)
     }
@@ -204,9 +204,26 @@ pub(crate) fn classify(status: &Status, verb: &str) -> (Failure, String) {
         404 => Failure::NotFound,
         409 => Failure::Conflict,
         410 => Failure::Gone,
-        429 => Failure::Throttled,
+        // A webhook may choose any code, and its refusal is about the one object.
+        429 if !status.message.starts_with("admission webhook ") => Failure::Throttled,
         408 | 500.. => Failure::Unreachable,
         _ => Failure::Refused,
     };
     (failure, status.message.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_429_of_a_webhook_is_a_refusal_of_its_object() {
+        for (message, failure) in [
+            ("Too many requests, please try again later.", Failure::Throttled),
+            (r#"admission webhook "quota.example.com" denied the request: slow down"#, Failure::Refused),
+        ] {
+            let status = Status::failure(message, "TooManyRequests").with_code(429);
+            assert_eq!(classify(&status, "patch").0, failure, "{message}");
+        }
+    }
 }

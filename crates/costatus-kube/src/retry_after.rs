@@ -22,13 +22,14 @@ use crate::sync::lock;
 const LONGEST: Duration = Duration::from_mins(5);
 
 /// What makes two requests the same. A webhook may refuse one object with 429, and that must hold up no other.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     method: Method,
     path: String,
     is_watch: bool,
 }
 
+#[derive(Clone)]
 struct Refusal {
     until: Instant,
     code: StatusCode,
@@ -68,6 +69,10 @@ impl Layer {
         let refusal = Refusal { until, code, body: reply.into_body().collect_bytes().await? };
         let (answer, mut refusals) = (refusal.answer(), lock(&self.refusals));
         refusals.retain(|_, refusal| Instant::now() < refusal.until);
+        // A watch that gets a 5xx starts over with a list, which has to wait too.
+        if code.is_server_error() {
+            refusals.insert(Key { is_watch: false, ..key.clone() }, refusal.clone());
+        }
         refusals.insert(key, refusal);
         Ok(answer)
     }

@@ -64,7 +64,7 @@ impl Reporter {
     }
 
     /// Says that a request for the source's input has failed. It is [`Self::unreadable`] if the API server refused,
-    /// [`Self::unreachable`] if it gave no answer or said to come back later, and [`Self::short_of_resources`] if this
+    /// [`Self::unreachable`] if it gave no answer or said to come back later, and [`Self::out_of_date`] if this
     /// process could not open a socket.
     pub fn request_failed(&self, error: &kube::Error) {
         self.api_failed(&classify_error(error));
@@ -84,11 +84,11 @@ impl Reporter {
         self.fail(|grace| Fault::Unreachable(cause, grace));
     }
 
-    /// Says that this process is short of something that the source needs, such as open files. That is no failure of
-    /// the component, and is never published. Until the next report, the last findings stay and the version is held.
-    pub fn short_of_resources(&self, cause: impl Display) {
-        let cause = cause.to_string();
-        self.fail(|_| Fault::Shortage(cause));
+    /// Says that the source does not see the present, for a reason that is no failure of the component: its watch is
+    /// listing again, or this process is short of open files. Nothing is published. Until the next report, the last
+    /// findings stay and the version is held.
+    pub fn out_of_date(&self) {
+        self.shared.update_source(&self.source, |source, _, _| source.set_out_of_date());
     }
 
     /// Like [`Self::report`], for a source that acts on the goal. It counts as the source's answer to that
@@ -106,6 +106,15 @@ impl Reporter {
         cause: impl Display,
     ) {
         self.send_in_part(answer(revision, findings), cause);
+    }
+
+    /// Like [`Self::answer`], for a source for which a part of its input is [out of date](Self::out_of_date).
+    pub fn answer_out_of_date(&self, revision: u64, findings: impl IntoIterator<Item = Finding>) {
+        let report = answer(revision, findings);
+        self.shared.update_source(&self.source, |source, _, now| {
+            source.report_out_of_date(report, now);
+            true
+        });
     }
 
     /// Tells the manager's [monitor](crate::Monitor) and [observer](crate::StatusManager::with_observer) of one
@@ -143,7 +152,7 @@ impl Reporter {
 
     pub(crate) fn api_failed(&self, error: &ApiError) {
         match error.failure {
-            Failure::Shortage => self.short_of_resources(error),
+            Failure::Shortage => self.out_of_date(),
             Failure::Unreachable | Failure::Throttled => self.unreachable(error),
             _ => self.unreadable(error),
         }

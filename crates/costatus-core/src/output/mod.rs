@@ -116,11 +116,15 @@ impl Content {
         if !self.with_ledger {
             return live.shows(&content).then_some(content);
         }
-        for ours in &mut Arc::make_mut(&mut content.state).conditions {
+        let state = Arc::make_mut(&mut content.state);
+        for ours in &mut state.conditions {
             ours.last_transition_time = stored.state.condition(&ours.type_)?.last_transition_time;
         }
-        let is_alike = content.state.change_from(&stored.state) != Change::Major;
-        (is_alike && live.shows_conditions(&content)).then_some(content)
+        // Only a write after theirs is then taken for another process's, and an edit is repaired.
+        state.ledger.written_at = stored.state.ledger.written_at;
+        let is_alike = state.change_from(&stored.state) != Change::Major;
+        let state = Arc::new(State { ledger: stored.state.ledger.clone(), ..state.clone() });
+        (is_alike && live.shows(&Self { state, ..content.clone() })).then_some(content)
     }
 
     /// Whether nothing has been written yet.

@@ -150,3 +150,23 @@ fn a_version_that_someone_else_reports_stays() {
     live.versions.push(OperandVersion { name: "theirs".into(), version: "9".into() });
     assert_eq!(reporting([]).state.over(&live).versions, live.versions);
 }
+
+#[test]
+fn another_writers_status_is_left_only_if_all_but_its_times_are_ours() {
+    let failing_after = |delay| {
+        let mut manager = reporting([]);
+        manager.advance(delay);
+        manager.report("A", [Finding::degraded("Broken", "it is broken")]);
+        manager.state.ledger.written_at = Some(manager.now);
+        Content { state: Arc::new(manager.state), with_ledger: true, summary: Summary::default() }
+    };
+    let (ours, theirs) = (failing_after(minutes(1)), failing_after(minutes(2)));
+    let mut live = ClusterOperatorStatus::default().with(&theirs);
+    let agreed = ours.as_written_in(&live).unwrap();
+    assert_eq!(agreed.state.conditions, theirs.state.conditions);
+    assert_eq!(agreed.state.ledger.written_at, live.ledger_written_at());
+
+    live.versions.clear();
+    live.versions.push(OperandVersion { name: "operator".into(), version: "edited".into() });
+    assert_eq!(ours.as_written_in(&live), None);
+}

@@ -60,7 +60,7 @@ impl Timers<'_> {
         }
         if let Some(fault) = &state.fault {
             source.findings.retain(|entry| entry.object != SOURCE_ITSELF);
-            source.findings.extend(self.fault(name, fault, stored));
+            source.findings.extend(self.fault(name, fault, state.is_out_of_date, stored));
             source.findings.sort_by(|a, b| a.key().cmp(&b.key()));
         }
         source
@@ -132,9 +132,15 @@ impl Timers<'_> {
         self.deadline = Some(self.deadline.map_or(time, |earliest| earliest.min(time)));
     }
 
-    fn fault(&mut self, source: &str, fault: &ActiveFault, stored: &SourceLedger) -> Option<Entry> {
+    fn fault(
+        &mut self,
+        source: &str,
+        fault: &ActiveFault,
+        is_out_of_date: bool,
+        stored: &SourceLedger,
+    ) -> Option<Entry> {
         let before = stored.find(fault.finding.impact, SOURCE_ITSELF).filter(|before| before.is_past_grace());
-        if fault.origin == Origin::Shortage {
+        if is_out_of_date {
             return before.cloned();
         }
         let (Origin::NoAnswer, Timing::Grace(grace)) = (fault.origin, fault.finding.timing) else {

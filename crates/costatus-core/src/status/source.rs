@@ -25,8 +25,6 @@ pub enum Fault {
     Refused(String, Duration),
     /// Its requests get no answer, which may only mean that the API server is down.
     Unreachable(String, Duration),
-    /// This process is short of something, such as files. That never counts as a failure.
-    Shortage(String),
     /// It has died.
     Dead(String, Duration),
 }
@@ -36,6 +34,8 @@ pub enum Fault {
 pub struct SourceState {
     pub(super) last_report: Option<Arc<LastReport>>,
     pub(super) fault: Option<Arc<ActiveFault>>,
+    /// The source does not see the present, and has learnt nothing about its input from that.
+    pub(super) is_out_of_date: bool,
     /// The source has stopped. That becomes a fault at this time, unless the whole program turns out to be stopping.
     pub(super) dead_at: Option<Timestamp>,
 }
@@ -58,10 +58,8 @@ pub(super) struct ActiveFault {
 }
 
 /// Where a fault lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
-    /// In this process's resources.
-    Shortage,
     /// In the API server, or the way to it.
     NoAnswer,
     /// In the source or its input.
@@ -105,7 +103,7 @@ impl SourceState {
         report.findings.sort_unstable();
         report.findings.dedup();
         let repeated = self.is_complete() && self.latest() == Some(&report);
-        if self.fault.take().is_none() && repeated && !report.findings.iter().any(is_retried) {
+        if !self.end_fault() && repeated && !report.findings.iter().any(is_retried) {
             return false;
         }
         let starts = report.findings.iter().map(|finding| self.start_of(finding, now)).collect();
@@ -116,6 +114,16 @@ impl SourceState {
     /// Replaces the report of a source that can't see all of its input. The fault's timer runs on.
     pub fn report_in_part(&mut self, report: SourceReport, fault: Fault, now: Timestamp) {
         self.fail(fault, now);
+        self.report_and_keep_fault(report, now);
+    }
+
+    /// Replaces the report of a source for which a part of its input is [out of date](Self::set_out_of_date).
+    pub fn report_out_of_date(&mut self, report: SourceReport, now: Timestamp) {
+        self.report_and_keep_fault(report, now);
+        self.set_out_of_date();
+    }
+
+    fn report_and_keep_fault(&mut self, report: SourceReport, now: Timestamp) {
         let fault = self.fault.take();
         self.report(report, now);
         self.fault = fault;
@@ -159,7 +167,6 @@ impl SourceState {
     /// Keeps the last report, and adds the fault to it until the source recovers.
     pub fn fail(&mut self, fault: Fault, now: Timestamp) {
         let origin = match fault {
-            Fault::Shortage(_) => Origin::Shortage,
             Fault::Unreachable(..) => Origin::NoAnswer,
             Fault::Unreadable(..) | Fault::Refused(..) | Fault::Dead(..) => Origin::Source,
         };
@@ -170,17 +177,23 @@ impl SourceState {
             Fault::Refused(message, grace) => {
                 Finding::degraded(Reason::WatchError, message).after_retrying_for(grace)
             }
-            Fault::Shortage(message) => Finding::degraded(Reason::WatchError, message),
             Fault::Dead(message, grace) => Finding::degraded(Reason::InternalError, message).after(grace),
         };
         let start = match &self.fault {
-            // A fault that lies closer to the source starts a new timer, so that neither an outage nor a shortage uses
-            // up its grace.
-            Some(old) if old.origin < origin => Start::new(now, true),
+            // An outage of the API server must not use up the grace of a refusal that follows it.
+            Some(old) if (old.origin, origin) == (Origin::NoAnswer, Origin::Source) => Start::new(now, true),
             Some(old) => Start { last_reported: now, ..old.start },
             None => Start::new(now, !self.is_complete()),
         };
         self.fault = Some(Arc::new(ActiveFault { finding: finding.about(SOURCE_ITSELF), start, origin }));
+        self.is_out_of_date = false;
+    }
+
+    /// Says that the source does not see the present, for a reason that is no failure: a watch is listing or late, or
+    /// this process is short of files. That holds the version. An earlier fault keeps its timer, but can't begin to
+    /// count until it is seen again.
+    pub fn set_out_of_date(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_out_of_date, true)
     }
 
     /// Ends the fault, and one that an earlier process stored.
@@ -189,7 +202,11 @@ impl SourceState {
         if may_be_stored && let Some(only_about) = &mut self.last_report_mut().only_about {
             only_about.insert(SOURCE_ITSELF.to_owned());
         }
-        self.fault.take().is_some() || may_be_stored
+        self.end_fault() || may_be_stored
+    }
+
+    fn end_fault(&mut self) -> bool {
+        self.fault.take().is_some() | std::mem::take(&mut self.is_out_of_date)
     }
 
     /// Says that the source will report no more. After `grace` that is a fault.
@@ -269,7 +286,7 @@ impl SourceState {
 
     /// Whether the source still runs and sees its input.
     pub(super) fn is_live(&self) -> bool {
-        self.fault.is_none() && self.dead_at.is_none()
+        self.fault.is_none() && !self.is_out_of_date && self.dead_at.is_none()
     }
 
     pub(super) fn latest(&self) -> Option<&SourceReport> {

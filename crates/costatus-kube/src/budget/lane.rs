@@ -5,7 +5,7 @@
 pub enum Lane {
     /// The reads and writes of a status that we own.
     Status,
-    /// Lists, live reads, discovery and applied records.
+    /// Lists, live reads, discovery, and the reads and writes of applied records.
     Read,
     /// The first attempt to apply or prune an object, and the writes of mirrors and gates.
     Change,

@@ -10,13 +10,14 @@ mod share;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use lane::Lane;
-use queue::Queue;
+use queue::{Queue, ShareId};
 pub use share::{SLOW_AFTER, Share, Slot};
 use tokio::time::Instant;
 
@@ -36,6 +37,8 @@ pub struct Budget(Arc<Inner>);
 struct Inner {
     queues: [Mutex<Queue>; Lane::ALL.len()],
     next_share: AtomicU64,
+    /// By API group.
+    list_shares: Mutex<HashMap<String, ShareId>>,
     watches: Mutex<WatchCounts>,
     shortages: [Mutex<ShortageLog>; Shortage::ALL.len()],
     throttled: AtomicU64,
@@ -93,6 +96,7 @@ impl Default for Budget {
         Self(Arc::new(Inner {
             queues: Lane::ALL.map(|lane| Mutex::new(Queue::new(lane.limits()))),
             next_share: AtomicU64::default(),
+            list_shares: Mutex::default(),
             watches: Mutex::new(WatchCounts { limit: usize::MAX, all: 0, optional: 0 }),
             shortages: Default::default(),
             throttled: AtomicU64::default(),
@@ -104,6 +108,12 @@ impl Budget {
     /// A new share, which is treated alike with every other.
     pub fn share(&self) -> Share {
         Share { budget: self.clone(), id: self.0.next_share.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// The share of all the lists of one API group. If its server hangs, its watches can't fill the lane between them.
+    pub(crate) fn share_of_lists(&self, group: &str) -> Share {
+        let id = *lock(&self.0.list_shares).entry(group.to_owned()).or_insert_with(|| self.share().id);
+        Share { budget: self.clone(), id }
     }
 
     /// Keeps the watches from taking the files that the lanes need, given the process's limit of open files.

@@ -41,7 +41,7 @@ impl Queue {
         all.filter(|waiter| !waiter.is_closed()).count()
     }
 
-    /// Takes a slot if the share may have one now. It passes no one: whoever waits may not have one.
+    /// Takes a slot if the share may have one now. That is fair: a share waits only while it may not have one.
     pub fn try_take(&mut self, id: ShareId) -> bool {
         let may_take = self.may_take(id);
         if may_take {

@@ -12,7 +12,7 @@ use super::{Budget, Lane};
 /// Work that takes longer makes room for the next, so that what is behind it need not wait for its timeout.
 pub const SLOW_AFTER: Duration = Duration::from_millis(500);
 
-/// What one config, watch, mirror or gate takes its slots with. Clones count as one.
+/// What one config, mirror or gate, or the lists of one API group, takes its slots with. Clones count as one.
 #[derive(Clone)]
 pub struct Share {
     pub(super) budget: Budget,

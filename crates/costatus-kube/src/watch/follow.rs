@@ -172,14 +172,12 @@ impl<T: Send + Sync + 'static> Follower<T> {
     }
 
     fn layer(&self) -> Arc<WatchLayer> {
-        let cache = self.cache.clone();
-        WatchLayer::new(self.client.clone(), self.budget.share(), self.query.clone(), move |signal| {
-            match signal {
-                Signal::Late => cache.fell_behind(),
-                Signal::Throttled(error) => show_failure(&cache, error),
-                Signal::Accepted => cache.watch_accepted(),
-                Signal::CaughtUp => cache.caught_up(),
-            }
+        let (cache, share) = (self.cache.clone(), self.budget.share_of_lists(&self.query.resource.group));
+        WatchLayer::new(self.client.clone(), share, self.query.clone(), move |signal| match signal {
+            Signal::Late => cache.fell_behind(),
+            Signal::Throttled(error) => show_failure(&cache, error),
+            Signal::Accepted => cache.watch_accepted(),
+            Signal::CaughtUp => cache.caught_up(),
         })
     }
 

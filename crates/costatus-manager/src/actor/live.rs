@@ -50,17 +50,14 @@ impl<S: Store> Actor<S> {
     pub(super) fn poll_watch(&mut self) -> Duration {
         let update = self.store.poll_watch();
         self.watch_is_down = matches!(update, WatchUpdate::Unreachable);
-        match update {
-            WatchUpdate::Seen { object, relisted } => self.take_in(object, relisted),
-            WatchUpdate::Unwatched => {
-                if self.read_at.elapsed() >= READ_UNWATCHED_AFTER {
-                    self.live = Live::Unknown;
-                }
-                return LONGEST_WAIT;
-            }
-            WatchUpdate::Nothing | WatchUpdate::Unreachable => {}
+        let needs_reads = matches!(update, WatchUpdate::Unwatched) || self.store.needs_reads();
+        if let WatchUpdate::Seen { object, relisted } = update {
+            self.take_in(object, relisted);
         }
-        IDLE_WAIT
+        if needs_reads && self.read_at.elapsed() >= READ_UNWATCHED_AFTER {
+            self.live = Live::Unknown;
+        }
+        if needs_reads { LONGEST_WAIT } else { IDLE_WAIT }
     }
 
     /// Whatever can't be placed after what we know leads to a direct read.

@@ -94,6 +94,11 @@ pub(crate) trait Store: Send {
 
     fn poll_watch(&mut self) -> WatchUpdate<Self::Status>;
 
+    /// Whether the object has to be read from time to time, even while its watch is live.
+    fn needs_reads(&self) -> bool {
+        false
+    }
+
     fn read(&mut self) -> impl Future<Output = Result<Option<Stored<Self::Status>>, ApiError>> + Send;
 
     /// Fails with a conflict unless the object still has the resourceVersion of `over`.

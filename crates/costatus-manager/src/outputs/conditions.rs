@@ -141,13 +141,12 @@ impl Store for ConditionsStore {
     const NAME: &'static str = "Conditions";
 
     fn poll_watch(&mut self) -> WatchUpdate<ObjectConditions> {
-        let update = WatchUpdate::of(&mut self.watch, &self.api.key());
-        // No watch shows that the CRD has been mended. A read finds the ledger missing, and so it is written again.
-        if self.is_ledger_pruned() && matches!(update, WatchUpdate::Nothing) {
-            WatchUpdate::Unwatched
-        } else {
-            update
-        }
+        WatchUpdate::of(&mut self.watch, &self.api.key())
+    }
+
+    /// No watch shows that the CRD has been mended. A read finds the ledger missing, and so it is written again.
+    fn needs_reads(&self) -> bool {
+        self.is_ledger_pruned()
     }
 
     async fn read(&mut self) -> Result<Option<Stored>, ApiError> {

@@ -32,12 +32,10 @@ struct WatchedKind {
 }
 
 /// Why edits to some objects would go unnoticed, though no request was refused.
-#[derive(Debug, thiserror::Error)]
 pub(crate) enum NotSynced {
-    #[error(transparent)]
     Unanswered(ApiError),
-    #[error("the {watch} has no answer yet")]
-    Listing { watch: String },
+    /// A watch is listing, is late, or waits for a connection.
+    Listing,
 }
 
 /// A watch's health, with the two kinds of failure that the status tells apart.
@@ -114,10 +112,9 @@ impl DriftWatch {
 
     /// Why a report can't speak for every object. The caller must report it.
     pub fn not_synced(&mut self) -> Option<NotSynced> {
-        let listing = self.kinds.iter().find(|(_, kind)| matches!(kind.state(), WatchState::Listing));
-        let listing = listing.map(|(query, _)| NotSynced::Listing { watch: describe(query) });
-        self.owes_report |= listing.is_some();
-        self.unanswered().map(NotSynced::Unanswered).or(listing)
+        let is_listing = self.kinds.values().any(|kind| matches!(kind.state(), WatchState::Listing));
+        self.owes_report |= is_listing;
+        self.unanswered().map(NotSynced::Unanswered).or(is_listing.then_some(NotSynced::Listing))
     }
 
     /// The error of a watch that gets no answer. The caller must report it.

@@ -11,7 +11,7 @@ mod record;
 mod write;
 
 pub(crate) use apply::Applier;
-pub(crate) use drift::DriftWatch;
+pub(crate) use drift::{DriftWatch, NotSynced};
 pub(crate) use error::{Error, cause_of};
 pub(crate) use locks::ApplyLocks;
 pub(crate) use prune::Pruner;

@@ -85,7 +85,8 @@ impl<'a> Pruner<'a> {
         let stale = queue.objects();
         let is_stale: HashSet<_> = stale.iter().collect();
         self.background.retain(|id, _| is_stale.contains(id));
-        let heirs = share.run(Lane::Read, || heirs(self.component, &stale)).await?;
+        // This may render other configs' bundles, which must not hold up the reads.
+        let heirs = share.run(Lane::Change, || heirs(self.component, &stale)).await?;
         let mut patience = PATIENCE;
         while let Some(mut items) = queue.next_kind() {
             let Some(Item { id: first, .. }) = items.first() else { continue };

@@ -63,7 +63,10 @@ fn validate(
         Finding::degraded(reason, format!("Network {name}{problem}")).about("Network")
     };
     let (findings, values) = match (watch.poll().health, watch.get(name)) {
-        (Health::Syncing, _) => return None,
+        (Health::Syncing, _) => {
+            reporter.out_of_date();
+            return None;
+        }
         (Health::Failed(error), _) => {
             report_failed_request(reporter, &error);
             reporter.record_reconcile(started.elapsed(), false);

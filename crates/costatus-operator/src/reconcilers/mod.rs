@@ -19,7 +19,7 @@ use costatus_manager::Reporter;
 /// Says that a source can't renew its report, because a request for its input has failed.
 fn report_failed_request(reporter: &Reporter, error: &ApiError) {
     match error.failure {
-        Failure::Shortage => reporter.short_of_resources(error),
+        Failure::Shortage => reporter.out_of_date(),
         Failure::Unreachable | Failure::Throttled => reporter.unreachable(error),
         _ => reporter.unreadable(error),
     }

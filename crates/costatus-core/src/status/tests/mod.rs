@@ -124,31 +124,49 @@ fn an_outage_of_the_api_server_is_no_failure_once_it_is_back() {
     assert_eq!(manager.status_and_reason(DEGRADED), "True WatchError");
 }
 
+fn set_out_of_date(manager: &mut FakeManager, source: &str) {
+    manager.inputs.sources.get_mut(source).unwrap().set_out_of_date();
+    manager.advance(Duration::ZERO);
+}
+
 #[test]
-fn a_shortage_holds_the_version_and_is_never_a_failure() {
-    let mut manager = installed(&["A"]);
+fn a_source_that_is_out_of_date_holds_the_version_and_is_no_failure() {
+    let mut manager = installed(&["A", "B"]);
     manager.inputs.contact_since = Some(manager.now);
-    let shortage = |cause, _| Fault::Shortage(cause);
-    manager.fail("A", shortage);
+    manager.report("B", [Finding::progressing("Deploying", "rolling")]);
     manager.set_target(Target::Version("2".into()));
+    manager.report("A", []);
+    set_out_of_date(&mut manager, "A");
+    manager.report("B", []);
     manager.advance(minutes(60));
-    manager.fail("A", shortage);
     assert_eq!((&*manager.status_and_reason(DEGRADED), manager.version()), ("False AsExpected", None));
     // Nor has it used up the grace of a fault that follows it.
     manager.fail("A", Fault::Unreachable);
     assert_eq!(manager.status_and_reason(DEGRADED), "False AsExpected");
+    set_out_of_date(&mut manager, "A");
     manager.report("A", []);
     assert_eq!(manager.version(), Some("2"));
 }
 
 #[test]
-fn a_shortage_clears_no_failure() {
+fn a_source_that_is_out_of_date_clears_no_failure() {
     let mut manager = installed(&["A"]);
     manager.fail("A", Fault::Unreadable);
     manager.advance(minutes(60));
     let failed = manager.condition(DEGRADED);
-    manager.fail("A", |cause, _| Fault::Shortage(cause));
+    set_out_of_date(&mut manager, "A");
     assert!(failed.is_true() && manager.condition(DEGRADED) == failed);
+}
+
+#[test]
+fn a_refusal_keeps_its_timer_through_a_shortage_and_counts_once_it_is_seen_again() {
+    let mut manager = installed(&["A"]);
+    manager.fail("A", Fault::Unreadable);
+    set_out_of_date(&mut manager, "A");
+    manager.advance(minutes(60));
+    assert_eq!(manager.status_and_reason(DEGRADED), "False AsExpected");
+    manager.fail("A", Fault::Unreadable);
+    assert_eq!(manager.status_and_reason(DEGRADED), "True WatchError");
 }
 
 #[test]

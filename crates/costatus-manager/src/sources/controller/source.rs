@@ -256,11 +256,11 @@ where
         let Some(ApiError { failure, message }) = failed_attempt(error) else { return };
         let message = format!("a watch of the Controller for {} fails: {message}", self.kind.kind);
         self.watch_errors.failed(self.reporter.shared.now());
-        self.reporter.fail(|grace| match failure {
-            Failure::Shortage => Fault::Shortage(message),
-            Failure::Unreachable | Failure::Throttled => Fault::Unreachable(message, grace),
-            _ => Fault::Refused(message, grace),
-        });
+        match failure {
+            Failure::Shortage => self.reporter.out_of_date(),
+            Failure::Unreachable | Failure::Throttled => self.reporter.unreachable(message),
+            _ => self.reporter.fail(|grace| Fault::Refused(message, grace)),
+        }
     }
 }
 

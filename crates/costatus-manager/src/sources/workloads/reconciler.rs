@@ -56,7 +56,10 @@ pub(crate) async fn reconcile(
         let started = Instant::now();
         let wait = match reconciler.catch_up() {
             Ok(true) => reconciler.report(&reporter, &mut reads, started),
-            Ok(false) => None,
+            Ok(false) => {
+                reporter.out_of_date();
+                None
+            }
             Err(error) => {
                 match &error {
                     InputError::Request(error) => reporter.api_failed(error),

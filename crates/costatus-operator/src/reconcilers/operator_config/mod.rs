@@ -91,7 +91,7 @@ async fn reconcile_once(
             Error::UnreadableRecord(error) => reporter.unreadable(error),
             Error::Shortage(error) => {
                 budget_of(&component.context.watches).note_shortage(Shortage::Files, &error);
-                reporter.short_of_resources(error);
+                reporter.out_of_date();
             }
         }
         Ending::Failed
@@ -106,6 +106,6 @@ fn report_unknown_config(reporter: &Reporter, name: &str, state: &ConfigState) {
             reporter.unreadable(format!("OperatorConfig {name} can't be decoded: {why}"))
         }
         ConfigState::NotSynced(Health::Failed(error)) => report_failed_request(reporter, error),
-        _ => {}
+        _ => reporter.out_of_date(),
     }
 }

@@ -22,7 +22,7 @@ use super::pending_events::PendingEvents;
 use super::renderer::Renderer;
 use super::schedule::{Ending, ReconcileInputs};
 use crate::config_watch::Config;
-use crate::execute::{Applier, DriftWatch, Error, Pruner, RecordStore, cause_of};
+use crate::execute::{Applier, DriftWatch, Error, NotSynced, Pruner, RecordStore, cause_of};
 use crate::outputs::events::Events;
 use crate::shared::{ClusterConfigInForce, Component, WantedNetwork};
 
@@ -282,7 +282,10 @@ impl<'a> Reconciler<'a> {
 
     async fn report(&mut self, plan: &Plan<'_>, revision: u64, config: Option<&Config>) {
         match self.drift.not_synced() {
-            Some(why) => self.reporter.answer_in_part(revision, plan.findings(), why),
+            Some(NotSynced::Unanswered(error)) => {
+                self.reporter.answer_in_part(revision, plan.findings(), error)
+            }
+            Some(NotSynced::Listing) => self.reporter.answer_out_of_date(revision, plan.findings()),
             None => self.reporter.answer(revision, plan.findings()),
         }
         let Some(config) = config else { return };
