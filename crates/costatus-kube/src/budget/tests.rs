@@ -62,7 +62,8 @@ async fn shares_take_turns() {
     let (budget, mut tasks) = (Budget::default(), JoinSet::new());
     (0..32).for_each(|_| load(&budget, Lane::Change, &mut tasks, 500, REQUEST));
     sleep(Duration::from_millis(105)).await;
-    assert!(wait_of_a_newcomer(&budget, Lane::Change).await <= 2 * REQUEST);
+    // The rest of the requests under way, then one turn of each of the 32 shares in 16 slots.
+    assert_eq!(wait_of_a_newcomer(&budget, Lane::Change).await, REQUEST / 2 + 2 * REQUEST);
 }
 
 #[tokio::test(start_paused = true)]
