@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::{AsyncBufRead, AsyncBufReadExt};
+use kube::Client;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,8 +15,22 @@ use crate::{AuditEvent, AuditMark, Cluster, ClusterOperator, Operator, PATIENCE,
 
 pub(super) const OPERATORS: &str = "/apis/config.openshift.io/v1/clusteroperators";
 
+/// A watch's events, one on each line.
+pub(super) type Events = Pin<Box<dyn AsyncBufRead + Send>>;
+
+/// Watches the ClusterOperators that match the field selector, from their present versions on.
+pub(super) async fn watch_operators(client: &Client, fields: &str) -> Result<Events> {
+    let path = format!("{OPERATORS}?watch=true&resourceVersion=0&fieldSelector={fields}");
+    // The API server answers 429 until its cache of a kind is filled.
+    wait_for("a watch of ClusterOperators", PATIENCE, || async {
+        let request = http::Request::get(&path).header("accept-encoding", "identity").body(Vec::new())?;
+        Ok(Box::pin(client.request_stream(request).await?) as Events)
+    })
+    .await
+}
+
 /// One ClusterOperator, as any client that watches it sees it.
-pub(super) struct Watch(Pin<Box<dyn AsyncBufRead + Send>>);
+pub(super) struct Watch(Events);
 
 #[derive(Deserialize)]
 struct Event {
@@ -25,9 +40,7 @@ struct Event {
 impl Watch {
     /// It starts with the present version.
     pub async fn open(cluster: &Cluster, name: &str) -> Result<Self> {
-        let path = format!("{OPERATORS}?watch=true&resourceVersion=0&fieldSelector=metadata.name%3D{name}");
-        let request = http::Request::get(path).header("accept-encoding", "identity").body(Vec::new())?;
-        Ok(Self(Box::pin(cluster.client()?.request_stream(request).await?)))
+        watch_operators(&cluster.client()?, &format!("metadata.name%3D{name}")).await.map(Self)
     }
 
     /// When the first version that passes `test` arrived.

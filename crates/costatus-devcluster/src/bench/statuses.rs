@@ -1,18 +1,15 @@
 //! Every ClusterOperator through one watch, so that waiting for thousands adds little load.
 
 use std::collections::HashSet;
-use std::pin::Pin;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use futures::{AsyncBufRead, AsyncBufReadExt};
+use futures::AsyncBufReadExt;
 use kube::Client;
 use serde::Deserialize;
 
-use super::probe::OPERATORS;
-use crate::{Cluster, PATIENCE, Status, wait_for};
-
-type Events = Pin<Box<dyn AsyncBufRead + Send>>;
+use super::probe::{Events, watch_operators};
+use crate::{Cluster, PATIENCE, Status};
 
 pub(super) struct Statuses {
     client: Client,
@@ -40,21 +37,11 @@ struct Metadata {
     name: String,
 }
 
-async fn watch(client: &Client) -> Result<Events> {
-    let path = format!("{OPERATORS}?watch=true&resourceVersion=0");
-    // The API server answers 429 until its cache of a kind is filled.
-    wait_for("a watch of ClusterOperators", PATIENCE, || async {
-        let request = http::Request::get(&path).header("accept-encoding", "identity").body(Vec::new())?;
-        Ok(Box::pin(client.request_stream(request).await?) as Events)
-    })
-    .await
-}
-
 impl Statuses {
     pub async fn open(cluster: &Cluster) -> Result<Self> {
         let client = cluster.client()?;
         Ok(Self {
-            events: watch(&client).await?,
+            events: watch_operators(&client, "").await?,
             client,
             healthy: HashSet::new(),
             progressing: HashSet::new(),
@@ -81,7 +68,7 @@ impl Statuses {
         let mut line = String::new();
         // The API server ends a watch that falls behind.
         if self.events.read_line(&mut line).await? == 0 || line.starts_with(r#"{"type":"ERROR""#) {
-            self.events = watch(&self.client).await?;
+            self.events = watch_operators(&self.client, "").await?;
             self.healthy.clear();
             self.progressing.clear();
             return Ok(());
