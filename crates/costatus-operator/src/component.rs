@@ -43,7 +43,7 @@ fn with<A, F>(
 }
 
 /// Runs until the config has been deleted and nothing is left to report on, or the cluster has been restored.
-pub(crate) async fn run(context: Context, name: String, apply_locks: ApplyLocks) -> Result<(), Error> {
+pub(crate) async fn run(context: Arc<Context>, name: String, apply_locks: ApplyLocks) -> Result<(), Error> {
     let start_permit = context.start_permits.clone().acquire_owned().await;
     let restored = restores_of(&context.watches).next();
     let mut manager =

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use costatus_api::{ClusterOperator, OWNER_ANNOTATION};
 use costatus_kube::{Decode, Health, Query, Subscription, Wake, decode_json, supervise};
@@ -14,14 +15,14 @@ use crate::config_watch::{self, Config};
 use crate::context::Context;
 use crate::execute::{ApplyLocks, recorded_names};
 
-pub(crate) async fn run(context: Context) -> Infallible {
+pub(crate) async fn run(context: Arc<Context>) -> Infallible {
     // A death drops every component, and the next start continues from what they have stored.
     supervise("OperatorConfigs", || follow_configs(&context), |_| {}).await
 }
 
 /// Keeps a component running for each config. A component outlives its config, and ends by itself once it has
 /// cleaned up. That is why this is no `Controller`, which never reconciles a deleted object.
-async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
+async fn follow_configs(context: &Arc<Context>) -> Result<Infallible, JoinError> {
     let wake = Wake::default();
     let mut configs =
         Subscription::<Config>::new(&context.watches, Query::all(config_watch::resource()), &wake);
@@ -61,7 +62,7 @@ async fn follow_configs(context: &Context) -> Result<Infallible, JoinError> {
 }
 
 /// Returns the name once the component has finished.
-async fn run_component(context: Context, name: String, apply_locks: ApplyLocks) -> String {
+async fn run_component(context: Arc<Context>, name: String, apply_locks: ApplyLocks) -> String {
     let start = || component::run(context.clone(), name.clone(), apply_locks.clone());
     supervise(&format!("component {name}"), start, |_| {}).await;
     name

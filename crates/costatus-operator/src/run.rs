@@ -78,7 +78,7 @@ async fn lead(watches: Watches, settings: &Arc<Settings>, metrics: &Arc<Metrics>
 
 async fn reconcile(context: Context) -> Infallible {
     tokio::select! {
-        never = configs::run(context.clone()) => never,
+        never = configs::run(Arc::new(context.clone())) => never,
         never = status_mirror::run(context.clone()) => never,
         never = readiness_gate::run(context.clone()) => never,
     }

@@ -1,5 +1,7 @@
 //! What the reconcilers of one OperatorConfig share, and the messages between them.
 
+use std::sync::Arc;
+
 use costatus_api::NetworkSpec;
 use costatus_kube::{Share, budget_of};
 use costatus_manager::{Controls, Generations, Handle, StatusManager};
@@ -10,7 +12,7 @@ use crate::execute::ApplyLocks;
 
 /// One OperatorConfig's component.
 pub(crate) struct Component {
-    pub context: Context,
+    pub context: Arc<Context>,
     /// The name of the config, and of its ClusterOperator.
     pub name: String,
     /// Reads what the StatusManager has published.
@@ -33,7 +35,12 @@ pub(crate) struct Component {
 }
 
 impl Component {
-    pub fn new(context: Context, name: &str, apply_locks: ApplyLocks, manager: &mut StatusManager) -> Self {
+    pub fn new(
+        context: Arc<Context>,
+        name: &str,
+        apply_locks: ApplyLocks,
+        manager: &mut StatusManager,
+    ) -> Self {
         Self {
             share: budget_of(&context.watches).share(),
             context,

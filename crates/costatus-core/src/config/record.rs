@@ -19,9 +19,9 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<Accepted>,
     /// The last config that had a bundle, while the one in force has none and its objects still exist. Without
-    /// it, dropping the bundle and adding it back would get any change through.
+    /// it, dropping the bundle and adding it back would get any change through. Boxed, as few records have one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dropped: Option<Accepted>,
+    pub dropped: Option<Box<Accepted>>,
     /// How many unsafe changes have been allowed.
     #[serde(default)]
     pub unsafe_changes: u64,
@@ -138,7 +138,7 @@ impl Record {
     pub fn accept(&mut self, next: Accepted) {
         let has_bundle = |accepted: &Accepted| accepted.spec.bundle.is_some();
         let keeps_bundle = has_bundle(&next);
-        let last = self.accepted.replace(next).filter(has_bundle).or(self.dropped.take());
+        let last = self.accepted.replace(next).filter(has_bundle).map(Box::new).or(self.dropped.take());
         self.dropped = last.filter(|_| !keeps_bundle);
     }
 

@@ -85,7 +85,7 @@ impl ConfigChange {
             Some(change) if config.allowed_token.as_ref() == Some(&change.token) => Safety::Allowed(change),
             Some(change) => Safety::Refused(change),
         };
-        let earlier = record.dropped.iter().chain(&record.accepted);
+        let earlier = record.dropped.as_deref().into_iter().chain(&record.accepted);
         let recorded = earlier.fold(rendered.recordable.clone(), |next, old| next.still_withholding(old));
         Self { changed_fields: changed_fields(baseline.as_ref(), next), baseline, recorded, safety }
     }
@@ -150,7 +150,7 @@ impl ConfigChange {
 
 /// The recorded config, with the withheld values put back where `next` still has the same ones.
 fn baseline(record: &Record, next: &Accepted) -> Option<Accepted> {
-    let dropped = record.dropped.as_ref().filter(|_| next.spec.bundle.is_some());
+    let dropped = record.dropped.as_deref().filter(|_| next.spec.bundle.is_some());
     let recorded = dropped.or(record.accepted.as_ref())?;
     Some(recorded.revealing(&next.values().cloned().unwrap_or_default()))
 }

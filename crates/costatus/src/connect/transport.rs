@@ -35,7 +35,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_IDLE: usize = 40;
 
 /// A connection keeps the largest buffer that it has needed, and by default a list makes that 400 KiB.
-const READ_BUFFER: usize = 64 * 1024;
+const READ_BUFFER: usize = 32 * 1024;
 
 type Connector = BoxCloneSyncService<Uri, Stream, BoxError>;
 
