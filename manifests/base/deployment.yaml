@@ -57,9 +57,11 @@ spec:
           httpGet: {path: /readyz, port: metrics}
           periodSeconds: 5
           timeoutSeconds: 5
-        # No limits: memory grows with the workloads watched, and a killed operator leaves a stale status.
+        # The requests cover 1,000 configs: see "Sizing" in docs/performance.md. The limit is 512 MiB for the operator
+        # and as much for each of four template workers. A CPU limit would delay the Lease's renewals.
         resources:
-          requests: {cpu: 10m, memory: 64Mi}
+          requests: {cpu: 50m, memory: 128Mi}
+          limits: {memory: 2560Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
