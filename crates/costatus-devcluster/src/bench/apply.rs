@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 use super::fleet::send;
-use super::probe::median;
+use super::probe::{median, peak_memory};
 use super::report::Check;
 use super::setup::{OPERATOR_NAMESPACE, Run};
 use super::{Bench, SETTLE};
@@ -38,6 +38,8 @@ struct Release {
 struct Sample {
     time: Duration,
     writes: usize,
+    /// The operator's peak memory so far. `None` for kubectl.
+    peak_mib: Option<f64>,
 }
 
 /// Measures both appliers on the oldest and the newest `argo-cd-*` in `add_ons`.
@@ -69,6 +71,8 @@ pub(super) async fn compare(run: &Rc<Run>, add_ons: &Path) -> Result<()> {
         let check = Check::new(ratio, 1.0, " x");
         run.report.row(&format!("{what}, their ratio"), &format!("{ratio:.2} x kubectl"), Some(check));
     }
+    let peak = ours.iter().flatten().filter_map(|sample| sample.peak_mib).fold(0.0, f64::max);
+    run.report.row("peak memory of the operator", &format!("{peak:.1} MiB"), None);
     Ok(())
 }
 
@@ -100,7 +104,7 @@ impl Bench {
         // This fills kubectl's caches, and the API server's for both.
         self.kubectl_apply(&releases[0], "server").await?;
         let launch = self.launch(NAME).args([Path::new("--bundles"), add_ons]);
-        let _operator =
+        let operator =
             if applier == Applier::Operator { Some(launch.start(&self.cluster).await?) } else { None };
 
         let mut samples = Vec::new();
@@ -114,7 +118,12 @@ impl Bench {
             let mut writes = self.cluster.audit_since(mark).await?;
             writes.retain(writes_an_operand);
             let end = writes.iter().map(|write| write.answered_at).max().context("nothing was written")?;
-            samples.push(Sample { time: end.duration_since(start).try_into()?, writes: writes.len() });
+            let peak_mib = operator.as_ref().map(peak_memory).transpose()?;
+            samples.push(Sample {
+                time: end.duration_since(start).try_into()?,
+                writes: writes.len(),
+                peak_mib,
+            });
         }
         Ok(samples)
     }
