@@ -60,6 +60,7 @@ impl Output {
         }
 
         let due = pending.map(|(_, timer)| timer.due);
+        let proof = trouble.next_unconfirmed_proof(cx).filter(|_| history.fixed.is_none());
         let others = [
             history.wording.as_ref().and_then(wording::Wording::deadline),
             history.awaited_until(inputs),
@@ -75,7 +76,7 @@ impl Output {
                 .chain(others.into_iter().flatten())
                 .filter(|at| *at > cx.now)
                 .min(),
-            next_live_read: due.filter(|_| !seen.is_final()),
+            next_live_read: due.filter(|_| !seen.is_final()).into_iter().chain(proof).min(),
         }
     }
 

@@ -1,5 +1,6 @@
-//! Direct reads from the API server. A watch can be dead without anyone knowing, so a timer expires only once a live
-//! read has confirmed what the watch shows. Each kind has one read at a time, for all its timers that are due.
+//! Direct reads from the API server. A watch can be dead without anyone knowing, so a timer expires, and a relapse
+//! is proved over, only once a live read has confirmed what the watch shows. Each kind has one read at a time, for all
+//! its timers that are due.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -82,6 +82,7 @@ impl Stored {
         let message = degraded.map(|entry| wording::without_recovery(&entry.message).to_owned());
         Some(Box::new(History {
             trouble: Trouble {
+                confirmed_until: None,
                 failing: stored.failing.as_ref().map(Stretches::restore),
                 unready: stored.unready.as_ref().map(Stretches::restore),
                 failure,

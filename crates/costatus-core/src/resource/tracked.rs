@@ -220,6 +220,9 @@ impl Tracked {
         self.spec_changed_at.take_if(|_| history.changing);
 
         let gap = history.unseen_since.take().map(|from| Gap { from, until: now });
+        // After a gap the object has just been listed. A selector or an area has no object to read.
+        let is_current = gap.is_some() || history.fixed.is_some();
+        history.trouble.confirm(if is_current { Some(now) } else { history.confirmed_at });
         history.trouble.step(seen, gap, cx);
         let presumed = history.presumed.take();
         if history.trouble.failure.is_none()

@@ -45,6 +45,8 @@ pub(super) struct Trouble {
     pub failure: Option<Failure>,
     /// The spec has changed since the object last began to fail. If that is the fix, the episode ends at once.
     pub edited: bool,
+    /// The last time at which a list or a live read bore out the watch.
+    pub confirmed_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,11 +131,21 @@ impl Trouble {
         self.failing.is_none() && self.unready.is_none() && self.failure.is_none()
     }
 
+    /// Records that the watch is known to have been right at `at`.
+    pub fn confirm(&mut self, at: Option<Timestamp>) {
+        self.confirmed_until = self.confirmed_until.max(at);
+    }
+
     /// Takes in what the object is now. `gap` is a time just before this in which it was not seen.
     pub fn step(&mut self, seen: &Observation, gap: Option<Gap>, cx: &Context) {
         self.clamp(cx.now);
-        for stretches in [&mut self.failing, &mut self.unready] {
-            stretches.take_if(|it| it.proof(proving(cx)).is_some_and(|proof| proof.complete <= cx.now));
+        // To a watch that lags, an object that has failed again looks as if it had stayed healthy.
+        let (is_stuck, confirmed_until) = (self.is_stuck(), self.confirmed_until);
+        for (stretches, counts) in [(&mut self.failing, true), (&mut self.unready, is_stuck)] {
+            stretches.take_if(|it| {
+                let until = if counts && it.relapsed { confirmed_until } else { Some(cx.now) };
+                it.proof(proving(cx)).is_some_and(|proof| Some(proof.complete) <= until)
+            });
         }
         // What the object says of the gap: it has been as it is only since then.
         if let (Some(gap), Some(since)) = (gap, seen.since.filter(|since| *since <= cx.now)) {
@@ -238,8 +250,17 @@ impl Trouble {
 
     /// The trouble that has come back, so that the end of the failure must be proved.
     fn relapses(&self) -> impl Iterator<Item = &Stretches> {
-        let is_stuck = self.failure.as_ref().is_some_and(|failure| failure.reason == Reason::ResourceStuck);
-        self.failing.iter().chain(self.unready.iter().filter(move |_| is_stuck)).filter(|it| it.relapsed)
+        self.failing.iter().chain(self.unready.iter().filter(|_| self.is_stuck())).filter(|it| it.relapsed)
+    }
+
+    fn is_stuck(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.reason == Reason::ResourceStuck)
+    }
+
+    /// The earliest end of a proving time that waits for a live read.
+    pub fn next_unconfirmed_proof(&self, cx: &Context) -> Option<Timestamp> {
+        let ends = self.relapses().filter_map(|it| it.proof(proving(cx))).map(|proof| proof.complete);
+        ends.chain(self.holds_until(cx)).min()
     }
 
     /// The proof that a published failure waits for, if it is under way.
@@ -252,7 +273,7 @@ impl Trouble {
     pub fn holds_until(&self, cx: &Context) -> Option<Timestamp> {
         let proving = Proving::before_release(Duration::ZERO, cx.timeouts);
         let proof = self.failing.filter(|failing| failing.relapsed)?.proof(proving)?;
-        Some(proof.complete).filter(|end| *end > cx.now)
+        Some(proof.complete).filter(|end| Some(*end) > self.confirmed_until)
     }
 
     /// The times at which a step would change something, beside the end of [`Self::next_failure`].
@@ -274,6 +295,7 @@ impl Trouble {
     }
 
     fn clamp(&mut self, now: Timestamp) {
+        clamp(&mut self.confirmed_until, now);
         for Stretches { since, time, ended, .. } in self.all() {
             clamp([since].into_iter().chain(&mut time.running_since).chain(ended), now);
         }

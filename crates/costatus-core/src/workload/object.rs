@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::quote::quote;
 use crate::metadata::Labels;
+use crate::restore::ObjectVersion;
 use crate::selector::Selector;
 use crate::text;
 
@@ -41,6 +42,8 @@ pub struct Workload {
     /// It has been deleted, and a finalizer holds it.
     pub(super) deleting: bool,
     pub(super) uid: Box<str>,
+    /// Tells whether a watch has shown the workload's last change.
+    pub(super) version: ObjectVersion,
     pub(super) generation: i64,
     pub(super) observed_generation: i64,
     pub(super) created: Timestamp,
@@ -140,6 +143,7 @@ impl Workload {
             min_ready: Duration::from_secs(spec.min_ready_seconds.into()),
             first_ordinal: spec.ordinals.map_or(0, |ordinals| ordinals.start),
             deleting: metadata.deletion_timestamp.is_some(),
+            version: ObjectVersion::new(&metadata.uid, &metadata.resource_version, metadata.generation),
             uid: metadata.uid.into(),
             generation: metadata.generation,
             observed_generation: status.observed_generation,
@@ -248,6 +252,8 @@ struct Metadata<'a> {
     name: Cow<'a, str>,
     #[serde(borrow)]
     uid: Cow<'a, str>,
+    #[serde(borrow)]
+    resource_version: Cow<'a, str>,
     generation: i64,
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<Timestamp>,

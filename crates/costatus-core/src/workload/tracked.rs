@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::live_read::Agreement;
 use super::machine::{Absence, Assessment, Context, Machine, Needs, Observation, ReleaseBlocker, Subject};
 use super::pods::Namespace;
 use super::{Applied, ExpectedWorkloads, Found, LiveRead, Memory, Phase, Workload};
@@ -268,19 +269,19 @@ impl Tracked {
     }
 
     pub fn end_live_read(&mut self, read: &LiveRead, found: &Found, now: Timestamp) {
-        let confirmed = read.confirms(found, self.workload());
+        let agreement = read.agreement(found, self.workload());
         let Some(outcome) =
             self.outcome.as_mut().filter(|outcome| outcome.live_read == LiveReadState::InFlight)
         else {
             return;
         };
         outcome.live_read = match found {
-            _ if confirmed => LiveReadState::Idle,
+            _ if agreement == Some(Agreement::Same) => LiveReadState::Idle,
             Found::Unknown => LiveReadState::NotBefore(after(now, AFTER_FAILURE)),
             _ => LiveReadState::NotBefore(after(now, AFTER_DISAGREEMENT)),
         };
-        if confirmed {
-            self.machine.confirm(read.at);
+        if let Some(agreement) = agreement {
+            self.machine.confirm(read.at, agreement);
             if let Err(absence @ (Absence::NotFound | Absence::NoNamespace)) = &mut self.seen {
                 *absence = if matches!(found, Found::NoNamespace) {
                     Absence::NoNamespace

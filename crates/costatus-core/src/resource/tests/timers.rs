@@ -299,6 +299,38 @@ fn a_timer_ends_only_once_a_live_read_agrees_with_the_watch() {
 }
 
 #[test]
+fn a_relapse_is_proved_over_only_once_a_live_read_agrees_with_the_watch() {
+    let mut h = Harness::with_a_queue();
+    h.stays(&failed(), 70);
+    h.stays(&ready(), 10);
+    h.stays(&failed(), 70);
+    h.upgrade();
+    let published = h.degraded();
+    assert_ne!(published, HEALTHY);
+
+    h.put("Queue", "a", &ready());
+    h.put_unseen("Queue", "a", &failed());
+    h.advance(seconds(300));
+    assert_eq!((h.degraded(), h.version()), (published, Some("1")));
+
+    h.stays(&ready(), 1);
+    assert_eq!((h.degraded().as_str(), h.version()), (HEALTHY, Some("2")));
+}
+
+#[test]
+fn a_relapse_holds_the_version_until_a_live_read_agrees_with_the_watch() {
+    let mut h = Harness::with_a_queue();
+    h.stays(&failed(), 5);
+    h.stays(&ready(), 5);
+    h.stays(&failed(), 5);
+    h.upgrade();
+    h.put("Queue", "a", &ready());
+    h.put_unseen("Queue", "a", &failed());
+    h.advance(seconds(60));
+    assert_eq!(h.version(), Some("1"));
+}
+
+#[test]
 fn a_cluster_operator_is_never_stuck_and_its_failure_ends_with_its_own() {
     let with = |degraded, progressing| {
         let conditions = [("Available", "True"), ("Degraded", degraded), ("Progressing", progressing)];

@@ -54,6 +54,7 @@ use state::State;
 use trouble::Trouble;
 
 use super::Workload;
+use super::live_read::Agreement;
 use super::pods::{Namespace, Pods};
 use crate::ledger::workload::{Phase, PodFailure, RolloutState};
 use crate::timer;
@@ -157,9 +158,12 @@ impl Machine {
     }
 
     /// Records that a read of the API server, begun at `at`, agreed with the last observation.
-    pub fn confirm(&mut self, at: Timestamp) {
+    pub fn confirm(&mut self, at: Timestamp, agreement: Agreement) {
         if let Some(trouble) = &mut self.trouble {
             trouble.confirmed_at = Some(at);
+            if agreement == Agreement::Same {
+                trouble.health_confirmed_at = Some(at);
+            }
         }
     }
 
@@ -233,7 +237,7 @@ impl Machine {
 
         match &pods {
             Pods::Read(list) if checks_release => {
-                self.release = Release::check(&trouble.replicas, list, workload, self.changed_at, cx);
+                self.release = Release::check(trouble, list, workload, self.changed_at, cx);
             }
             Pods::ByCounts if checks_release => self.release.go_without_pods(trouble.has_crashed(), cx.now),
             _ if !checks_release && self.release != Release::Clear => self.release = Release::Unchecked,

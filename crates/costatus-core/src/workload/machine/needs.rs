@@ -10,6 +10,7 @@ use super::Machine;
 use super::replica::{Replica, ReplicaState};
 use super::state::State;
 use super::trouble::Trouble;
+use crate::episode::Proof;
 use crate::time::after;
 use crate::timer::Context;
 use crate::workload::Workload;
@@ -22,7 +23,7 @@ const READ_MISSING_EVERY: Duration = Duration::from_secs(30);
 pub(crate) struct Needs {
     /// When the next step is due even if nothing else changes.
     pub step: Option<Timestamp>,
-    /// When a timer expires, which a live read must confirm.
+    /// When a timer expires or a proving time ends, which a live read must confirm.
     pub live_read: Option<Timestamp>,
     pub pods: Option<Timestamp>,
     pub warnings: Option<Timestamp>,
@@ -36,6 +37,7 @@ impl Machine {
         let unconfirmed = timers.filter(|timer| !timer.is_over(trouble.confirmed_at)).map(|timer| timer.due);
         let again = (matches!(self.state, State::Missing { .. }) && trouble.failure.is_some())
             .then(|| trouble.confirmed_at.map_or(cx.now, |at| after(at, READ_MISSING_EVERY)));
+        let proof = workload.and_then(|_| self.next_unconfirmed_proof(trouble, cx));
         let warnings = workload.and_then(|workload| trouble.warnings_wanted_from(workload, cx));
         let steps = self
             .step_times(trouble, workload, cx)
@@ -44,19 +46,25 @@ impl Machine {
             .chain(warnings);
         Needs {
             step: steps.filter(|at| *at > cx.now && *at < Timestamp::MAX).min(),
-            live_read: unconfirmed.chain(again).min(),
+            live_read: unconfirmed.chain(again).chain(proof).min(),
             pods: trouble.pods_wanted_from,
             warnings,
         }
     }
 
+    /// The earliest end of a proving time that waits for a live read.
+    fn next_unconfirmed_proof(&self, trouble: &Trouble, cx: &Context) -> Option<Timestamp> {
+        let before_release = self.release.blockers().and_then(|blockers| blockers.proved_at);
+        let ends = trouble.proofs(cx).map(|proof| proof.complete);
+        let ends = ends.chain(trouble.episode_end(cx)).chain(before_release);
+        let unconfirmed = ends.filter(|end| Some(*end) > trouble.health_confirmed_at);
+        unconfirmed.min().filter(|_| trouble.proofs_need_live_read(cx))
+    }
+
     fn step_times(&self, trouble: &Trouble, workload: Option<&Workload>, cx: &Context) -> Vec<Timestamp> {
-        let proving = trouble.proving(cx);
         let logs = trouble.replicas.all().flat_map(|replica| &replica.crashes);
-        let proofs = (logs.clone().filter_map(|log| log.proof(proving)))
-            .chain(trouble.replicas.all().filter_map(|replica| replica.proof(proving)))
-            .chain(trouble.outage_proof(cx));
-        let mut times: Vec<_> = proofs.flat_map(|proof| [proof.recovering_from, proof.complete]).collect();
+        let mut times: Vec<_> =
+            trouble.proofs(cx).flat_map(|proof| [proof.recovering_from, proof.complete]).collect();
         times.extend(logs.filter_map(super::crashes::CrashLog::forgotten_at));
         times.extend([trouble.episode_end(cx), trouble.names_all_pods_from(cx)].into_iter().flatten());
         // A fault that lasts for `error` moves `Failure::last_failed`, even if the replica has failed
@@ -85,6 +93,15 @@ impl Machine {
 }
 
 impl Trouble {
+    /// The proofs that are under way: of containers, of pods, and of the end of an outage.
+    fn proofs(&self, cx: &Context) -> impl Iterator<Item = Proof> {
+        let proving = self.proving(cx);
+        let logs = self.replicas.all().flat_map(|replica| &replica.crashes);
+        (logs.filter_map(move |log| log.proof(proving)))
+            .chain(self.replicas.all().filter_map(move |replica| replica.proof(proving)))
+            .chain(self.outage_proof(cx))
+    }
+
     /// From when Events are read: early enough for the cause to be known when the first timer expires.
     pub(super) fn warnings_wanted_from(&self, workload: &Workload, cx: &Context) -> Option<Timestamp> {
         let pods = self.pods_wanted_from.filter(|_| self.replicas.all().any(Replica::wants_warnings));

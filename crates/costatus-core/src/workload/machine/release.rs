@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::lag::WATCH_LAG;
 use super::replica::ReplicaState;
-use super::replicas::Replicas;
+use super::trouble::Trouble;
 use crate::episode::Proving;
 use crate::time::after;
 use crate::timer::Context;
@@ -38,20 +38,20 @@ pub(super) struct Blockers {
 impl Release {
     /// Looks for unproved crashes and old pods. `changed_at` is when the workload's counts last changed.
     pub fn check(
-        replicas: &Replicas,
+        trouble: &Trouble,
         pods: &PodList,
         workload: &Workload,
         changed_at: Timestamp,
         cx: &Context,
     ) -> Self {
-        let mut blockers = Blockers::default();
+        let (replicas, mut blockers) = (&trouble.replicas, Blockers::default());
         let wanted = replicas.present().filter(|replica| replica.state != ReplicaState::Misscheduled);
         let unproved = wanted.flat_map(|replica| &replica.crashes).filter(|log| !log.is_proved());
         let longest_run = unproved.clone().map(|log| log.longest_run).max().unwrap_or_default();
         for log in unproved {
             let proved_at =
                 log.proof(Proving::before_release(longest_run, cx.timeouts)).map(|proof| proof.complete);
-            if proved_at.is_none_or(|at| at > pods.as_of) {
+            if proved_at.is_none_or(|at| at > trouble.proved_until(pods.as_of, cx)) {
                 blockers.crashed = true;
                 blockers.proved_at = blockers.proved_at.max(proved_at);
             }

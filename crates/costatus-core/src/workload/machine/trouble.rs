@@ -13,7 +13,8 @@
 //! `Trouble::failure` is set for as long as any of them has one.
 //!
 //! Three times say how fresh the facts are: `Machine::changed_at` for the counts, `pods_as_of` for the pods, and
-//! `confirmed_at` for the last live read. A timer ends only once the last two have passed its end.
+//! `confirmed_at` for the last live read. A timer ends only once the last two have passed its end. So does a proving
+//! time that the status waits for, by `health_confirmed_at`.
 
 use std::time::Duration;
 
@@ -56,6 +57,8 @@ pub(super) struct Trouble {
     pub pods_as_of: Option<Timestamp>,
     /// When the last live read began that agreed with the watch.
     pub confirmed_at: Option<Timestamp>,
+    /// When the last live read began that showed that the watch had missed no change.
+    pub health_confirmed_at: Option<Timestamp>,
     /// A rollout has finished, and the pods have yet to show whether that ends the episode.
     rollout_unchecked: bool,
 }
@@ -82,6 +85,7 @@ impl Trouble {
             freshness: Freshness::UnseenSince(now),
             pods_as_of: None,
             confirmed_at: None,
+            health_confirmed_at: None,
             rollout_unchecked: false,
         }
     }
@@ -100,6 +104,21 @@ impl Trouble {
 
     pub fn proving(&self, cx: &Context) -> Proving {
         Episode::proving(self.episode.as_ref(), cx.timeouts)
+    }
+
+    /// Whether the end of a proving time would clear a condition or allow a release.
+    pub fn proofs_need_live_read(&self, cx: &Context) -> bool {
+        self.is_published() || cx.releasing
+    }
+
+    /// The time up to which a run counts towards its proving time, given pods that are known up to `as_of`. To a
+    /// watch that lags, a pod that has crashed again looks as if it had stayed up.
+    pub fn proved_until(&self, as_of: Timestamp, cx: &Context) -> Timestamp {
+        if self.proofs_need_live_read(cx) {
+            as_of.min(self.health_confirmed_at.unwrap_or(Timestamp::MIN))
+        } else {
+            as_of
+        }
     }
 
     pub fn stored_counts(&self) -> Option<Counts> {
@@ -231,8 +250,8 @@ impl Trouble {
             self.rebuild(&restored, state, seen.counts);
         }
 
-        let proving = self.proving(cx);
-        self.replicas.all_mut().for_each(|replica| replica.recover(proving, as_of));
+        let (proving, proved_until) = (self.proving(cx), self.proved_until(as_of, cx));
+        self.replicas.all_mut().for_each(|replica| replica.recover(proving, proved_until));
         if as_of < seen.changed_at && seen.workload.is_complete() && seen.workload.misscheduled == 0 {
             // The counts are newer than the last list of pods, and show that these have recovered.
             self.replicas.all_mut().filter(|it| !it.needs_proof()).for_each(|replica| replica.failure = None);
@@ -245,7 +264,7 @@ impl Trouble {
         let unproved = self.uncreated.failure.filter(|_| {
             matches!(seen.pods, Pods::ByCounts)
                 && self.has_crashed()
-                && self.episode_end(cx).is_none_or(|end| end > as_of)
+                && self.episode_end(cx).is_none_or(|end| end > proved_until)
         });
         let PodInputs { workload, counts, pods, .. } = *seen;
         let (replicas, rolling) = (&self.replicas, state.rolling_since().is_some());
@@ -264,8 +283,8 @@ impl Trouble {
         );
         self.uncreated.failure = self.uncreated.failure.max(unproved);
 
-        self.end_outage(as_of, cx);
-        self.end_episode(state, as_of >= seen.changed_at, as_of, cx);
+        self.end_outage(proved_until, cx);
+        self.end_episode(state, as_of >= seen.changed_at, proved_until, cx);
     }
 
     fn step_replicas(
@@ -332,7 +351,7 @@ impl Trouble {
         self.outage.filter(|_| known)?.proof(steadiest, self.proving(cx))
     }
 
-    fn end_outage(&mut self, as_of: Timestamp, cx: &Context) {
+    fn end_outage(&mut self, proved_until: Timestamp, cx: &Context) {
         let needs_proof = self.outage_needs_proof();
         let Some(outage) = self.outage.as_mut().filter(|outage| !outage.is_down()) else { return };
         if self.replicas.live.is_empty() {
@@ -340,7 +359,7 @@ impl Trouble {
         }
         outage.published &= needs_proof;
         let was_scale_up = outage.ends_with_first_pod(needs_proof);
-        if was_scale_up || self.outage_proof(cx).is_some_and(|proof| proof.complete <= as_of) {
+        if was_scale_up || self.outage_proof(cx).is_some_and(|proof| proof.complete <= proved_until) {
             self.outage = None;
         }
     }
@@ -350,7 +369,7 @@ impl Trouble {
     }
 
     /// `is_current` says that the pods are no older than the counts.
-    fn end_episode(&mut self, state: &State, is_current: bool, as_of: Timestamp, cx: &Context) {
+    fn end_episode(&mut self, state: &State, is_current: bool, proved_until: Timestamp, cx: &Context) {
         let is_unproved =
             |replica: &Replica| replica.has_unproved_crash() && replica.state != ReplicaState::Misscheduled;
         let rolled_out_healthy = is_current
@@ -371,7 +390,7 @@ impl Trouble {
             return;
         }
         let failing = self.replicas.all().any(|replica| replica.failure.is_some());
-        if rolled_out_healthy || (!failing && self.episode_end(cx).is_some_and(|end| end <= as_of)) {
+        if rolled_out_healthy || (!failing && self.episode_end(cx).is_some_and(|end| end <= proved_until)) {
             self.episode = None;
             self.replicas.all_mut().for_each(Replica::reset_unavailable_time);
         } else if let Some(episode) = &mut self.episode {
@@ -393,6 +412,7 @@ impl Trouble {
             self.failure.iter_mut().flat_map(|failure| [&mut failure.since, &mut failure.last_failed]);
         clamp([unseen, quiet].into_iter().flatten().chain(failure), now);
         self.confirmed_at.take_if(|at| *at > now);
+        self.health_confirmed_at.take_if(|at| *at > now);
         self.outage.iter_mut().for_each(|outage| outage.clamp(now));
         self.replicas.all_mut().for_each(|replica| replica.clamp(now));
         self.uncreated.clamp(now);

@@ -71,6 +71,40 @@ fn a_published_crash_loop_causes_no_write_and_no_live_read() {
     }
 }
 
+/// The watches show the pod running, and then miss all that it does for `time`.
+fn lag_behind_a_running_pod(time: Duration, harness: &mut Harness) {
+    while harness.app.pod(0).running_since.is_none() {
+        harness.advance(seconds(1));
+    }
+    harness.advance_unobserved(time);
+    harness.advance(Duration::ZERO);
+}
+
+#[test]
+fn a_watch_that_lags_does_not_prove_a_crash_loop_over() {
+    // After the first time the pod is down. After the second it is Ready again, as the watches last showed it.
+    for (lag, is_ready) in [(130, false), (345, true)] {
+        let mut harness = Harness::running(Deployment, 1);
+        crash_every(40, 0, &mut harness);
+        harness.advance(minutes(20));
+        let transitions = harness.transitions();
+        lag_behind_a_running_pod(seconds(lag), &mut harness);
+        assert_eq!(harness.app.pod(0).ready, is_ready);
+        assert_eq!(harness.summary(), "1 WorkloadUnavailable PodsFailing");
+        assert_eq!(harness.transitions(), transitions);
+    }
+}
+
+#[test]
+fn a_watch_that_lags_does_not_release_the_version_after_a_crash() {
+    let mut harness = Harness::running(Deployment, 2);
+    crash_every(5, 0, &mut harness);
+    harness.advance(seconds(10));
+    harness.set_target("2");
+    lag_behind_a_running_pod(seconds(40), &mut harness);
+    assert_eq!(harness.manager.version(), Some("1"));
+}
+
 #[test]
 fn a_loop_is_called_recovering_only_once_a_run_has_outlasted_the_others() {
     for_each_kind_and_role(1, |harness| {

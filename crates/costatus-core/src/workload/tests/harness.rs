@@ -64,6 +64,7 @@ pub struct Harness {
     tracker: Tracker,
     api_outages: Vec<Range<Timestamp>>,
     written: Written,
+    resource_version: u64,
 }
 
 /// The app as it was last written.
@@ -136,6 +137,7 @@ impl Harness {
             plan: Arc::default(),
             api_outages: Vec::new(),
             written: Written::default(),
+            resource_version: 0,
         }
     }
 
@@ -218,6 +220,8 @@ impl Harness {
     }
 
     pub fn store(&mut self, object: &Value) -> Arc<Workload> {
+        self.resource_version += 1;
+        let object = with(object.clone(), "metadata resourceVersion", self.resource_version.to_string());
         let workload = Arc::new(Workload::decode(self.app.kind, &object.to_string()).unwrap());
         self.objects.insert(workload.key.to_string(), workload.clone());
         workload
