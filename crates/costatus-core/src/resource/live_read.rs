@@ -15,6 +15,7 @@ use super::object::Resource;
 use super::tracker::Shared;
 use super::trouble::Trouble;
 use crate::health::GroupKind;
+use crate::resource_version;
 use crate::selector::Selector;
 use crate::time::after;
 use crate::workload::Pick;
@@ -56,6 +57,12 @@ pub enum Found {
     Unreadable,
     /// The read failed, and the API server may be down.
     NoAnswer,
+}
+
+impl Found {
+    fn object(&self, key: &str) -> Option<&Resource> {
+        if let Self::Objects(all) = self { all.get(key).map(Arc::as_ref) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,14 +140,22 @@ impl KindTracker {
                 (Found::Unreadable, _) => true,
                 (Found::Readable | Found::NoAnswer, _) => false,
             };
+            // An equal verdict does not end a proving time: the object may have failed and come back.
+            let is_behind = found
+                .object(key)
+                .zip(tracked.seen.present())
+                .is_some_and(|(live, watched)| resource_version::is_newer(&live.version, &watched.version));
             let history = tracked.history();
             if agrees {
                 history.confirm(read.at);
+                if !is_behind {
+                    history.trouble.confirmed_until = Some(read.at);
+                }
             } else if is_area(key) && matches!(found, Found::NoAnswer) && history.trouble.failure.is_none() {
                 // An outage of the whole API server is no failure of this kind.
                 history.trouble = Trouble::default();
             }
-            is_settled &= agrees;
+            is_settled &= agrees && !is_behind;
             self.step(key, shared, now);
         }
         self.read = if is_settled { ReadState::Idle } else { ReadState::NotBefore(after(now, PAUSE)) };

@@ -156,6 +156,7 @@ impl Tracked {
                 .flatten(),
             now,
         );
+        history.confirmed_at.take_if(|at| *at > now);
         history.awaits_apply = (history.awaits_apply.filter(|_| !self.shows_apply()))
             .map(|due| due.min(after(now, APPLY_SHOWS_WITHIN)));
         let seen =
@@ -220,9 +221,10 @@ impl Tracked {
         self.spec_changed_at.take_if(|_| history.changing);
 
         let gap = history.unseen_since.take().map(|from| Gap { from, until: now });
-        // After a gap the object has just been listed. A selector or an area has no object to read.
-        let is_current = gap.is_some() || history.fixed.is_some();
-        history.trouble.confirm(if is_current { Some(now) } else { history.confirmed_at });
+        // A selector or an area has no object to read. One that fails after a gap may have been healthy all through it.
+        if history.fixed.is_some() || (gap.is_some() && seen.state.failure().is_some()) {
+            history.trouble.confirmed_until = Some(now);
+        }
         history.trouble.step(seen, gap, cx);
         let presumed = history.presumed.take();
         if history.trouble.failure.is_none()
@@ -233,7 +235,7 @@ impl Tracked {
             let is_stuck = reason == Reason::ResourceStuck;
             match presumed.filter(|(presumed, _)| !is_stuck || *presumed == reason) {
                 Some((_, since)) => history.trouble.publish(reason, since),
-                None if timer.is_over(confirmed_until.min(Some(now))) => {
+                None if timer.is_over(confirmed_until) => {
                     history.trouble.publish(reason, timer.since);
                     // This is a write anyway, so it has the latest words.
                     history.wording = None;

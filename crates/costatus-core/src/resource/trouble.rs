@@ -45,7 +45,7 @@ pub(super) struct Trouble {
     pub failure: Option<Failure>,
     /// The spec has changed since the object last began to fail. If that is the fix, the episode ends at once.
     pub edited: bool,
-    /// The last time at which a list or a live read bore out the watch.
+    /// When the last live read began that showed that the watch had missed no change.
     pub confirmed_until: Option<Timestamp>,
 }
 
@@ -129,11 +129,6 @@ fn proving(cx: &Context) -> Proving {
 impl Trouble {
     pub fn is_empty(&self) -> bool {
         self.failing.is_none() && self.unready.is_none() && self.failure.is_none()
-    }
-
-    /// Records that the watch is known to have been right at `at`.
-    pub fn confirm(&mut self, at: Option<Timestamp>) {
-        self.confirmed_until = self.confirmed_until.max(at);
     }
 
     /// Takes in what the object is now. `gap` is a time just before this in which it was not seen.
@@ -295,7 +290,7 @@ impl Trouble {
     }
 
     fn clamp(&mut self, now: Timestamp) {
-        clamp(&mut self.confirmed_until, now);
+        self.confirmed_until.take_if(|at| *at > now);
         for Stretches { since, time, ended, .. } in self.all() {
             clamp([since].into_iter().chain(&mut time.running_since).chain(ended), now);
         }

@@ -311,7 +311,14 @@ fn a_relapse_is_proved_over_only_once_a_live_read_agrees_with_the_watch() {
     h.put("Queue", "a", &ready());
     h.put_unseen("Queue", "a", &failed());
     h.advance(seconds(300));
+    assert_eq!((&h.degraded(), h.version()), (&published, Some("1")));
+
+    // It is now as the watch last showed it, but has not stayed so.
+    h.put_unseen("Queue", "a", &ready());
+    let reads = h.live_reads;
+    h.advance(seconds(10));
     assert_eq!((h.degraded(), h.version()), (published, Some("1")));
+    assert!((1..=11).contains(&(h.live_reads - reads)), "{} reads", h.live_reads - reads);
 
     h.stays(&ready(), 1);
     assert_eq!((h.degraded().as_str(), h.version()), (HEALTHY, Some("2")));
