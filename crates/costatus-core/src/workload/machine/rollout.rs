@@ -7,6 +7,7 @@ use costatus_api::WorkloadKind;
 use jiff::Timestamp;
 
 use super::counts::Counts;
+use super::replica::Replica;
 use super::replicas::Replicas;
 use crate::ledger::workload::RolloutState;
 use crate::time::after;
@@ -85,6 +86,16 @@ impl Rollout {
             self.state = RolloutState::Moving;
         }
         progressed
+    }
+
+    /// Counts a pod that has become available unseen, after `from`, as progress. The rollout may even have finished
+    /// then, and lost a pod since. It is no proof, so it ends no failure.
+    pub fn close_gap(&mut self, from: Timestamp, replicas: &Replicas, now: Timestamp) {
+        let available = replicas.present().filter(|replica| replica.is_available());
+        let ready_since = available.filter_map(Replica::readiness).map(|readiness| readiness.since);
+        // A time in the future, which has been cut to `now`, comes from a wrong clock.
+        let unseen = ready_since.filter(|at| from < *at && *at < now);
+        self.since = unseen.fold(self.since, Timestamp::max);
     }
 
     pub fn timer(&self, cx: &Context) -> Option<Timer> {

@@ -257,7 +257,10 @@ impl Trouble {
             self.replicas.all_mut().filter(|it| !it.needs_proof()).for_each(|replica| replica.failure = None);
         }
         let rollout_progressed = match state {
-            State::Rolling(rollout) => rollout.step(seen.workload, &self.replicas, cx.now),
+            State::Rolling(rollout) => {
+                rollout.close_gap(first_seen, &self.replicas, cx.now);
+                rollout.step(seen.workload, &self.replicas, cx.now)
+            }
             _ => false,
         };
         // Without pods, only the end of the episode shows that a crash loop is over.

@@ -204,3 +204,39 @@ fn after_a_gap_an_outage_waits_ten_seconds_at_most_for_the_pods() {
         }
     }
 }
+
+/// A rollout of two pods, of which the first is available and the second is as given.
+fn roll_halfway(harness: &mut Harness, second: Behavior) {
+    harness.app.new_template();
+    harness.app.replace(0, RUNS, harness.manager.now);
+    harness.advance(seconds(5));
+    harness.app.replace(1, second, harness.manager.now);
+    harness.advance(seconds(5));
+}
+
+#[test]
+fn a_rollout_that_finished_in_a_gap_is_not_hung_when_a_pod_is_replaced() {
+    for come_back in WAYS_BACK {
+        for_each_role(Deployment, 2, |harness| {
+            roll_halfway(harness, Behavior::Starts(300));
+            harness.lose_watch(minutes(11));
+            harness.app.replace(0, Behavior::Starts(30), harness.manager.now);
+            harness.advance_unobserved(seconds(5));
+            come_back(harness);
+            harness.advance(minutes(20));
+            assert_eq!((harness.transitions(), harness.summary()), (String::new(), "1 Available".into()));
+        });
+    }
+}
+
+#[test]
+fn a_rollout_that_made_no_progress_in_a_gap_gains_no_time_from_it() {
+    for come_back in WAYS_BACK {
+        for_each_role(Deployment, 2, |harness| {
+            roll_halfway(harness, Behavior::StaysUnready);
+            harness.lose_watch(minutes(11));
+            come_back(harness);
+            harness.assert_becomes("1 Available Deploying RolloutHung", 0..=0);
+        });
+    }
+}
